@@ -1,0 +1,17 @@
+"""Names for the array types that pass between stages."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+FloatImage = NDArray[np.float32]
+ByteImage = NDArray[np.uint8]
+Mask = NDArray[np.bool_]
+
+ImageLike = Any
+"""A NumPy, dask, zarr or xarray array, or a pyramid of them with the finest level first."""
+
+Window = tuple[slice, ...]
+"""A box in an array: one slice an axis, with explicit bounds and no step."""

@@ -1,0 +1,1 @@
+"""Every option, declared once. Nothing here imports NumPy, so that `--help` is quick."""

@@ -1,0 +1,28 @@
+"""Options of detection and of non-maximum suppression."""
+
+from dataclasses import dataclass
+
+from .options import Settings, option
+
+BUNDLED_MODELS = ("accurate", "fast", "membranes")
+DEFAULT_MODEL = "accurate"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectSettings(Settings):
+    """How a model is applied to an image."""
+
+    scale: float = option(
+        1.0, "Size of your structures against those the model learnt: 2 if twice as large.", min=0.25, max=8.0, step=0.05
+    )
+    volume: bool = option(False, "Treat the last three axes as a volume, and fuse its three directions.", advanced=True)
+    tile: int = option(
+        1024, "Side of a tile, in pixels. It changes memory use, never the result.", min=64, max=4096, advanced=True
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class NmsSettings(Settings):
+    """How a soft edge map is reduced to thin lines."""
+
+    sigma: float = option(1.0, "Smoothing before suppression, in pixels.", min=0.0, max=16.0, step=0.1)

@@ -1,0 +1,69 @@
+"""How an option is declared and checked. Forms, flags and the reference page are generated from this."""
+
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+from ..errors import SketchEdgesError
+
+T = TypeVar("T", bool, int, float, str)
+
+
+@dataclass(frozen=True)
+class Option:
+    """One option. Its type is that of its default."""
+
+    default: Any
+    help: str
+    min: float | None
+    max: float | None
+    step: float | None
+    choices: tuple[Any, ...] | None
+    advanced: bool
+
+    def checked(self, name: str, value: Any) -> Any:
+        """Return the value as a plain Python one, or say which rule it breaks."""
+        kind = type(self.default)
+        accepted, wording = _KINDS[kind]
+        if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
+            raise SketchEdgesError(f"{name} must be {wording}, not {value!r}.")
+        if self.choices is not None and value not in self.choices:
+            raise SketchEdgesError(f"{name} must be one of {', '.join(map(str, self.choices))}, not {value!r}.")
+        if self.min is not None and not self.min <= value <= self.max:
+            raise SketchEdgesError(f"{name} must be between {self.min} and {self.max}, not {value!r}.")
+        return kind(value)
+
+
+_KINDS: dict[type, tuple[Any, str]] = {
+    bool: (bool, "true or false"),
+    int: (Integral, "a whole number"),
+    float: (Real, "a number"),
+    str: (str, "text"),
+}
+
+
+def option(
+    default: T,
+    help: str,
+    *,
+    min: float | None = None,
+    max: float | None = None,
+    step: float | None = None,
+    choices: tuple[T, ...] | None = None,
+    advanced: bool = False,
+) -> T:
+    """Declare a field of a `Settings` class. A number needs `choices`, or `min` and `max`; a float also `step`."""
+    return field(default=default, metadata={"option": Option(default, help, min, max, step, choices, advanced)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """A group of options, checked when it is made."""
+
+    @classmethod
+    def options(cls) -> dict[str, Option]:
+        return {entry.name: entry.metadata["option"] for entry in fields(cls)}
+
+    def __post_init__(self) -> None:
+        for name, declared in self.options().items():
+            object.__setattr__(self, name, declared.checked(name, getattr(self, name)))

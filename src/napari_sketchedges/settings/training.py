@@ -1,0 +1,26 @@
+"""The few choices that a user makes when training."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from .options import Settings, option
+
+Kind = Literal["strokes", "outlines", "regions"]
+KINDS: tuple[str, ...] = get_args(Kind)
+
+UNPAINTED, BOUNDARY, NOT_BOUNDARY = 0, 1, 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainSettings(Settings):
+    """How a model is trained. Its sizes follow from the amount of annotation."""
+
+    quality: str = option(
+        "accurate",
+        "accurate: a forest and a booster. fast: a forest alone. preview: a small forest, for live feedback.",
+        choices=("accurate", "fast", "preview"),
+    )
+    complete: bool = option(
+        False, "Every boundary is annotated, so that what is unpainted is background, not unknown.", advanced=True
+    )
+    seed: int = option(0, "The same seed and annotations give the same model.", min=0, max=2**31 - 1, advanced=True)
