@@ -1,0 +1,1 @@
+"""Scripts that measure the product and rebuild its models. Run each as `python -m benchmarks.NAME`."""

@@ -1,0 +1,34 @@
+"""What every kind of annotation becomes."""
+
+from dataclasses import dataclass
+
+from ..arrays import Mask, Window
+from ..errors import SketchEdgesError
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """The boundaries of one plane, and where they are known.
+
+    Attributes
+    ----------
+    boundaries : (people, H, W) bool array
+        Each person's boundaries, one pixel wide.
+    known : (H, W) bool array
+        Where the annotation says whether there is a boundary. The rest is neither trained on nor scored.
+    """
+
+    boundaries: Mask
+    known: Mask
+
+    def __post_init__(self) -> None:
+        shapes = self.boundaries.shape, self.known.shape
+        if len(shapes[0]) != 3 or shapes[0][1:] != shapes[1] or not self.boundaries.dtype == self.known.dtype == bool:
+            raise SketchEdgesError(
+                "A Truth holds bool arrays of shapes (people, H, W) and (H, W), "
+                f"not {self.boundaries.dtype} {shapes[0]} and {self.known.dtype} {shapes[1]}."
+            )
+
+    def crop(self, window: Window) -> "Truth":
+        """The part within a window's rows and columns."""
+        return Truth(self.boundaries[:, *window[-2:]], self.known[window[-2:]])

@@ -1,0 +1,129 @@
+"""The Berkeley boundary benchmark: threshold, thin, and match with each person's boundaries."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..annotations import Truth
+from ..arrays import Array, ByteImage, FloatImage, ImageLike
+from ..errors import SketchEdgesError
+from ..images import as_array
+from ..progress import Progress, silent, track
+from ..settings.evaluation import EvaluateSettings
+from ..skeleton import skeleton, thin_points
+from ..threads import in_threads
+from .cases import Case, list_cases
+from .matching import Pairs, match_pixels
+from .scores import Scores
+
+HIT, MISS, FALSE_ALARM = 1, 2, 3
+
+
+def evaluate(
+    thin_maps: Sequence[ImageLike] | ImageLike,
+    truths: Any,
+    *,
+    settings: EvaluateSettings | None = None,
+    masks: Sequence[ImageLike | None] | ImageLike | None = None,
+    progress: Progress = silent,
+) -> Scores:
+    """Score edge maps against true boundaries, as the Berkeley benchmark does.
+
+    Parameters
+    ----------
+    thin_maps : list of arrays, or one array
+        Edge maps after non-maximum suppression. Each plane of a stack counts as an image.
+    truths : list, or one item
+        For each map: a boundary map of its shape, thin or thick; a list of them, one a person; or a `Truth`, which
+        is scored only where it is known.
+    settings : EvaluateSettings, optional
+    masks : list of arrays, or one array, optional
+        For each map, the area to score.
+    progress : callable, optional
+
+    Returns
+    -------
+    Scores
+
+    References
+    ----------
+    Arbeláez, Maire, Fowlkes and Malik, "Contour Detection and Hierarchical Image Segmentation", TPAMI 2011.
+    """
+    settings = settings or EvaluateSettings()
+    cases = list_cases(thin_maps, truths, masks)
+    thresholds = np.arange(1, settings.thresholds + 1) / (settings.thresholds + 1)
+
+    def count(case: Case) -> Array:
+        strength, truth = case.read()
+        return _count_matches(strength, truth, thresholds, settings.radius(strength.shape))
+
+    counts = np.array(list(track(in_threads(count, cases), len(cases), progress, "Scoring")))
+    if not counts[:, 0, 1].any():
+        raise SketchEdgesError(
+            "Scoring needs true boundaries, but the truth has none in the scored area. Paint some, or choose another."
+        )
+    return Scores(thresholds, counts)
+
+
+def match_map(
+    thin: ImageLike,
+    truths: Any,
+    threshold: float,
+    settings: EvaluateSettings | None = None,
+    mask: ImageLike | None = None,
+) -> ByteImage:
+    """Show what `evaluate` counts at one threshold.
+
+    Parameters
+    ----------
+    thin, truths, settings, mask
+        One edge map or stack, and the rest as for `evaluate`.
+    threshold : float
+
+    Returns
+    -------
+    uint8 array of the shape of `thin`
+        `HIT` or `FALSE_ALARM` on each detected pixel, and `MISS` on true pixels that found no partner.
+    """
+    settings = settings or EvaluateSettings()
+    thin = as_array(thin, "An edge map")
+    cases = list_cases([thin], [truths], [mask])
+    labels = np.zeros((len(cases), *thin.shape[-2:]), np.uint8)
+    for case, plane in zip(cases, labels, strict=True):
+        strength, truth = case.read()
+        detected = skeleton((strength >= np.float32(threshold)) & (strength > 0))
+        plane[detected] = FALSE_ALARM
+        for person in truth.boundaries:
+            right, found = match_pixels(detected, person, settings.radius(thin.shape))
+            plane[right] = HIT
+            plane[person & ~found & ~detected] = MISS
+    return labels.reshape(thin.shape)
+
+
+def _count_matches(strength: FloatImage, truth: Truth, thresholds: Array, radius: float) -> Array:
+    """One image's row of `Scores.counts`."""
+    levels = thresholds.astype(np.float32)
+    candidates = strength >= levels[0]
+    values, points = strength[candidates], np.flatnonzero(np.pad(candidates, 1))
+    people = [Pairs.between(candidates, person, radius) for person in truth.boundaries]
+    canvas = np.zeros(np.add(strength.shape, 2), np.uint8)
+    counts = np.zeros((len(levels), 4), np.int64)
+    above = np.arange(len(values))
+    listed = len(above)
+    for step, level in enumerate(levels):
+        previous, above = above, above[values[above] >= level]
+        if step and len(above) == len(previous):
+            counts[step] = counts[step - 1]
+            continue
+        if len(above) < 0.7 * listed:
+            people, listed = [pairs.among(values >= level) for pairs in people], len(above)
+        canvas.reshape(-1)[points[previous]] = 0
+        detected, right = np.zeros((2, len(values)), bool)
+        detected[above] = thin_points(canvas, points[above])
+        for pairs in people:
+            matched, found = pairs.match(detected)
+            right |= matched
+            counts[step, :2] += np.count_nonzero(found), len(found)
+        counts[step, 2:] = np.count_nonzero(right), np.count_nonzero(detected)
+    return counts

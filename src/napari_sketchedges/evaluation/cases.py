@@ -1,0 +1,59 @@
+"""Lining up edge maps, truths and masks, plane by plane."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..annotations import Annotation, Truth
+from ..arrays import FloatImage, ImageLike
+from ..errors import SketchEdgesError
+from ..images import as_array, as_edge_map
+from ..tiling import whole
+
+
+@dataclass(frozen=True)
+class Case:
+    """One plane to score. Its truth is read only when its turn comes."""
+
+    strength: FloatImage
+    annotation: Annotation
+    mask: ImageLike | None
+    plane: tuple[int, ...]
+
+    def read(self) -> tuple[FloatImage, Truth]:
+        """Return the edge map and its truth, both blank outside the scored area."""
+        window = (*(slice(index, index + 1) for index in self.plane), *whole(self.strength.shape))
+        truth = self.annotation.truth(window)
+        scored = truth.known if self.mask is None else truth.known & (np.asarray(self.mask[self.plane]) != 0)
+        return self.strength * scored, Truth(truth.boundaries & scored, scored)
+
+
+def list_cases(thin_maps: Any, truths: Any, masks: Any) -> list[Case]:
+    """Take lists with an item for each image, or one of each."""
+    if hasattr(thin_maps, "shape") and not (len(thin_maps.shape) > 2 and _is_list_a_plane(truths, thin_maps)):
+        thin_maps, truths, masks = [thin_maps], [truths], [masks]
+    thin_maps, truths = list(thin_maps), [truths] if isinstance(truths, Truth) else list(truths)
+    masks = [None] * len(thin_maps) if masks is None else list(masks)
+    if not thin_maps:
+        raise SketchEdgesError("Scoring needs at least one edge map, but there are none.")
+    for name, items in (("truth", truths), ("mask", masks)):
+        if len(items) != len(thin_maps):
+            raise SketchEdgesError(
+                f"Each edge map needs one {name}, but there are {len(thin_maps)} maps and {len(items)} {name}s. "
+                "Give a list with one item for each map."
+            )
+    return [case for items in zip(thin_maps, truths, masks, strict=True) for case in _planes(*items)]
+
+
+def _is_list_a_plane(truths: Any, stack: ImageLike) -> bool:
+    """Whether `truths` has an item for each plane of the stack, rather than a whole stack for each person."""
+    return isinstance(truths, list | tuple) and not all(getattr(item, "shape", ()) == stack.shape for item in truths)
+
+
+def _planes(thin: ImageLike, truth: Any, mask: ImageLike | None) -> list[Case]:
+    strength = as_edge_map(thin)
+    annotation = Annotation.of(truth, "outlines", strength.shape, complete=True)
+    if mask is not None and (mask := as_array(mask, "A mask")).shape != strength.shape:
+        raise SketchEdgesError(f"A mask must have its edge map's shape, {strength.shape}, but it has {mask.shape}.")
+    return [Case(strength[plane], annotation, mask, plane) for plane in np.ndindex(strength.shape[:-2])]

@@ -1,0 +1,149 @@
+"""Pairing detected with true boundary pixels, one to one.
+
+The nearest pairs are taken first, and augmenting paths then make the matching as large as it can be. That stands in
+for the Berkeley benchmark's minimum-cost assignment, at a small fraction of the time.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Array, Mask
+from ..errors import SketchEdgesError
+from ..threads import kernel
+
+MAX_LOOKUPS = 2**30
+MAX_PAIRS = 2**27
+
+
+def match_pixels(detected: Mask, truth: Mask, tolerance_px: float) -> tuple[Mask, Mask]:
+    """Pair as many pixels of two masks as possible, each at most once.
+
+    Parameters
+    ----------
+    detected, truth : (H, W) bool array
+        Neither is thinned here.
+    tolerance_px : float
+        The greatest distance within a pair.
+
+    Returns
+    -------
+    matched_detected, matched_truth : (H, W) bool array
+    """
+    if detected.shape != truth.shape:
+        raise SketchEdgesError(f"Only maps of one shape can be matched, not {detected.shape} and {truth.shape}.")
+    detected, truth = detected.astype(bool, copy=False), truth.astype(bool, copy=False)
+    pairs = Pairs.between(detected, truth, tolerance_px)
+    matched_detected, matched_truth = np.zeros_like(detected), np.zeros_like(truth)
+    matched_detected[detected], matched_truth[truth] = pairs.match(np.ones(pairs.detected_count, bool))
+    return matched_detected, matched_truth
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Every detected and true pixel within reach of each other, nearest first. Pixels are numbered in C order."""
+
+    ends: Array
+    """(pairs, 2): the detected pixel, and the true one."""
+    detected_count: int
+    true_count: int
+
+    @classmethod
+    def between(cls, detected: Mask, truth: Mask, radius: float) -> "Pairs":
+        detected_count, true_count = np.count_nonzero(detected), np.count_nonzero(truth)
+        reach = int(min(radius, max(truth.shape)))
+        _require_few(max(true_count, 64) * np.pi * reach**2, MAX_LOOKUPS, radius)
+        numbers = np.full(np.add(detected.shape, 2 * reach), -1, np.int32)
+        numbers[np.pad(detected, reach)] = np.arange(detected_count)
+        rows, columns = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
+        distances = np.hypot(rows, columns)
+        nearest_first = np.argsort(distances, kind="stable")[: np.count_nonzero(distances <= radius)]
+        steps = (rows * numbers.shape[1] + columns)[nearest_first]
+        points = np.flatnonzero(np.pad(truth, reach))
+        ends = np.empty((min(true_count * len(steps), MAX_PAIRS) + 1, 2), np.int32)
+        count = _list_pairs(numbers.reshape(-1), points, steps, ends)
+        _require_few(count, MAX_PAIRS, radius)
+        return cls(ends[:count], int(detected_count), int(true_count))
+
+    def among(self, detected: Mask) -> "Pairs":
+        """Keep the pairs of some detected pixels, so that later matches have less to read."""
+        return replace(self, ends=self.ends.compress(detected.take(self.ends[:, 0]), axis=0))
+
+    def match(self, present: Mask) -> tuple[Mask, Mask]:
+        """Say which detected and which true pixels find a partner, when only `present` ones are detected."""
+        of_detected = np.full(self.detected_count, -1, np.int32)
+        of_true = np.full(self.true_count, -1, np.int32)
+        first, following = np.full(self.true_count, -1, np.int32), np.empty(len(self.ends), np.int32)
+        _pair_nearest(self.ends, present, of_detected, of_true, first, following)
+        _augment(self.ends, of_detected, of_true, first, following)
+        return of_detected >= 0, of_true >= 0
+
+
+def _require_few(work: float, limit: int, radius: float) -> None:
+    if work > limit:
+        raise SketchEdgesError(
+            f"This image has too many boundary pixels to match within {radius:.1f} px. "
+            "Set tolerance_px to a few pixels, or score a part of the image."
+        )
+
+
+@kernel
+def _list_pairs(numbers: Array, points: Array, steps: Array, ends: Array) -> int:
+    count = 0
+    for step in steps:
+        for true in range(len(points)):
+            if count == len(ends):
+                return count
+            detected = numbers[points[true] + step]
+            ends[count, 0], ends[count, 1] = detected, true
+            count += detected >= 0
+    return count
+
+
+@kernel
+def _pair_nearest(
+    ends: Array, present: Mask, of_detected: Array, of_true: Array, first: Array, following: Array
+) -> None:
+    """Match greedily, and chain each true pixel's pairs, nearest first, through `first` and `following`."""
+    for pair in range(len(ends)):
+        detected, true = np.uint32(ends[pair, 0]), np.uint32(ends[pair, 1])
+        if present[detected] & (of_detected[detected] < 0) & (of_true[true] < 0):
+            of_detected[detected], of_true[true] = true, detected
+    for pair in range(len(ends) - 1, -1, -1):
+        detected, true = np.uint32(ends[pair, 0]), np.uint32(ends[pair, 1])
+        following[pair] = first[true]
+        first[true] = pair if present[detected] else first[true]
+
+
+@kernel
+def _augment(ends: Array, of_detected: Array, of_true: Array, first: Array, following: Array) -> None:
+    """From each lone true pixel, search breadth first for a lone detected one, and swap partners along the way."""
+    queue = np.empty(len(of_true), np.int32)
+    parent = np.full(len(of_true), -1, np.int32)
+    for root in range(len(of_true)):
+        if of_true[root] >= 0:
+            continue
+        queue[0] = parent[root] = root
+        head, tail, true, free = 0, 1, root, -1
+        while head < tail and free < 0:
+            true = queue[head]
+            head += 1
+            pair = first[true]
+            while pair >= 0:
+                rival = of_detected[ends[pair, 0]]
+                if rival < 0:
+                    free = ends[pair, 0]
+                    break
+                if parent[rival] < 0:
+                    parent[rival], queue[tail] = true, rival
+                    tail += 1
+                pair = following[pair]
+        # What a failed search has visited can never lead to a free pixel, so it stays marked.
+        if free < 0:
+            continue
+        while free >= 0:
+            of_detected[free] = true
+            of_true[true], free = free, of_true[true]
+            true = parent[true]
+        for index in range(tail):
+            parent[queue[index]] = -1
