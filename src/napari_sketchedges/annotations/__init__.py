@@ -1,6 +1,7 @@
 """Strokes, outlines and region labels, as thin boundaries and the area where they are known."""
 
-from .annotation import Annotation
+from .annotation import Annotation, as_truth
 from .truth import Truth
+from .windows import annotated_windows, check_painted
 
-__all__ = ["Annotation", "Truth"]
+__all__ = ["Annotation", "Truth", "annotated_windows", "as_truth", "check_painted"]

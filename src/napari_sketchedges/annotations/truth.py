@@ -16,10 +16,13 @@ class Truth:
         Each person's boundaries, one pixel wide.
     known : (H, W) bool array
         Where the annotation says whether there is a boundary. The rest is neither trained on nor scored.
+    flanks_only : bool
+        Nothing was painted as not a boundary, so the only background is beside the boundary strokes.
     """
 
     boundaries: Mask
     known: Mask
+    flanks_only: bool = False
 
     def __post_init__(self) -> None:
         shapes = self.boundaries.shape, self.known.shape
@@ -31,4 +34,4 @@ class Truth:
 
     def crop(self, window: Window) -> "Truth":
         """The part within a window's rows and columns."""
-        return Truth(self.boundaries[:, *window[-2:]], self.known[window[-2:]])
+        return Truth(self.boundaries[:, *window[-2:]], self.known[window[-2:]], self.flanks_only)

@@ -53,6 +53,8 @@ def _is_list_a_plane(truths: Any, stack: ImageLike) -> bool:
 
 def _planes(thin: ImageLike, truth: Any, mask: ImageLike | None) -> list[Case]:
     strength = as_edge_map(thin)
+    if getattr(truth, "shape", ())[1:] == strength.shape:
+        truth = list(truth)  # People along the first axis.
     annotation = Annotation.of(truth, "outlines", strength.shape, complete=True)
     if mask is not None and (mask := as_array(mask, "A mask")).shape != strength.shape:
         raise SketchEdgesError(f"A mask must have its edge map's shape, {strength.shape}, but it has {mask.shape}.")

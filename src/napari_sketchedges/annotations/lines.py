@@ -1,0 +1,99 @@
+"""The centre line of painted lines, and the flanks beside it that are taken to hold no boundary."""
+
+import numpy as np
+from scipy import ndimage as ndi
+from scipy.spatial import KDTree
+
+from ..arrays import Array, Mask
+from ..skeleton import skeleton
+
+FLANK_BEYOND_RIM = 4.0
+"""How far a flank reaches past the rim of a thick line, in pixels."""
+FLANK_FROM_CENTRE = 7.0
+"""How far it reaches from the centre of a thin one."""
+SPUR_LENGTH = 1.5
+"""A side branch no longer than this many half-widths of the line comes from a bump in its rim."""
+PINHOLE_AREA = 12
+END_LENGTH = 4.0
+"""The stretch of a line that gives the direction of its end."""
+
+_AROUND = np.ones((3, 3), bool)
+
+
+def flank_reach() -> int:
+    """No flank lies further from the paint than this."""
+    return int(max(FLANK_BEYOND_RIM, FLANK_FROM_CENTRE)) + 1
+
+
+def centre_line(painted: Mask) -> Mask:
+    """Thin painted lines to one pixel, without spurs. Lines that are thin already stay as they are."""
+    line = skeleton(painted)
+    if not (painted[1:, 1:] & painted[1:, :-1] & painted[:-1, 1:] & painted[:-1, :-1] & ~line[1:, 1:]).any():
+        return line
+    half_width = np.zeros(line.shape, np.float32)
+    half_width[line] = _half_widths(painted, np.argwhere(line))
+    while (spurs := _spurs(line, half_width)).any():
+        line = skeleton(line & ~spurs)
+    return line
+
+
+def without_pinholes(painted: Mask) -> Mask:
+    """Fill the specks that a brush leaves when it goes over a line twice; each would split the centre line."""
+    holes, _ = ndi.label(~painted)
+    return painted | (np.bincount(holes.ravel()) <= min(PINHOLE_AREA, painted.sum() // 4))[holes]
+
+
+def enclosed(painted: Mask) -> Mask:
+    """The lines, and the areas that they close off without the help of the image's border."""
+    areas, _ = ndi.label(np.pad(~painted, 1, constant_values=True))
+    return areas[1:-1, 1:-1] != areas[0, 0]
+
+
+def flanks(painted: Mask, line: Mask) -> Mask:
+    """The centre line and a band at each side of it. The band stops at the line's ends, where the boundary goes on."""
+    if not line.any():
+        return line.copy()
+    centres = np.argwhere(line)
+    near = np.argwhere(ndi.maximum_filter(painted, 2 * flank_reach() + 1))
+    tree = KDTree(centres)
+    distance, nearest = tree.query(near)
+    reach = np.maximum(_half_widths(painted, centres) + FLANK_BEYOND_RIM, FLANK_FROM_CENTRE)
+    beside = distance <= reach[nearest]
+
+    ends = np.argwhere(line & (_neighbour_counts(line) <= 1))
+    if len(ends):
+        outwards = ends - [centres[stretch].mean(axis=0) for stretch in tree.query_ball_point(ends, END_LENGTH)]
+        to_end, end = (values[nearest] for values in KDTree(ends).query(centres))
+        beside &= (to_end > END_LENGTH) | (((near - ends[end]) * outwards[end]).sum(axis=1) < 0)
+    known = line.copy()
+    known[*near[beside].T] = True
+    return known
+
+
+def _half_widths(painted: Mask, points: Array) -> Array:
+    rim = np.argwhere(ndi.maximum_filter(painted, 3) & ~painted)
+    return KDTree(rim).query(points)[0] - 0.5 if len(rim) else np.zeros(len(points))
+
+
+def _neighbour_counts(line: Mask) -> Array:
+    padded = np.pad(line, 1).view(np.uint8)
+    rows = padded[:-2] + padded[1:-1] + padded[2:]
+    return rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:] - line
+
+
+def _spurs(line: Mask, half_width: Array) -> Mask:
+    """The short branches that run from a fork to a free end."""
+    neighbours = _neighbour_counts(line)
+    forks = line & (neighbours > 2)
+    if not forks.any():
+        return forks
+    branches, count = ndi.label(line & ~forks, _AROUND)
+    width_at_fork = np.zeros(count + 1)
+    padded = np.pad(branches, 1)
+    rows, columns = np.nonzero(forks)
+    for down, right in np.ndindex(3, 3):
+        np.maximum.at(width_at_fork, padded[rows + down, columns + right], half_width[forks])
+    is_spur = np.zeros(count + 1, bool)
+    is_spur[branches[line & (neighbours == 1)]] = True
+    is_spur &= np.bincount(branches[line], minlength=count + 1) <= SPUR_LENGTH * width_at_fork
+    return is_spur[branches]
