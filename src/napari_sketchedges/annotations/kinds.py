@@ -17,8 +17,8 @@ def from_strokes(values: Array, complete: bool) -> tuple[Mask, Mask]:
     """Return the boundaries, and where they are known."""
     if values.max() > NOT_BOUNDARY:
         raise SketchEdgesError(
-            f"Strokes are {BOUNDARY} for a boundary, {NOT_BOUNDARY} for not a boundary and 0 where unpainted, but these "
-            f'hold {values.max()}. Erase that label, or set the kind to "outlines" or "regions".'
+            f"Strokes are {BOUNDARY} for a boundary, {NOT_BOUNDARY} for not a boundary and 0 where unpainted, "
+            f'but these hold {values.max()}. Erase that label, or set the kind to "outlines" or "regions".'
         )
     painted, background = values == BOUNDARY, values == NOT_BOUNDARY
     painted = without_pinholes(painted) & ~background
