@@ -14,11 +14,11 @@ from types import ModuleType
 from typing import NamedTuple
 
 import imageio.v3 as iio
-from scipy.io import loadmat
 from skimage.morphology import skeletonize
 
 from napari_sketchedges.arrays import Array, Mask
 from napari_sketchedges.evaluation import Scores, evaluate
+from napari_sketchedges.io.datasets import read_annotation
 from napari_sketchedges.settings.evaluation import EvaluateSettings
 
 SHARED = Path(os.environ.get("SKETCHEDGES_SHARED", Path(__file__).resolve().parents[2] / "shared"))
@@ -34,7 +34,7 @@ def existing(path: Path) -> Path:
 
 def read_people(path: Path) -> list[Mask]:
     """Each person's boundaries in a BSDS file."""
-    return [person["Boundaries"][0, 0] > 0 for person in loadmat(path)["groundTruth"][0]]
+    return list(read_annotation(path))
 
 
 def bsds_names(split: str) -> list[str]:

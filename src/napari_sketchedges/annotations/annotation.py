@@ -39,7 +39,7 @@ class Annotation:
         shapes = [source.known.shape] if isinstance(source, Truth) else [tuple(each.shape) for each in source]
         shape = shapes[0][:2] if shape is None else tuple(shape)
         for found in shapes:
-            if found not in (shape, (*shape, 3), (*shape, 4)):
+            if found not in (shape, *((*shape, samples) for samples in (2, 3, 4))):
                 raise SketchEdgesError(
                     f"An annotation must have its image's shape, {shape}, but this one has {found}. "
                     "Check that the two belong together, and check the channel axis."
@@ -120,6 +120,8 @@ def _colours_as_labels(colours: Array) -> Array:
     """One number for each colour. A grey keeps its value, and what is black or transparent is 0."""
     if colours.dtype.kind == "f":
         colours = np.rint(np.nan_to_num(colours) * 255)
+    if colours.shape[-1] == 2:
+        return colours[..., 0] * (colours[..., 1] > 0)
     red, green, blue, *alpha = np.moveaxis(colours, -1, 0).astype(np.int64)
     labels = red | (green ^ red) << 16 | (blue ^ red) << 32
     return labels * (alpha[0] > 0) if alpha else labels

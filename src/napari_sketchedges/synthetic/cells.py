@@ -15,7 +15,7 @@ from .walls import Tissue, stain_walls
 STYLES = {"electron": 0.45, "fluorescence": 0.43, "brightfield": 0.12}
 """Each look, and its share of the images."""
 SIDES = range(16, 2049)
-SAMPLE_SEED = 0
+SAMPLE_SEED = 24
 
 
 class Cells(NamedTuple):

@@ -1,0 +1,91 @@
+"""Finding which annotation belongs to which image, and reading it."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from ...arrays import Array
+from ...errors import SketchEdgesError, SketchEdgesWarning
+from ..images import IMAGE_SUFFIXES, read_labels
+
+EDGES_ENDING = "_edges"
+
+
+def pair_files(folder_a: str | Path, folder_b: str | Path) -> list[tuple[Path, Path]]:
+    """Give each file of one folder its namesake in another, whatever their formats.
+
+    Parameters
+    ----------
+    folder_a
+        A name here may also end in `_edges`, as the results of `sketchedges detect` do. Files with no partner are left
+        out, with a warning.
+    folder_b
+        It may hold more files. A single file may stand for either folder, and two files are always a pair.
+
+    Returns
+    -------
+    list of (Path, Path)
+    """
+    folder_a, folder_b = Path(folder_a), Path(folder_b)
+    if _is_item(folder_a) and _is_item(folder_b):
+        return [(folder_a, folder_b)]
+    ours, theirs = files_by_stem(folder_a), files_by_stem(folder_b)
+    # A folder of results holds other images beside the edge maps, and may hold the inputs too.
+    results = {stem.removesuffix(EDGES_ENDING): path for stem, path in ours.items() if stem.endswith(EDGES_ENDING)}
+    if results.keys() & theirs.keys():
+        ours = results
+    pairs = [(path, theirs[stem]) for stem, path in ours.items() if stem in theirs]
+    lone = [path.name for stem, path in ours.items() if stem not in theirs]
+    if not pairs:
+        raise SketchEdgesError(
+            f'Files are paired by name, but "{lone[0]}" and the rest of "{folder_a}" have no namesake in "{folder_b}", '
+            f'which holds names like "{next(iter(theirs.values())).name}". Rename them to match.'
+        )
+    if lone:
+        warnings.warn(
+            f'Left out {len(lone)} of the files in "{folder_a}", such as "{lone[0]}": no namesake in "{folder_b}".',
+            SketchEdgesWarning,
+            stacklevel=2,
+        )
+    return pairs
+
+
+def files_by_stem(folder: Path) -> dict[str, Path]:
+    """The images and MATLAB files of a folder, in order."""
+    if not folder.exists():
+        raise SketchEdgesError(f'There is no file or folder called "{folder}".')
+    found: dict[str, Path] = {}
+    for path in [folder] if _is_item(folder) else sorted(filter(_is_item, folder.iterdir())):
+        if (other := found.setdefault(stem_of(path), path)) != path:
+            raise SketchEdgesError(
+                f'Files are paired by name, but "{folder}" holds both "{other.name}" and "{path.name}". Rename one.'
+            )
+    if not found:
+        inner = sorted(path for path in folder.glob("[!.]*") if path.is_dir())
+        advice = f' Name a folder inside it, such as "{inner[0]}".' if inner else ""
+        raise SketchEdgesError(f'"{folder}" holds no TIFF, Zarr, PNG, JPEG or MATLAB file.{advice}')
+    return found
+
+
+def stem_of(path: Path) -> str:
+    return path.stem.removesuffix(".ome")
+
+
+def read_annotation(path: str | Path) -> Array | list[Array]:
+    """Read strokes, outlines or labels from an image, or each person's boundaries from a BSDS `.mat` file."""
+    if Path(path).suffix.lower() != ".mat":
+        return read_labels(path)
+    from scipy.io import loadmat
+
+    try:
+        return [np.ascontiguousarray(person["Boundaries"][0, 0] > 0) for person in loadmat(path)["groundTruth"].ravel()]
+    except Exception as error:  # SciPy raises errors of every kind on damaged files.
+        raise SketchEdgesError(
+            f'Could not read "{path}" as BSDS truth, which is a cell array "groundTruth" with "Boundaries" for each '
+            "person. Save other truth as PNG or TIFF."
+        ) from error
+
+
+def _is_item(path: Path) -> bool:
+    return not path.name.startswith(".") and path.suffix.lower() in (*IMAGE_SUFFIXES, ".mat") and path.exists()

@@ -1,0 +1,113 @@
+"""Reading our own annotation folders, and the usual layouts of public data sets."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...annotations import Annotation
+from ...errors import SketchEdgesError
+from ...progress import Progress, silent, track
+from ...settings.training import NOT_BOUNDARY
+from ..images import read_image
+from .dataset import Dataset
+from .manifest import MANIFEST, Entry, read_manifest
+from .pairs import pair_files, read_annotation, stem_of
+
+DENSE_FOLDERS = ("truth", "groundTruth")
+
+
+def read_dataset(
+    folder: str | Path,
+    annotations: str | Path | None = None,
+    *,
+    kind: str | None = None,
+    axes: str = "",
+    channel_axis: int | None = None,
+    progress: Progress = silent,
+) -> Dataset:
+    """Read the images of a folder that have an annotation.
+
+    Parameters
+    ----------
+    folder
+        It holds `images/`, and `annotations/`, `strokes/`, `truth/` or `groundTruth/`; the first of those is read. It
+        may also be the folder of images itself, or a split inside it such as `images/train`.
+    annotations
+        The folder of annotations, where it lies elsewhere.
+    kind
+        By default it is what the folder was saved with, or else what the values suggest. Outlines or regions are
+        looked for in `truth/` before `strokes/`.
+    axes, channel_axis
+        Overrule the image files, as for `read_image`.
+    progress : callable, optional
+
+    Returns
+    -------
+    Dataset
+        Large images are lazy.
+    """
+    folder = Path(folder).expanduser()
+    folder = folder.parent if folder.name == MANIFEST else folder
+    if not folder.exists():
+        raise SketchEdgesError(f'There is no folder called "{folder}".')
+    images = folder / "images" if (folder / "images").is_dir() else folder
+    source = Path(annotations).expanduser() if annotations else _annotations_beside(images.absolute(), kind)
+    manifest = read_manifest(source.parent) if source.name == "annotations" else None
+    pairs = pair_files(source, images)
+
+    entries, files, painted = [], [], []
+    for annotation_path, image_path in track(pairs, len(pairs), progress, "Reading"):
+        stem = stem_of(image_path)
+        entries.append(entry := (manifest.pairs if manifest else {}).get(stem, Entry(stem)))
+        saved_axes = entry.axes if channel_axis is None else ""
+        files.append(file := read_image(image_path, axes=axes or saved_axes, channel_axis=channel_axis))
+        annotation = read_annotation(annotation_path)
+        painted.append(list(annotation) if entry.people else annotation)
+        shape = tuple(size for axis, size in enumerate(file.data.shape) if axis != file.channel_axis)
+        try:
+            Annotation.of(painted[-1], kind or "strokes", shape)
+        except SketchEdgesError as error:
+            raise SketchEdgesError(f'"{annotation_path}": {error}') from error
+
+    is_dense = not {source.name, source.parent.name}.isdisjoint(DENSE_FOLDERS)
+    kind = kind or (manifest.kind if manifest else "strokes" if source.name == "strokes" else _kind(painted, is_dense))
+    channel_axes = {file.channel_axis for file in files}
+    return Dataset(
+        names=[entry.name for entry in entries],
+        images=[file.data for file in files],
+        annotations=painted,
+        kind=kind,
+        channel_axis=channel_axes.pop() if len(channel_axes) == 1 else None,
+        channels=tuple(manifest.channels) if manifest and manifest.channels else None,
+        complete=manifest.complete if manifest else is_dense and kind == "outlines",
+        geometries=[file.geometry for file in files],
+        notes=[entry.notes for entry in entries],
+    )
+
+
+def _annotations_beside(images: Path, kind: str | None) -> Path:
+    names = ("strokes", *DENSE_FOLDERS) if kind in (None, "strokes") else (*DENSE_FOLDERS, "strokes")
+    root, split = (images.parents[1], images.name) if images.parent.name == "images" else (images.parent, "")
+    for name in ("annotations", *names):
+        if "images" in (images.name, images.parent.name) and (root / name / split).is_dir():
+            return root / name / split
+    raise SketchEdgesError(
+        f'A data set has images/ beside annotations/, strokes/, truth/ or groundTruth/, but "{images}" has not. '
+        "Choose the folder that the annotations were saved in, or name the folder of annotations too."
+    )
+
+
+def _kind(annotations: Sequence[Any], is_dense: bool) -> str:
+    if any(isinstance(annotation, list) for annotation in annotations):
+        return "outlines"
+    if not is_dense and all(annotation.max() <= NOT_BOUNDARY for annotation in annotations):
+        return "strokes"
+    # Outlines have one value, and leave most of the image blank.
+    marks = [(annotation[annotation > 0], annotation.size) for annotation in annotations]
+    return (
+        "outlines"
+        if all(len(np.unique(values)) <= 1 and len(values) < size / 2 for values, size in marks)
+        else "regions"
+    )

@@ -1,0 +1,151 @@
+"""Saving annotations with their images. Nothing that an earlier save wrote is ever deleted."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from ...annotations import Annotation
+from ...arrays import ImageLike
+from ...atomic import atomic_path
+from ...errors import SketchEdgesError
+from ...images import Planes, as_array
+from ...progress import Progress, part, silent, track
+from ...tiling import tiles, whole
+from ..geometry import Geometry, unnamed_axes
+from ..images import read_image, write_image
+from .dataset import Dataset
+from .manifest import MANIFEST, Entry, Manifest, read_manifest
+from .pairs import stem_of
+
+EARLIER = "earlier"
+PARTS = ("images", "annotations")
+
+
+def write_dataset(folder: str | Path, dataset: Dataset, *, progress: Progress = silent) -> None:
+    """Save pairs in a folder that `read_dataset` reopens.
+
+    Other pairs in the folder stay. A pair of the same name is updated, and the files that this replaces move to
+    `earlier/1`, `earlier/2` and so on. A save that fails or is cancelled changes nothing.
+
+    Parameters
+    ----------
+    folder
+    dataset : Dataset
+        Its images may be lazy, or `Planes`. Every channel is saved, chosen or not.
+    progress : callable, optional
+    """
+    folder = Path(folder).expanduser()
+    if not dataset.names:
+        raise SketchEdgesError("Saving needs an image with its annotation, but there is none. Paint one first.")
+    names = list(_distinct(dataset.names))
+    pairs = _earlier_pairs(folder, dataset, names)
+    files: dict[Path, tuple[ImageLike, Geometry]] = {}
+    for index, (name, planes) in enumerate(zip(names, dataset.planes(), strict=True)):
+        geometry = dataset.geometries[index] if dataset.geometries else _geometry(planes)
+        people = Annotation.of(dataset.annotations[index], dataset.kind, planes.shape).source
+        if not isinstance(people, tuple):
+            raise SketchEdgesError(f'Only painted arrays can be saved, but the annotation of "{name}" is a Truth.')
+        annotation = people[0] if len(people) == 1 else np.stack(people)
+        stem = _stem(name, pairs)
+        pairs[stem] = Entry(name, geometry.axes, len(people) > 1, dataset.notes[index] if dataset.notes else {})
+        files[Path("images", f"{stem}.tif")] = _storable(planes.data), geometry
+        files[Path("annotations", f"{stem}.tif")] = _storable(annotation), Geometry(unnamed_axes(len(annotation.shape)))
+    channels = None if dataset.channels is None else [int(channel) for channel in dataset.channels]
+    text = Manifest(dataset.kind, dataset.complete, channels, pairs).text()
+
+    with atomic_path(folder / MANIFEST) as manifest:
+        manifest.write_text(text, encoding="utf-8")
+        staged, changed = manifest.parent, []
+        for index, (path, (array, geometry)) in enumerate(files.items()):
+            report = part(progress, index / len(files), (index + 1) / len(files))
+            if not _holds(folder / path, array, geometry, report):
+                write_image(staged / path, array, geometry, progress=report)
+                changed.append(path)
+            report(1.0, "Saving")
+        # All is on disk by now, and only renames remain.
+        archive = next(path for number in count(1) if not (path := folder / EARLIER / str(number)).exists())
+        for path in changed:
+            # A file that the user added may be of another format.
+            for old in [old for old in (folder / path.parent).glob("*") if stem_of(old) == path.stem]:
+                _move(old, archive / path.parent / old.name)
+            _move(staged / path, folder / path)
+
+
+def _earlier_pairs(folder: Path, dataset: Dataset, names: Collection[str]) -> dict[str, Entry]:
+    earlier = read_manifest(folder)
+    if earlier is None:
+        if any(any((folder / name).glob("[!.]*")) for name in PARTS):
+            raise SketchEdgesError(
+                f'"{folder}" already holds images or annotations that were not saved from here. Choose a new folder.'
+            )
+        return {}
+    others = [entry.name for stem, entry in earlier.pairs.items() if entry.name not in names and _exists(folder, stem)]
+    if others and (earlier.kind, earlier.complete) != (dataset.kind, dataset.complete):
+        old, new = (f"{'complete ' * each.complete}{each.kind}" for each in (earlier, dataset))
+        raise SketchEdgesError(
+            f'A folder holds one kind of annotation, but "{others[0]}" in "{folder}" has {old}, and these are {new}. '
+            "Choose a new folder."
+        )
+    return dict(earlier.pairs)
+
+
+def _distinct(names: Collection[str]) -> Iterator[str]:
+    used: set[str] = set()
+    for name in names:
+        used.add(name := _numbered(name, used.__contains__))
+        yield name
+
+
+def _numbered(name: str, is_taken: Callable[[str], bool]) -> str:
+    return next(text for number in count(1) if not is_taken(text := name if number == 1 else f"{name} ({number})"))
+
+
+def _stem(name: str, pairs: dict[str, Entry]) -> str:
+    """The pair's earlier stem, or a new one that every file system takes and none confuses with another."""
+    for stem, entry in pairs.items():
+        if entry.name == name and Path(stem).name == stem:
+            return stem
+    taken = {stem.casefold() for stem in pairs} | {"con", "prn", "aux", "nul"}
+    return _numbered(re.sub(r"[^\w ()-]", "_", name)[:60].strip() or "image", lambda stem: stem.casefold() in taken)
+
+
+def _exists(folder: Path, stem: str) -> bool:
+    return (folder / "annotations" / f"{stem}.tif").exists()
+
+
+def _geometry(planes: Planes) -> Geometry:
+    axes = list(unnamed_axes(len(planes.shape)))
+    if planes.channel_axis is not None:
+        is_last = planes.channel_axis == len(axes)
+        axes.insert(planes.channel_axis, "S" if is_last and (planes.is_colour or planes.alpha is not None) else "C")
+    return Geometry("".join(axes))
+
+
+def _storable(array: ImageLike) -> ImageLike:
+    """True is stored as 1, which is a boundary for every kind."""
+    array = as_array(array)
+    return np.asarray(array).astype(np.uint8) if array.dtype == bool else array
+
+
+def _holds(path: Path, array: ImageLike, geometry: Geometry, progress: Progress) -> bool:
+    """Whether the file holds just this, so that a large image is not stored again with every save."""
+    try:
+        stored = read_image(path, axes=geometry.axes)
+    except SketchEdgesError:
+        return False
+    if tuple(stored.data.shape) != tuple(array.shape) or not np.allclose(stored.spacing, geometry.spacing):
+        return False
+    tile = [2048 if axis in "YX" else size for axis, size in zip(geometry.axes, array.shape, strict=True)]
+    windows = tiles(whole(array.shape), tile[geometry.axes.index("Y") :])
+    return all(
+        np.array_equal(np.asarray(stored.data[window]), np.asarray(array[window]), equal_nan=True)
+        for window in track(windows, len(windows), progress, "Saving")
+    )
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.rename(target)

@@ -1,0 +1,46 @@
+"""Saving scores as tables and as a plot."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ..atomic import atomic_path
+from ..errors import SketchEdgesError
+from ..evaluation import Scores
+from ..evaluation.plot import draw_curves
+from .tables import write_table
+
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def write_scores_csv(path: str | Path, scores: Scores) -> None:
+    """Write the curve: precision, recall and F at each threshold."""
+    write_table(
+        path, {"threshold": scores.thresholds, "precision": scores.precision, "recall": scores.recall, "f": scores.f}
+    )
+
+
+def write_image_scores_csv(path: str | Path, scores: Scores, names: Sequence[str]) -> None:
+    """Write each image's best threshold, and its precision, recall and F there. Each plane of a stack needs a name."""
+    images = scores.per_image
+    write_table(
+        path,
+        {
+            "image": names,
+            "threshold": [image.threshold for image in images],
+            "precision": [image.best_precision for image in images],
+            "recall": [image.best_recall for image in images],
+            "f": [image.ods for image in images],
+        },
+    )
+
+
+def write_scores_plot(path: str | Path, curves: Mapping[str, Scores]) -> None:
+    """Write the precision-recall curves of named results as PNG, SVG or PDF."""
+    if Path(path).suffix.lower() not in PLOT_SUFFIXES:
+        raise SketchEdgesError(f'A plot is saved as {", ".join(PLOT_SUFFIXES)}, but the name is "{Path(path).name}".')
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(5, 5), layout="constrained")
+    draw_curves(figure.add_subplot(), curves)
+    with atomic_path(path) as scratch:
+        figure.savefig(scratch, dpi=150)
