@@ -1,0 +1,83 @@
+"""What a file says about its axes: their names, and the size of a pixel along each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from math import isfinite
+
+MICRON = "µm"
+
+# Symbol: (length in metres, name in OME-Zarr).
+LENGTHS = {
+    "Å": (1e-10, "angstrom"),
+    "pm": (1e-12, "picometer"),
+    "nm": (1e-9, "nanometer"),
+    MICRON: (1e-6, "micrometer"),
+    "mm": (1e-3, "millimeter"),
+    "cm": (1e-2, "centimeter"),
+    "m": (1.0, "meter"),
+    "in": (0.0254, "inch"),
+}
+_SPELLINGS = {name: symbol for symbol, (_, name) in LENGTHS.items()} | {
+    **dict.fromkeys(("um", "\u03bcm", "\\u00b5m", "micron", "microns", "micrometre"), MICRON),
+    **dict.fromkeys(("pixel", "pixels", "px"), ""),
+}
+_SECONDS = {"ms": 1e-3, "msec": 1e-3, "millisecond": 1e-3, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600}
+_SECONDS |= {"s": 1, "sec": 1, "second": 1, "µs": 1e-6, "microsecond": 1e-6, "d": 86400, "day": 86400}
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """The axes of an array, and their calibration."""
+
+    axes: str
+    """A letter an axis: T, Z, Y, X, C (channels), S (the samples of a colour or of grey with alpha), Q (unnamed)."""
+    sizes: Mapping[str, float] = field(default_factory=dict)
+    """The step along each axis that has one: X, Y and Z in `unit`, and T in seconds."""
+    unit: str = ""
+    origin: Mapping[str, float] = field(default_factory=dict)
+    """Where the first pixel's centre lies, in the same units."""
+
+    @property
+    def channel_axis(self) -> int | None:
+        return next((self.axes.index(letter) for letter in "SC" if letter in self.axes), None)
+
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        """The step along every axis but the channels. Slices of unknown depth are taken to be a pixel deep."""
+        pixel = self.sizes.get("X", 1.0)
+        return tuple(self.sizes.get(axis, pixel if axis in "ZQ" else 1.0) for axis in self.without_channels().axes)
+
+    def without_channels(self) -> "Geometry":
+        """The geometry of a result."""
+        axis = self.channel_axis
+        return self if axis is None else replace(self, axes=self.axes[:axis] + self.axes[axis + 1 :])
+
+
+def calibrated(
+    axes: str,
+    sizes: Mapping[str, tuple[float | str | None, str | None]],
+    origin: Mapping[str, float] | None = None,
+) -> Geometry:
+    """Make a geometry from a (size, unit) an axis, as files give them: mixed, misspelt, zero or missing."""
+    unit = _symbol(sizes.get("X", (None, None))[1])
+    steps, starts = {}, {}
+    for axis, (size, own_unit) in sizes.items():
+        factor = _SECONDS.get(own_unit or "s") if axis == "T" else _ratio(_symbol(own_unit), unit)
+        if factor and size and isfinite(float(size)) and float(size) > 0:
+            steps[axis] = float(size) * factor
+            if origin and origin.get(axis):
+                starts[axis] = origin[axis] * factor
+    return Geometry(axes, steps, unit if "X" in steps else "", starts)
+
+
+def unnamed_axes(dimensions: int) -> str:
+    return "Q" * (dimensions - 2) + "YX"
+
+
+def _symbol(unit: str | None) -> str:
+    text = str(unit or "").strip()
+    return _SPELLINGS.get(text.lower(), text)
+
+
+def _ratio(unit: str, to_unit: str) -> float:
+    return LENGTHS[unit][0] / LENGTHS[to_unit][0] if unit in LENGTHS and to_unit in LENGTHS else 1.0
