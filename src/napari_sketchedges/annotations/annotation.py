@@ -37,6 +37,8 @@ class Annotation:
             raise SketchEdgesError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}.")
         source = annotation if isinstance(annotation, Truth) else _people(annotation)
         shapes = [source.known.shape] if isinstance(source, Truth) else [tuple(each.shape) for each in source]
+        if shape is None and shapes[0][2:] not in ((), (2,), (3,), (4,)):
+            raise SketchEdgesError(f"This takes the annotation of one plane, not {shapes[0]}. Give a plane at a time.")
         shape = shapes[0][:2] if shape is None else tuple(shape)
         for found in shapes:
             if found not in (shape, *((*shape, samples) for samples in (2, 3, 4))):

@@ -1,5 +1,6 @@
 """Lining up edge maps, truths and masks, plane by plane."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,11 @@ def list_cases(thin_maps: Any, truths: Any, masks: Any) -> list[Case]:
     """Take lists with an item for each image, or one of each."""
     if hasattr(thin_maps, "shape") and not (len(thin_maps.shape) > 2 and _is_list_a_plane(truths, thin_maps)):
         thin_maps, truths, masks = [thin_maps], [truths], [masks]
+    if not isinstance(thin_maps, Iterable) or not isinstance(truths, Iterable | Truth):
+        raise SketchEdgesError(
+            "Scoring takes a list of edge maps and a list of truths, "
+            f"not {type(thin_maps).__name__} and {type(truths).__name__}."
+        )
     thin_maps, truths = list(thin_maps), [truths] if isinstance(truths, Truth) else list(truths)
     masks = [None] * len(thin_maps) if masks is None else list(masks)
     if not thin_maps:
