@@ -124,6 +124,6 @@ def _count_matches(strength: FloatImage, truth: Truth, thresholds: Array, radius
         for pairs in people:
             matched, found = pairs.match(detected)
             right |= matched
-            counts[step, :2] += np.count_nonzero(found), len(found)
+            counts[step, :2] += int(np.count_nonzero(found)), len(found)
         counts[step, 2:] = np.count_nonzero(right), np.count_nonzero(detected)
     return counts

@@ -50,7 +50,7 @@ class Pairs:
 
     @classmethod
     def between(cls, detected: Mask, truth: Mask, radius: float) -> "Pairs":
-        detected_count, true_count = np.count_nonzero(detected), np.count_nonzero(truth)
+        detected_count, true_count = int(np.count_nonzero(detected)), int(np.count_nonzero(truth))
         reach = int(min(radius, max(truth.shape)))
         _require_few(max(true_count, 64) * np.pi * reach**2, MAX_LOOKUPS, radius)
         numbers = np.full(np.add(detected.shape, 2 * reach), -1, np.int32)
@@ -58,12 +58,12 @@ class Pairs:
         rows, columns = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
         distances = np.hypot(rows, columns)
         nearest_first = np.argsort(distances, kind="stable")[: np.count_nonzero(distances <= radius)]
-        steps = (rows * numbers.shape[1] + columns)[nearest_first]
+        steps = (rows * (truth.shape[1] + 2 * reach) + columns)[nearest_first]
         points = np.flatnonzero(np.pad(truth, reach))
         ends = np.empty((min(true_count * len(steps), MAX_PAIRS) + 1, 2), np.int32)
         count = _list_pairs(numbers.reshape(-1), points, steps, ends)
         _require_few(count, MAX_PAIRS, radius)
-        return cls(ends[:count], int(detected_count), int(true_count))
+        return cls(ends[:count], detected_count, true_count)
 
     def among(self, detected: Mask) -> "Pairs":
         """Keep the pairs of some detected pixels, so that later matches have less to read."""
