@@ -1,0 +1,70 @@
+"""The steps from an edge map to its contours."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Array, FloatImage, ImageLike
+from ..images import as_array, as_edge_map, require_fits_in_memory
+from ..measuring import Spacing, pixel_size
+from ..progress import Progress, part, silent
+from ..settings.grouping import GroupSettings
+from .chains import link_chains
+from .contours import Contour
+from .extraction import extract_cycles
+from .graph import build_graph, highest_cost
+from .segments import fit_segments
+from .tracing import trace
+
+MAX_PLANE_PIXELS = 2**26
+
+
+def group_contours(
+    thin: ImageLike, *, settings: GroupSettings | None = None, spacing: Spacing = None, progress: Progress = silent
+) -> list[Contour]:
+    """Join edges into smooth contours, open and closed, across small gaps.
+
+    Parameters
+    ----------
+    thin : array
+        An edge map from any tool, or a stack of them. A soft map is thinned first.
+    settings : GroupSettings, optional
+    spacing : sequence of float, optional
+        The size of a pixel along each axis. It sets the units of length and area, and does not change the contours.
+    progress : callable, optional
+        Called between linear programs. It may raise `Cancelled`.
+
+    Returns
+    -------
+    list of Contour
+        Strongest first. No two share a stretch of edge, so for cells that share walls use `find_regions`.
+
+    References
+    ----------
+    I. Kokkinos, "Highly accurate boundary detection and grouping", CVPR 2010, section 3.
+    """
+    settings = settings or GroupSettings()
+    size = pixel_size(spacing)
+    shape = as_array(thin, "An edge map").shape
+    require_fits_in_memory(shape[-2:], "Grouping", MAX_PLANE_PIXELS)
+    require_fits_in_memory(shape, "Grouping")
+    edges = as_edge_map(thin)
+
+    planes = list(np.ndindex(shape[:-2]))
+    found = []
+    for index, plane in enumerate(planes):
+        report = part(progress, index / len(planes), (index + 1) / len(planes))
+        found += [(contour, plane) for contour in _plane_contours(edges[plane], settings, size, report)]
+    progress(1.0, "Grouping contours")
+    found.sort(key=lambda pair: pair[0].cost)
+    return [replace(contour, plane=plane, label=rank) for rank, (contour, plane) in enumerate(found, start=1)]
+
+
+def _plane_contours(edges: FloatImage, settings: GroupSettings, size: Array, progress: Progress) -> Iterator[Contour]:
+    progress(0.0, "Linking edges")
+    segments = fit_segments(link_chains(edges, settings.threshold), settings.tolerance)
+    progress(0.1, "Linking edges")
+    graph = build_graph(segments, settings)
+    for cycle in extract_cycles(graph, highest_cost(settings), part(progress, 0.2, 1.0)):
+        yield trace(cycle, segments, edges.shape, size)

@@ -1,0 +1,37 @@
+"""Weighing each edge pixel by the contour that it belongs to (Kokkinos, section 4)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage as ndi
+
+from ..arrays import FloatImage, ImageLike
+from ..images import as_edge_map
+from .contours import Contour, pixels_along, require_within
+
+CONTOUR_SHARE = 0.5
+UNGROUPED = 0.5
+
+
+def rescore_edges(thin: ImageLike, contours: Sequence[Contour]) -> FloatImage:
+    """Raise the edges on long, smooth contours above isolated ones.
+
+    Parameters
+    ----------
+    thin : array
+        The edge map that was grouped.
+    contours : sequence of Contour
+
+    Returns
+    -------
+    float32 array
+        The geometric mean of each edge's own probability and its contour's score. No pixel is added or removed.
+    """
+    edges = as_edge_map(thin)
+    require_within(contours, edges.shape)
+    support = np.zeros_like(edges)
+    for contour in sorted(contours, key=lambda contour: contour.score):
+        support[contour.plane][pixels_along(contour)] = contour.score
+    # A smooth contour may pass beside one of its own pixels.
+    support = ndi.maximum_filter(support, 3, axes=(-2, -1))
+    return edges ** (1 - CONTOUR_SHARE) * np.maximum(support, UNGROUPED * edges) ** CONTOUR_SHARE
