@@ -29,6 +29,12 @@ class Planes:
         """The stack's axes, then rows and columns: the shape of every result."""
         return tuple(size for axis, size in enumerate(self.data.shape) if axis != self.channel_axis)
 
+    @property
+    def chosen_channels(self) -> tuple[int, ...] | None:
+        """`channels`, unless they are simply all that the image has."""
+        count = 1 if self.channel_axis is None else self.data.shape[self.channel_axis] - (self.alpha is not None)
+        return None if self.channels == tuple(range(count)) else self.channels
+
     def read(self, window: Window, channels: Sequence[int]) -> Array:
         """Return a window of one plane as (channels, rows, columns), in the image's own type."""
         key = list(window)

@@ -3,8 +3,8 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -31,7 +31,7 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(thread_count(), "sketchedges", initializer=lambda: setattr(_this_thread, "pooled", True))
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
     """Map lazily and in order, with few results in flight. Inside a pooled call it runs serially."""
     items = list(items)
     if len(items) < 2 or thread_count() == 1 or getattr(_this_thread, "pooled", False):
@@ -48,6 +48,7 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     finally:
         for future in pending:
             future.cancel()
+        wait(pending)
 
 
 def together(*tasks: Callable[[], Any]) -> list[Any]:

@@ -17,7 +17,7 @@ class DetectSettings(Settings):
     )
     volume: bool = option(False, "Treat the last three axes as a volume, and fuse its three directions.", advanced=True)
     tile: int = option(
-        1024, "Side of a tile, in pixels. It changes memory use, never the result.", min=64, max=4096, advanced=True
+        0, "Side of a tile, in pixels; 0 to suit the model. It never changes the result.", min=0, max=4096, advanced=True
     )
 
 

@@ -1,0 +1,186 @@
+"""Applying a model to an image of any size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from .arrays import FloatImage, ImageLike, Window
+from .errors import SketchEdgesError
+from .filters import blur, blur_radius
+from .images import Planes, as_planes, is_lazy, require_fits_in_memory
+from .intensity import ScaledImage, scale_image
+from .missing import FILL_REACH, fill_missing
+from .model import Model
+from .model_file import load_model
+from .nms import NMS_REACH, find_crests
+from .prediction import ALIGNMENT, FAINTEST_EDGE, predict, reach
+from .progress import Progress, silent
+from .resampling import Resampler
+from .settings.detection import DEFAULT_MODEL, DetectSettings
+from .tiling import fill_by_tiles, shape_of, whole, with_halo, within
+
+_MOST_PIXELS = 2**30
+
+
+@dataclass(frozen=True)
+class Edges:
+    """Boundaries as float32 in 0..1, with the image's spatial shape. They are dask arrays if the image was lazy."""
+
+    probability: ImageLike
+    thin: ImageLike
+    """`probability` on its crests, and 0 elsewhere."""
+    threshold: float
+    """The model's own choice of the level at which a thin edge is a boundary."""
+
+
+def detect_edges(
+    image: ImageLike,
+    model: Model | str | Path = DEFAULT_MODEL,
+    *,
+    settings: DetectSettings | None = None,
+    channel_axis: int | None = None,
+    channels: Sequence[int] | None = None,
+    spacing: Sequence[float] | None = None,
+    progress: Progress = silent,
+) -> Edges:
+    """Find the boundaries in an image.
+
+    Parameters
+    ----------
+    image
+        A NumPy, dask, zarr or xarray array, or a pyramid, of any real type and range. A last axis of 3 or 4 is
+        colour, and leading axes are a stack. NaN and infinity mean missing.
+    model
+        A `Model`, the name of a bundled one, or the path of a model file.
+    channel_axis
+        The axis that holds channels, if it is not a last axis of colour.
+    channels
+        The channels to read, counted from 0. By default, those that the model was trained on.
+    spacing
+        The voxel's size along each axis, for `DetectSettings(volume=True)`.
+    """
+    settings = settings or DetectSettings()
+    detector = Detector.prepare(image, model, settings, channel_axis=channel_axis, channels=channels)
+    if settings.volume:
+        from .volumes import detect_volume
+
+        return Edges(*detect_volume(detector, spacing, progress), detector.model.threshold)
+    if is_lazy(detector.image.planes.data):
+        from .lazy import lazy_edges
+
+        return Edges(*lazy_edges(detector), detector.model.threshold)
+    return detector.detect(progress=progress)
+
+
+@dataclass(frozen=True)
+class Detector:
+    """A model bound to an image. Any window of the result can be had alone, and equals that part of the whole."""
+
+    model: Model
+    image: ScaledImage
+    scale: tuple[float, float]
+    tile: int
+
+    @classmethod
+    def prepare(
+        cls,
+        image: ImageLike,
+        model: Model | str | Path = DEFAULT_MODEL,
+        settings: DetectSettings | None = None,
+        *,
+        channel_axis: int | None = None,
+        channels: Sequence[int] | None = None,
+    ) -> Self:
+        """Check that the model can read the image, and measure the image's range."""
+        model, settings = load_model(model), settings or DetectSettings()
+        planes = image.planes if isinstance(image, ScaledImage) else _choose_channels(image, model, channel_axis, channels)
+        _check_channels(planes, model)
+        scaled = image if isinstance(image, ScaledImage) else scale_image(planes)
+        suited = min(16 * reach(model), 1536 if model.input.count <= 4 else 512) * settings.scale
+        tile = settings.tile or min(ceil(suited / 256) * 256, 4096)
+        return cls(model, scaled, (settings.scale, settings.scale), max(tile, ALIGNMENT))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.image.shape
+
+    def detect(self, window: Window | None = None, progress: Progress = silent) -> Edges:
+        """Compute a window of the result, or all of it, as NumPy arrays."""
+        window = window or whole(self.shape)
+        require_fits_in_memory(shape_of(window), "Detection in memory (a dask or zarr image has no limit)", _MOST_PIXELS)
+        maps = [np.empty(shape_of(window), np.float32) for _ in range(2)]
+        # Tiles of equal size keep the threads equally busy.
+        sides = [ceil(size / ceil(size / self.tile)) if size else 1 for size in shape_of(window)[-2:]]
+        fill_by_tiles(maps, self._detect_tile, window, sides, progress, "Detecting edges")
+        return Edges(maps[0], maps[1], self.model.threshold)
+
+    def _detect_tile(self, tile: Window) -> Sequence[FloatImage]:
+        plane, area, shape = tile[:-2], tile[-2:], self.shape[-2:]
+        grid = tuple(max(1, round(size / scale)) for size, scale in zip(shape, self.scale, strict=True))
+        if grid == shape:
+            return self._predict(plane, area, grid)
+        # The map is resized and thinned anew, since thin lines do not survive resizing.
+        sigma = max(self.scale) / 2
+        around = with_halo(area, blur_radius(sigma) + NMS_REACH, shape)
+        back = Resampler.to_window(around, grid, shape)
+        probability = np.minimum(back.apply(self._predict(plane, back.source, grid)[0]), 1)
+        thin = probability * (find_crests(blur(probability, sigma))[0] & (probability >= FAINTEST_EDGE))
+        return probability[within(area, around)], thin[within(area, around)]
+
+    def _predict(self, plane: Window, area: Window, grid: tuple[int, ...]) -> list[FloatImage]:
+        """Both maps for an area of the grid on which structures have the size that the model learnt."""
+        may_be_missing = self.image.planes.data.dtype.kind == "f"
+        block = with_halo(area, reach(self.model) + may_be_missing * FILL_REACH, grid, ALIGNMENT)
+        if grid == self.shape[-2:]:
+            pixels = self._read(plane + block)
+        else:
+            resampler = Resampler.to_window(block, self.shape[-2:], grid)
+            pixels = resampler.apply(self._read(plane + resampler.source))
+        pixels, blank = fill_missing(pixels)
+        wanted = within(area, block)
+        maps = [values[wanted] for values in predict(self.model, pixels, wanted)]
+        return maps if blank is None else [values * ~blank[wanted] for values in maps]
+
+    def _read(self, window: Window) -> FloatImage:
+        expected = self.model.input
+        pixels = self.image.read(window, jointly=expected.colour)
+        if len(pixels) == expected.count:
+            return pixels
+        if expected.colour:
+            return np.repeat(pixels, 3, axis=0)
+        # Each colour counts by its range, so that a picture that is all blue is as clear as one in grey.
+        ranges = self.image.high - self.image.low + 1e-30
+        red, green, blue = (ranges / ranges.sum()).astype(np.float32)
+        return red * pixels[:1] + green * pixels[1:2] + blue * pixels[2:]
+
+
+def warm_up() -> None:
+    """Compile the kernels of detection, or load them from the cache."""
+    detect_edges(np.random.default_rng(0).integers(0, 256, (48, 48, 3), np.uint8))
+
+
+def _choose_channels(image: ImageLike, model: Model, channel_axis: int | None, channels: Sequence[int] | None) -> Planes:
+    planes, stored = as_planes(image, channel_axis, channels), model.input.channels
+    if channels is not None or stored is None or planes.channel_axis is None:
+        return planes
+    # An image with just as many channels as the model reads is taken to hold the chosen ones, in order.
+    is_chosen = len(planes.channels) == len(stored) and (isinstance(image, Planes) or max(stored) >= len(stored))
+    if is_chosen or planes.chosen_channels:
+        return planes
+    return as_planes(planes.data, planes.channel_axis, stored)
+
+
+def _check_channels(planes: Planes, model: Model) -> None:
+    count, expected = len(planes.channels), model.input
+    takes_grey = expected.colour and model.recipe.also_grey
+    if count == expected.count or (count == 1 and takes_grey) or (expected.count == 1 and planes.is_colour):
+        return
+    trained = "grey or 3 colour channels" if takes_grey else f"{expected.count} channel{'s' * (expected.count > 1)}"
+    raise SketchEdgesError(
+        f"This model was trained on {trained}, but the image has {count}. "
+        "Check the channel axis, choose other channels, or retrain."
+    )

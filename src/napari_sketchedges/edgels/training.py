@@ -1,0 +1,143 @@
+"""Fitting the booster to the edgels of forests that never saw their truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage as ndi
+
+from ..arrays import Array, FloatImage, Mask
+from ..channels import source_of
+from ..errors import SketchEdgesError
+from ..examples import Example
+from ..progress import Progress, part, track
+from ..settings.recipe import BoosterSettings, Recipe
+from ..threads import in_threads
+from ..tokens.features import channel_of
+from ..tokens.forest import Forest
+from ..tokens.maps import fuse_maps, scale_maps
+from ..trees import LEAF, Trees
+from .booster import MOST_CHANNELS, Booster, Scene, descriptor_planes
+from .boosting import boost, calibrate
+from .candidates import Edgels, find_candidates
+from .ensemble import add_trees
+from .projection import Moments, Projection, pca_directions, save_directions
+from .sift import LENGTH, SCALES
+
+_MOMENT_SAMPLES = 100_000
+"""Of each class."""
+_MOST_ROWS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """An example's scene, the edgels in it whose truth is known, and their targets."""
+
+    example: Example
+    scene: Scene
+    known: Array
+    targets: FloatImage
+
+
+def train_booster(
+    held_out: Sequence[tuple[Example, Forest]], recipe: Recipe, settings: BoosterSettings, seed: int, progress: Progress
+) -> Booster:
+    """Each example comes with a forest that was not trained on it."""
+    rng = np.random.default_rng(seed)
+    channels = _useful_channels(held_out[0][1], len(held_out[0][0].pixels), recipe)
+    prepared = in_threads(lambda pair: _prepare(*pair, channels, recipe, settings), held_out)
+    lessons = [lesson for lesson in track(prepared, len(held_out), part(progress, 0, 0.2), "Finding edgels") if lesson]
+    if not lessons:
+        raise SketchEdgesError("No edges were found where the annotation is. Check that it lies on this image.")
+    projection = _learn_projection(lessons, channels, settings, rng, part(progress, 0.2, 0.3))
+
+    def describe(index: int) -> None:
+        lesson = lessons[index]
+        planes = descriptor_planes(lesson.example.pixels, lesson.example.is_colour, channels)
+        lessons[index] = replace(lesson, scene=lesson.scene.with_descriptors(planes, projection))
+
+    if settings.directions:
+        list(track(in_threads(describe, range(len(lessons))), len(lessons), part(progress, 0.3, 0.35), "Describing edgels"))
+    return Booster(*fit_passes(lessons, settings, rng, part(progress, 0.35, 1)), channels, projection)
+
+
+def fit_passes(
+    lessons: Sequence[Lesson], settings: BoosterSettings, rng: np.random.Generator, progress: Progress
+) -> tuple[Trees, FloatImage, FloatImage]:
+    """Return the trees, their values and the calibration."""
+    share = _MOST_ROWS / sum(len(lesson.known) for lesson in lessons)
+    scene_scores = [np.zeros(len(lesson.scene.edgels), np.float32) for lesson in lessons]
+    rounds: list[tuple[Trees, FloatImage]] = []
+    for done in range(settings.passes):
+        # Where there are too many edgels, each pass draws its own.
+        drawn = [np.flatnonzero(rng.random(len(lesson.known)) < share) for lesson in lessons]
+        rows = [lesson.known[some] for lesson, some in zip(lessons, drawn, strict=True)]
+        targets = np.concatenate([lesson.targets[some] for lesson, some in zip(lessons, drawn, strict=True)])
+        scores = np.concatenate([values[some] for values, some in zip(scene_scores, rows, strict=True)])
+
+        def features_of(index: int, done: int = done) -> Array:
+            scene = lessons[index].scene
+            return scene.features_after(scene_scores[index]) if done else scene.features
+
+        columns = [table.take(some, axis=1) for table, some in zip(in_threads(features_of, range(len(lessons))), rows, strict=True)]
+        features = np.concatenate(columns, axis=1)
+        del columns
+        stretch = part(progress, done / settings.passes, (done + 1) / settings.passes)
+        rounds += track(boost(features, targets, scores, settings, rng), settings.rounds, stretch, "Boosting")
+        trees, values = Trees.join([tree for tree, _ in rounds]), np.concatenate([value for _, value in rounds])
+        if done + 1 < settings.passes:
+            for index, table in enumerate(in_threads(features_of, range(len(lessons)))):
+                add_trees(scene_scores[index], table, trees, values, range(len(trees) - settings.rounds, len(trees)))
+    return trees, values, np.array(calibrate(scores, targets), np.float32)
+
+
+def edgel_targets(edgels: Edgels, boundaries: Mask, tolerance: float) -> FloatImage:
+    """The square root of the share of people with a boundary near each edgel."""
+    steps = np.arange(-int(tolerance), int(tolerance) + 1)
+    disc = np.hypot(steps[:, None], steps) <= tolerance
+    near = [edgels.read(ndi.binary_dilation(person, disc)) for person in boundaries]
+    return np.sqrt(np.mean(near, axis=0, dtype=np.float32))
+
+
+def _prepare(example: Example, forest: Forest, channels: Array, recipe: Recipe, settings: BoosterSettings) -> Lesson | None:
+    image = example.image
+    maps = scale_maps(forest, image, example.is_colour, recipe)
+    probability = forest.probability(fuse_maps(maps, image, recipe))
+    edgels = find_candidates(probability, image)
+    known = np.flatnonzero(edgels.read(example.known))
+    if not len(known):
+        return None
+    scene = Scene.of(edgels, edgels.read(probability), maps, image[channels], example.is_colour, settings)
+    return Lesson(example, scene, known, edgel_targets(edgels[known], example.boundaries, settings.tolerance))
+
+
+def _learn_projection(
+    lessons: Sequence[Lesson], channels: Array, settings: BoosterSettings, rng: np.random.Generator, progress: Progress
+) -> Projection:
+    moments = Moments(SCALES * len(channels) * LENGTH)
+    if not settings.directions:
+        return Projection.along(np.empty((0, SCALES * len(channels) * LENGTH)), moments)
+    is_positive = [lesson.targets > 0.5 for lesson in lessons]
+    shares = _MOMENT_SAMPLES / (1 + np.bincount(np.concatenate(is_positive), minlength=2))
+    drawn = [np.flatnonzero(rng.random(len(labels)) < shares[labels.astype(int)]) for labels in is_positive]
+
+    def describe(index: int) -> Array:
+        lesson = lessons[index]
+        planes = descriptor_planes(lesson.example.pixels, lesson.example.is_colour, channels)
+        return planes.describe(lesson.scene.edgels[lesson.known[drawn[index]]])
+
+    described = track(in_threads(describe, range(len(lessons))), len(lessons), progress, "Reducing descriptors")
+    for descriptors, labels, some in zip(described, is_positive, drawn, strict=True):
+        moments.add(descriptors, labels[some])
+    find = save_directions if settings.projection == "save" else pca_directions
+    return Projection.along(find(moments, settings.directions), moments)
+
+
+def _useful_channels(forest: Forest, image_channels: int, recipe: Recipe) -> Array:
+    """The image channels that the forest asks about most, counting early questions higher."""
+    trees = forest.trees
+    splits = np.flatnonzero(trees.feature != LEAF)
+    rank = splits - np.repeat(trees.roots[:-1], trees.sizes)[splits]
+    sources = source_of(channel_of(trees.feature[splits], image_channels, recipe), image_channels)
+    use = np.bincount(sources + 1, 1 / (1 + rank), image_channels + 1)[1:]
+    return np.sort(np.argsort(-use, kind="stable")[:MOST_CHANNELS]).astype(np.int32)

@@ -1,0 +1,106 @@
+"""The one place where intensities are normalised. The range is measured once an image, never by tile or by plane."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import ceil, prod, sqrt
+
+import numpy as np
+
+from .arrays import Array, FloatImage, ImageLike, Window
+from .images import Planes, as_planes
+from .tiling import shape_of, tiles, whole
+
+_OUTLIER_SHARE = 0.001
+_FEWEST_OUTLIERS = 8
+_SAMPLE_SIZE = 2**16
+_READ_WHOLE_UP_TO = 2**22
+_WINDOWS, _WINDOW_SIDE = 61, 256
+
+
+@dataclass(frozen=True)
+class ScaledImage:
+    """An image with the range of each channel, less its few most extreme pixels."""
+
+    planes: Planes
+    low: Array
+    high: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.planes.shape
+
+    def read(self, window: Window, *, jointly: bool) -> FloatImage:
+        """Return a window of one plane as (channels, rows, columns) in 0..1, with NaN where it is missing.
+
+        Colour channels are scaled `jointly`, so that hues stay as they are.
+        """
+        raw = self.planes.read(window, self.planes.channels)
+        low, high = (self.low.min(keepdims=True), self.high.max(keepdims=True)) if jointly else (self.low, self.high)
+        precise = np.result_type(raw.dtype, np.float32)
+        pixels = raw.astype(precise, order="C")
+        pixels -= low.astype(precise)[:, None, None]
+        pixels /= np.where(high > low, high - low, 1).astype(precise)[:, None, None]
+        np.clip(pixels, 0, 1, out=pixels)
+        if raw.dtype.kind == "f":
+            pixels[np.isinf(raw)] = np.nan
+        if self.planes.alpha is not None:
+            pixels += (1 - pixels) * _transparency(self.planes.read(window, [self.planes.alpha]))
+        return pixels.astype(np.float32, copy=False)
+
+
+def scale_image(image: ImageLike, channel_axis: int | None = None, channels: Sequence[int] | None = None) -> ScaledImage:
+    """Measure an image's range. A large image is sampled in windows, at the same places however it is stored."""
+    if isinstance(image, ScaledImage):
+        return image
+    planes = as_planes(image, channel_axis, channels)
+    windows = list(_sample_windows(planes.shape))
+    # An odd step does not lock on to the even periods of camera patterns.
+    step = int(sqrt(sum(prod(shape_of(window)) for window in windows) / _SAMPLE_SIZE) + 0.5) | 1
+    blocks = (planes.read(window, planes.channels)[:, ::step, ::step] for window in windows)
+    sample = np.concatenate([block.reshape(len(block), -1) for block in blocks], axis=1)
+    low, high = np.transpose([_robust_range(values) for values in sample])
+    if (low == high).all():
+        low, high = _full_range(planes)
+    return ScaledImage(planes, low, high)
+
+
+def _sample_windows(shape: tuple[int, ...]) -> Iterator[Window]:
+    *stack, rows, columns = shape
+    if prod(shape) <= _READ_WHOLE_UP_TO:
+        yield from tiles(whole(shape), (rows, columns))
+        return
+    height, width = min(rows, _WINDOW_SIDE), min(columns, _WINDOW_SIDE)
+    for turn in range(_WINDOWS):
+        # A lattice that is spread evenly along every axis.
+        plane, down, along = ((turn * stride % _WINDOWS + 0.5) / _WINDOWS for stride in (1, 11, 23))
+        top, left = int(down * (rows - height)), int(along * (columns - width))
+        index = np.unravel_index(int(plane * prod(stack)), stack)
+        yield (*(slice(int(i), int(i) + 1) for i in index), slice(top, top + height), slice(left, left + width))
+
+
+def _robust_range(values: Array) -> tuple[float, float]:
+    values = np.sort(values[np.isfinite(values)].astype(np.result_type(values.dtype, np.float32)))
+    if not len(values):
+        return 0.0, 0.0
+    skipped = min(max(ceil(len(values) * _OUTLIER_SHARE), _FEWEST_OUTLIERS), len(values) // 50)
+    if values[skipped] == values[-1 - skipped]:  # What little there is to see is no outlier.
+        skipped = 0
+    return float(values[skipped]), float(values[-1 - skipped])
+
+
+def _full_range(planes: Planes) -> tuple[Array, Array]:
+    """For an image whose sample was blank: look at every pixel."""
+    low, high = np.full(len(planes.channels), np.inf), np.full(len(planes.channels), -np.inf)
+    for window in tiles(whole(planes.shape), (2048, 2048)):
+        block = planes.read(window, planes.channels)
+        for channel, values in enumerate(block):
+            finite = values[np.isfinite(values)]
+            if finite.size:
+                low[channel], high[channel] = min(low[channel], finite.min()), max(high[channel], finite.max())
+    return np.nan_to_num(low, posinf=0), np.nan_to_num(high, neginf=0)
+
+
+def _transparency(alpha: Array) -> FloatImage:
+    """Transparent pixels are laid over white."""
+    opaque = 255 if alpha.dtype == np.uint8 else 65535 if alpha.dtype == np.uint16 else 1
+    return 1 - np.clip(alpha.astype(np.float32) / opaque, 0, 1)

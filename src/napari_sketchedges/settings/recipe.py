@@ -1,0 +1,99 @@
+"""The recipe of a model: every size and switch of the pipeline. A model file stores its own."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+from ..errors import SketchEdgesError
+from .options import Settings, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChannelSettings(Settings):
+    """The channels that the forest reads."""
+
+    shrink: int = option(2, "Channels are this many times coarser than the image.", choices=(1, 2))
+    normalise: bool = option(True, "Divide the gradients by their local mean.")
+    ridges: bool = option(False, "Add Hessian eigenvalues, which tell lines from steps, for each image channel.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForestSettings(Settings):
+    """The token forest."""
+
+    patch: int = option(32, "Side of the patch that a tree reads, in pixels.", min=4, max=64)
+    cells: int = option(5, "Self-similarity compares a grid of this many cells a side; 0 for none.", min=0, max=7)
+    tokens: int = option(32, "Kinds of boundary patch; 1 is plain edge against background.", min=1, max=256)
+    off_centre: int = option(4, "A token's boundary may pass this far from the centre, in pixels.", min=0, max=16)
+    output: int = option(16, "Side of the boundary patch that a leaf paints, in pixels.", min=1, max=32)
+    shapes: int = option(2048, "Most distinct patches that the leaves paint.", min=1, max=16384)
+    stride: int = option(2, "Pixels between the places where trees are walked.", choices=(1, 2, 4))
+    trees: int = option(8, "Number of trees.", min=1, max=64)
+    alternate: bool = option(True, "Walk each tree at every other place only, like a checkerboard.")
+    samples: int = option(400_000, "Patches that each tree learns from, half of them background.", min=16, max=10**7)
+    features: int = option(1000, "Random features that each tree may use.", min=1, max=10**5)
+    tries: int = option(32, "Random features that each split chooses from.", min=1, max=10**5)
+    leaf: int = option(8, "Fewest patches in a leaf.", min=1, max=10**4)
+    octaves: int = option(1, "Scales at which the forest runs, each half the one before.", min=1, max=3)
+    sharpen: float = option(0.0, "How much the image's gradient sharpens the map.", min=0.0, max=1.0, step=0.05)
+    blur: float = option(1.0, "Smoothing of the map before suppression, in pixels.", min=0.0, max=8.0, step=0.1)
+    orientations: int = option(2, "Flips and quarter turns of each image to learn from.", min=1, max=8)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoosterSettings(Settings):
+    """The edgel booster."""
+
+    directions: int = option(32, "Dimensions kept of the SIFT descriptors; 0 for no descriptors.", min=0, max=128)
+    projection: str = option("save", "How the descriptors are reduced.", choices=("save", "pca"))
+    scales: bool = option(True, "Use the forest's output at each of its scales.")
+    context: bool = option(True, "Use the appearance of each side, and the layout of the edges around.")
+    passes: int = option(2, "Each pass after the first also sees the layout of the scores so far.", min=1, max=3)
+    rounds: int = option(300, "Trees in each pass.", min=1, max=5000)
+    depth: int = option(6, "Depth of each tree.", min=1, max=7)
+    shrinkage: float = option(0.15, "Share of each tree's step that is taken.", min=0.001, max=1.0, step=0.001)
+    cap: bool = option(True, "MadaBoost: no edgel's weight grows past its first.")
+    rows: int = option(30_000, "Edgels, drawn by weight, that shape each tree.", min=16, max=10**7)
+    tries: int = option(24, "Random features that each split chooses from.", min=1, max=10**4)
+    orientations: int = option(1, "Flips and quarter turns of each image to learn from.", min=1, max=8)
+    tolerance: float = option(3.0, "An edgel is right this near a true boundary, in pixels.", min=1.0, max=16.0, step=0.1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """A forest and, optionally, a booster.
+
+    With `also_grey`, a colour model learns from grey copies of its images too, and then takes grey input.
+    """
+
+    channels: ChannelSettings = field(default_factory=ChannelSettings)
+    forest: ForestSettings = field(default_factory=ForestSettings)
+    booster: BoosterSettings | None = None
+    also_grey: bool = False
+
+    def __post_init__(self) -> None:
+        forest, shrink = self.forest, self.channels.shrink
+        if not shrink <= forest.stride <= forest.output:
+            raise SketchEdgesError(f"stride must be from shrink ({shrink}) to output ({forest.output}), not {forest.stride}.")
+        if forest.cells > forest.patch // shrink:
+            raise SketchEdgesError(f"cells must be at most patch / shrink ({forest.patch // shrink}), not {forest.cells}.")
+        # Cross-fitting halves the trees, and alternating halves them again.
+        multiple = (2 if forest.alternate else 1) * (2 if self.booster else 1)
+        if forest.trees % multiple:
+            raise SketchEdgesError(f"This recipe needs a multiple of {multiple} trees, not {forest.trees}.")
+        if self.booster and not (self.booster.directions or self.booster.scales or self.booster.context):
+            raise SketchEdgesError("A booster needs at least one of directions, scales and context.")
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> Self:
+        """Invert `to_dict`. What is left out takes its default."""
+        groups = {"channels": ChannelSettings, "forest": ForestSettings, "booster": BoosterSettings}
+        try:
+            given = {name: value for name, value in dict(values).items() if value is not None}
+            return cls(**{name: groups[name](**value) if name in groups else value for name, value in given.items()})
+        except SketchEdgesError:
+            raise
+        except (TypeError, ValueError) as error:
+            raise SketchEdgesError(f"This is not a recipe: {error}.") from error

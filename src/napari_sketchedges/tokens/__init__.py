@@ -1,0 +1,1 @@
+"""Sketch Tokens: a random forest that recognises patches of boundary."""

@@ -1,0 +1,128 @@
+"""Training a model from annotated images."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+
+import numpy as np
+
+from .annotations import Truth, annotated_windows, check_painted
+from .arrays import ImageLike, Window
+from .edgels.training import train_booster
+from .errors import SketchEdgesError
+from .examples import Example, augment, split_in_two
+from .intensity import ScaledImage, scale_image
+from .missing import fill_missing
+from .model import Model, ModelInput
+from .progress import Progress, part, silent, track
+from .recipes import choose_recipe
+from .settings.recipe import Recipe
+from .settings.training import KINDS, TrainSettings
+from .tokens.forest import Forest
+from .tokens.training import train_forest
+
+_CONTEXT = 48
+"""Pixels kept round the annotation."""
+_THRESHOLD = 0.4
+
+
+def train(
+    images: ImageLike | Sequence[ImageLike],
+    annotations: ImageLike | Sequence[ImageLike],
+    kind: str = "strokes",
+    *,
+    settings: TrainSettings | None = None,
+    recipe: Recipe | None = None,
+    channel_axis: int | None = None,
+    channels: Sequence[int] | None = None,
+    progress: Progress = silent,
+) -> Model:
+    """Learn what a boundary is.
+
+    Parameters
+    ----------
+    images, annotations
+        Lists of equal length, or one of each. Images are as for `detect_edges`. An annotation has its image's spatial
+        shape, or is a list of several people's maps.
+    kind
+        "strokes" (1 = boundary, 2 = not a boundary), "outlines" (any line) or "regions" (a label for each).
+        What is 0 is unknown, unless `TrainSettings(complete=True)`.
+    recipe
+        Every size and switch of the model. By default they follow from `settings` and the amount of annotation.
+    channel_axis, channels
+        As for `detect_edges`. The choice of channels is stored in the model.
+    """
+    settings = settings or TrainSettings()
+    if kind not in KINDS:
+        raise SketchEdgesError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}.")
+    if not isinstance(images, list | tuple):
+        images, annotations = [images], [annotations]
+    if len(images) != len(annotations) or not len(images):
+        raise SketchEdgesError(f"Training needs images with one annotation each, but got {len(images)} and {len(annotations)}.")
+    scaled = [scale_image(image, channel_axis, channels) for image in images]
+    expected = _common_input(scaled)
+    pairs = track(zip(scaled, annotations, strict=True), len(scaled), part(progress, 0, 0.05), "Reading annotations")
+    annotated = [
+        (image, window, truth)
+        for image, annotation in pairs
+        for window, truth in annotated_windows(annotation, image.shape, kind, complete=settings.complete, margin=_CONTEXT)
+    ]
+    check_painted([truth for *_, truth in annotated], kind)
+    examples = [_cut_example(*crop, expected.colour) for crop in annotated]
+
+    boundary = int(sum(example.boundaries.sum() / len(example.boundaries) for example in examples))
+    recipe = recipe or choose_recipe(settings.quality, examples)
+    if recipe.booster is None:
+        forest = train_forest(examples, recipe, recipe.forest.trees, settings.seed, part(progress, 0.05, 1))
+        booster = None
+    else:
+        forest, held_out = cross_fit(examples, recipe, settings.seed, part(progress, 0.05, 0.5))
+        booster = train_booster(held_out, recipe, recipe.booster, settings.seed, part(progress, 0.5, 1))
+    progress(1.0, "Trained")
+    return Model(
+        recipe=recipe,
+        input=expected,
+        forest=forest,
+        booster=booster,
+        threshold=_THRESHOLD,
+        title="Trained model",
+        description=f"Trained on {kind} in {len(images)} image{'s' * (len(images) > 1)}.",
+        provenance={
+            "kind": kind,
+            "images": len(images),
+            "boundary_pixels": boundary,
+            "seed": settings.seed,
+            "napari-sketchedges": version("napari-sketchedges"),
+            "scikit-learn": version("scikit-learn"),
+        },
+    )
+
+
+def cross_fit(examples: Sequence[Example], recipe: Recipe, seed: int, progress: Progress) -> tuple[Forest, list[tuple[Example, Forest]]]:
+    """Fit half the trees to each half of the annotation. Return them all, and each example with the half that never saw it."""
+    halves = split_in_two(examples)
+    forests = [
+        train_forest(half, recipe, recipe.forest.trees // 2, 2 * seed + index, part(progress, index / 2, (index + 1) / 2))
+        for index, half in enumerate(halves)
+    ]
+    held_out = [
+        (example, forest)
+        for half, forest in zip(halves, forests[::-1], strict=True)
+        for example in augment(half, recipe.booster.orientations if recipe.booster else 1, recipe.also_grey)
+    ]
+    return Forest.join(forests), held_out
+
+
+def _common_input(images: Sequence[ScaledImage]) -> ModelInput:
+    first = images[0].planes
+    counts = sorted({len(image.planes.channels) for image in images})
+    if len(counts) > 1:
+        raise SketchEdgesError(
+            f"All training images need the same channels, but some have {counts[0]} and some {counts[-1]}. "
+            "Choose the channels to read, or train on one kind of image."
+        )
+    return ModelInput(counts[0], all(image.planes.is_colour for image in images), first.chosen_channels)
+
+
+def _cut_example(image: ScaledImage, window: Window, truth: Truth, is_colour: bool) -> Example:
+    pixels, blank = fill_missing(image.read(window, jointly=is_colour))
+    return Example(pixels, is_colour, truth.boundaries, truth.known if blank is None else truth.known & ~blank)
