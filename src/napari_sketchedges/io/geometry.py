@@ -1,10 +1,13 @@
 """What a file says about its axes: their names, and the size of a pixel along each."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from math import isfinite
 
 MICRON = "µm"
+CHUNK = 512
+"""The side of a tile in the files that we write."""
 
 # Symbol: (length in metres, name in OME-Zarr).
 LENGTHS = {
@@ -18,7 +21,7 @@ LENGTHS = {
     "in": (0.0254, "inch"),
 }
 _SPELLINGS = {name: symbol for symbol, (_, name) in LENGTHS.items()} | {
-    **dict.fromkeys(("um", "\u03bcm", "\\u00b5m", "micron", "microns", "micrometre"), MICRON),
+    **dict.fromkeys(("um", "\u03bcm", "micron", "microns", "micrometre"), MICRON),
     **dict.fromkeys(("pixel", "pixels", "px"), ""),
 }
 _SECONDS = {"ms": 1e-3, "msec": 1e-3, "millisecond": 1e-3, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600}
@@ -75,7 +78,8 @@ def unnamed_axes(dimensions: int) -> str:
 
 
 def _symbol(unit: str | None) -> str:
-    text = str(unit or "").strip()
+    # ImageJ spells out what is not ASCII.
+    text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), str(unit or "").strip())
     return _SPELLINGS.get(text.lower(), text)
 
 

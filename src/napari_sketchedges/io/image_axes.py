@@ -17,8 +17,8 @@ def resolve_axes(data: ImageLike, stored: str, axes: str, channel_axis: int | No
         chosen = axes.upper()
         if len(chosen) != len(data.shape) or not _is_valid(chosen):
             raise SketchEdgesError(
-                f'--axes needs one of T, Z, C, Y, X for each axis, with Y and then X last or before C, but it is "{axes}" '
-                f'and "{name}" is {shape}.'
+                f"--axes needs one of T, Z, C, Y, X for each axis, with Y and then X last or before C, "
+                f'but it is "{axes}" and "{name}" is {shape}.'
             )
         chosen = _keeping_colour(chosen, stored)
         if channel_axis is not None and chosen[channel_axis % len(chosen)] not in "CS":

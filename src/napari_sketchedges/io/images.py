@@ -9,7 +9,6 @@ from math import prod
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ..arrays import Array, ImageLike
 from ..atomic import atomic_path
@@ -17,7 +16,7 @@ from ..errors import SketchEdgesError
 from ..images import Planes, as_array, as_planes
 from ..progress import Progress, silent
 from ..tiling import fill_by_tiles, whole
-from .geometry import Geometry, unnamed_axes
+from .geometry import CHUNK, Geometry, unnamed_axes
 from .image_axes import resolve_axes
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".qptiff")
@@ -143,7 +142,7 @@ def write_image(
 
             write_bitmap(scratch, np.asarray(array))
         elif suffix == ".zarr":
-            from .ome_zarr import CHUNK, new_pyramid
+            from .ome_zarr import new_pyramid
 
             tile = (CHUNK,) * (len(geometry.axes) - geometry.axes.index("Y"))
             with new_pyramid(scratch, array.shape, array.dtype, geometry) as stored:

@@ -12,9 +12,8 @@ from numpy.typing import DTypeLike
 from ..arrays import Array, Window
 from ..progress import Progress, silent
 from ..tiling import fill_by_tiles, whole
-from .geometry import LENGTHS, Geometry, calibrated
+from .geometry import CHUNK, LENGTHS, Geometry, calibrated
 
-CHUNK = 512
 COARSEST_SIDE = 2048
 
 _LETTERS = {"t": "T", "time": "T", "c": "C", "channel": "C", "z": "Z", "y": "Y", "x": "X"}

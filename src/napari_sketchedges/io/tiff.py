@@ -1,5 +1,6 @@
 """Reading TIFF: plain, ImageJ and OME, whole or a window at a time."""
 
+import json
 import warnings
 from functools import cached_property
 from math import prod
@@ -77,20 +78,28 @@ def read_tiff(path: Path, indices: bool, lazy_above: int) -> tuple[list[ImageLik
 def _first_series(file: TiffFile) -> TiffPageSeries:
     """Refuse a file that was cut short, of which tifffile would return the planes that are left."""
     series = file.series[0]
-    planes = prod(series.shape) // series.keyframe.size
+    page = series.keyframe
+    promised = max(
+        (file.imagej_metadata or {}).get("images", 1) * page.imagelength * page.imagewidth,
+        prod(json.loads(file.pages.first.description).get("shape", [])) if _has_json(file) else 0,
+    )
     if series.dataoffset is not None:
         is_whole = series.dataoffset + series.nbytes <= file.filehandle.size
     else:
-        is_whole = len(series) >= planes and all(page is not None for page in series)
-    promised = (file.imagej_metadata or {}).get("images", 1)
-    lost_its_shape = file.is_shaped and series.kind != "shaped"
-    if (
-        not is_whole
-        or lost_its_shape
-        or series.size < promised * series.keyframe.imagewidth * series.keyframe.imagelength
-    ):
+        is_whole = len(series) >= series.size // page.size and all(plane is not None for plane in series)
+    if not is_whole or series.size < promised or (series.kind in ("generic", "uniform") and not _has_last_page(file)):
         raise ValueError("some of its planes are missing")
     return series
+
+
+def _has_json(file: TiffFile) -> bool:
+    return file.is_shaped and file.pages.first.description.startswith("{")
+
+
+def _has_last_page(file: TiffFile) -> bool:
+    """Each page points to the next, and the last to 0."""
+    file.filehandle.seek(file.pages.next_page_offset or 0)
+    return not any(file.filehandle.read(file.tiff.offsetsize))
 
 
 def _axes(file: TiffFile, series: TiffPageSeries) -> str:
