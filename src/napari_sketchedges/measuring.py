@@ -11,6 +11,13 @@ Spacing = Sequence[float] | None
 """The size of a pixel along each axis. Leading axes may be left out."""
 
 
+def measured_axes(shape: Sequence[int], volume: bool) -> int:
+    """How many of the last axes make up one image. Those before them are a stack."""
+    if volume and len(shape) < 3:
+        raise SketchEdgesError(f"A volume needs three axes, but the shape is {tuple(shape)}. Turn volume off.")
+    return 3 if volume else 2
+
+
 def pixel_size(spacing: Spacing, axes: int = 2) -> Array:
     """The size of a pixel along the last `axes` axes. A flipped axis has a negative step, but a positive size."""
     if spacing is None:

@@ -83,6 +83,13 @@ def contour_table(contours: Sequence[Contour]) -> dict[str, Array]:
     }
 
 
+def named_measurements(contour: Contour, unit: str) -> dict[str, float]:
+    """One contour's measurements, with the unit in their names, for formats that have no columns."""
+    suffixes = {"length": f" {unit}", "area": f" {unit}^2"} if unit else {}
+    names = [name for name in MEASUREMENTS if contour.closed or name != "area"]
+    return {name + suffixes.get(name, ""): float(getattr(contour, name)) for name in names}
+
+
 def contour_labels(contours: Sequence[Contour], shape: Sequence[int]) -> Array:
     """Draw each contour as an unbroken line of its `label` in an int32 image. The stronger wins at a crossing."""
     require_fits_in_memory(shape, "Drawing contours")

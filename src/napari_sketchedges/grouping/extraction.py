@@ -2,6 +2,7 @@
 
 Solving the whole graph for each contour would take minutes. Screening at a cost splits it into clusters that cannot
 affect each other below that cost, and a cluster that is still large is worked through in two halves of the range.
+Once the range is too narrow to matter, such a cluster is untangled into strands, which are solved one by one.
 """
 
 from collections.abc import Iterator
@@ -16,7 +17,10 @@ from .screening import Cluster, Screen
 SMALL = 100
 """A cluster with this many links or fewer goes straight to the solver."""
 TIE = 0.002
-"""In a cluster that stays larger, such as a mesh, contours whose costs are this close may come in either order."""
+"""In a cluster that stays larger, such as a mesh, contours whose costs are this close may come in either order.
+
+It widens while cuts outnumber contours, as they do in dense noise, where a strict order would take hours.
+"""
 
 
 def extract_cycles(graph: Graph, highest: float, progress: Progress = silent) -> Iterator[Cycle]:
@@ -39,7 +43,7 @@ def _extract(screen: Screen, whole: Cluster, low: float, high: float, untangle: 
         yield None
         cluster = clusters.pop()
         is_large, free = len(cluster.links) > SMALL, screen.count_free(cluster)
-        if is_large and high - low > TIE:
+        if is_large and high - low > TIE * max(1, screen.cuts - screen.contours):
             yield from _extract(screen, cluster, low, (low + high) / 2)
             yield from _extract(screen, cluster, (low + high) / 2, high)
             continue
@@ -50,9 +54,9 @@ def _extract(screen: Screen, whole: Cluster, low: float, high: float, untangle: 
             if cycle is None or cycle.cost > high:
                 continue
             if (link := link_to_cut(cycle, screen.graph)) is not None:
-                screen.link_is_free[link] = False
+                screen.cut(link)
             else:
-                screen.segment_is_free[cycle.nodes >> 1] = False
+                screen.take(cycle.nodes >> 1)
                 yield cycle
         clusters += screen.clusters(cluster, high)
 

@@ -11,7 +11,9 @@ from ..settings.grouping import GroupSettings
 from ..threads import kernel
 from .segments import Segments
 
-MAX_LINKS = 10_000_000
+MAX_LINKS = 20_000_000
+FREE_LINKS, LINKS_PER_SEGMENT = 500_000, 20
+"""Beyond this allowance a plane is a dense pattern, not a map of edges. A photograph's segments have under ten each."""
 SET_BACK = 6.0
 """A link's chord runs between points this far inside its segments, since a short gap has no reliable direction."""
 MAX_OVERLAP = 1.5
@@ -50,15 +52,17 @@ def build_graph(segments: Segments, settings: GroupSettings) -> Graph:
     runs = np.searchsorted(key[nodes], key[nodes, None] + reach, side="right")
     runs[:, 0] = np.arange(len(nodes)) + 1
 
-    capacity = min(int((runs[:, 1::2] - runs[:, 0::2]).sum()), MAX_LINKS)
+    # Memory that is never written to costs nothing.
+    each = LINKS_PER_SEGMENT * max(1, settings.gap / GroupSettings.gap)
+    capacity = min(FREE_LINKS + int(each * len(segments.length)), MAX_LINKS)
     links, terms = np.empty((capacity, 2), np.int32), np.empty((2, capacity))
     ends = np.column_stack([tips, heading, length])[nodes]
     prices = (-log(settings.threshold), settings.bending, settings.open_cost, highest_cost(settings))
     count = _link(nodes, ends, runs, settings.gap, prices, links, terms)
     if count < 0:
         raise SketchEdgesError(
-            f"Grouping weighs at most {MAX_LINKS:,} links between edges in a plane, but these {len(segments.length):,} "
-            "segments have more. Raise the threshold, narrow the gap, or crop the image."
+            f"These edges are too dense to group: {len(segments.length):,} segments may have {capacity:,} links "
+            "between them, but they have more. Raise the threshold, narrow the gap, or crop the image."
         )
     return Graph(
         segments.weight, segments.length, links[:count], terms[0, :count], terms[1, :count], settings.open_cost

@@ -12,12 +12,17 @@ def step_lengths(path: Array) -> Array:
     return np.hypot(*(path[1:] - path[:-1]).T)
 
 
+def signed_area(ring: Array) -> float:
+    """The shoelace formula: positive if a path that ends where it starts turns from the first axis to the second."""
+    u, v = (ring - ring[0]).T
+    return float((u[:-1] * v[1:] - u[1:] * v[:-1]).sum()) / 2
+
+
 def enclosed_area(ring: Array) -> float:
     """The area within a path that ends where it starts. Each lobe of a figure of eight counts."""
     first, second = first_crossing(ring)
     if first < 0:
-        rows, columns = (ring - ring[0]).T
-        return abs(float((rows[:-1] * columns[1:] - rows[1:] * columns[:-1]).sum())) / 2
+        return abs(signed_area(ring))
     lobe = np.concatenate([ring[first + 1 : second + 1], ring[first + 1 : first + 2]])
     return enclosed_area(lobe) + enclosed_area(np.concatenate([ring[: first + 1], ring[second + 1 :]]))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Mask
-from ..disjoint_sets import find_root
+from ..disjoint_sets import join, number_sets
 from ..threads import kernel
 from .graph import Graph
 from .relaxation import least_charges, strands
@@ -34,12 +34,21 @@ class Screen:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.segment_is_free = np.ones(len(graph.segment_length), bool)
-        self.link_is_free = np.ones(len(graph.links), bool)
+        self._segment_is_free = np.ones(len(graph.segment_length), bool)
+        self._link_is_free = np.ones(len(graph.links), bool)
         self._place = np.empty(len(graph.segment_length), np.int64)
+        self.contours = self.cuts = 0
+
+    def take(self, segments: Array) -> None:
+        self._segment_is_free[segments] = False
+        self.contours += 1
+
+    def cut(self, link: int) -> None:
+        self._link_is_free[link] = False
+        self.cuts += 1
 
     def everything(self) -> Cluster:
-        segments, links = np.flatnonzero(self.segment_is_free), np.flatnonzero(self.link_is_free)
+        segments, links = np.flatnonzero(self._segment_is_free), np.flatnonzero(self._link_is_free)
         return Cluster(segments, links, np.ones((len(segments), 2), bool))
 
     def clusters(self, cluster: Cluster, rate: float) -> list[Cluster]:
@@ -52,7 +61,8 @@ class Screen:
             return []
         kept = least[ends[:, 0]] + charges + least[ends[:, 1]] <= floor + SLACK
         links, joined = links[kept], ends[kept] >> 1
-        part = _parts(joined, len(segments))
+        part = np.arange(len(segments))
+        _connect(part, joined)
         # Every contour within the rate reaches the floor somewhere, so a part that never does has none.
         wanted = np.unique(part[may_end[:, 0] | may_end[:, 1]])
         groups = zip(_members(part, wanted), _members(part[joined[:, 0]], wanted), strict=True)
@@ -65,14 +75,14 @@ class Screen:
         return cluster._replace(links=links[first == second])
 
     def count_free(self, cluster: Cluster) -> int:
-        return int(self.segment_is_free[cluster.segments].sum() + self.link_is_free[cluster.links].sum())
+        return int(self._segment_is_free[cluster.segments].sum() + self._link_is_free[cluster.links].sum())
 
     def _charged(self, cluster: Cluster, rate: float) -> tuple[Array, ...]:
         """The free segments and links, the segments' charges, and the links' ends (numbered afresh) and charges."""
-        segments = cluster.segments[self.segment_is_free[cluster.segments]]
+        segments = cluster.segments[self._segment_is_free[cluster.segments]]
         self._place[cluster.segments] = -1
         self._place[segments] = np.arange(len(segments))
-        links, ends, charges = _affordable(self.graph, cluster.links, self.link_is_free, self._place, rate)
+        links, ends, charges = _affordable(self.graph, cluster.links, self._link_is_free, self._place, rate)
         own = self.graph.segment_weight[segments] - rate * self.graph.segment_length[segments]
         return segments, links, own, ends, charges
 
@@ -100,14 +110,8 @@ def _affordable(graph: Graph, links: Array, is_free: Mask, place: Array, rate: f
 
 
 @kernel
-def _parts(joined: Array, count: int) -> Array:
-    """Name each connected part by its first member. SciPy's version spends longer on checks than this on most calls."""
-    part = np.empty(count, np.int64)
-    for member in range(count):
-        part[member] = member
+def _connect(part: Array, joined: Array) -> None:
+    """Number the connected parts. On most calls SciPy would spend longer than this on its checks."""
     for link in range(len(joined)):
-        a, b = find_root(part, joined[link, 0]), find_root(part, joined[link, 1])
-        part[max(a, b)] = min(a, b)
-    for member in range(count):
-        part[member] = part[part[member]]
-    return part
+        join(part, joined[link, 0], joined[link, 1])
+    number_sets(part)

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from ..errors import SketchEdgesError
 from .options import Settings, option
 
 CONTOUR_SUFFIXES = (".geojson", ".zip", ".svg", ".csv")
+MAX_OPEN_COST_PER_BENDING = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +44,15 @@ class GroupSettings(Settings):
     tolerance: float = option(
         2.0, "How far an edge may stray from a straight segment, in pixels.", min=1.0, max=5.0, step=0.5, advanced=True
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # Otherwise a U-turn is cheaper than a loose end, and nearly every solution doubles back.
+        if self.open_cost > MAX_OPEN_COST_PER_BENDING * self.bending:
+            raise SketchEdgesError(
+                f"open_cost must be at most {MAX_OPEN_COST_PER_BENDING} times bending, but they are "
+                f"{self.open_cost:g} and {self.bending:g}. Lower open_cost, or raise bending."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,24 @@
+"""Contours as a zip of selections for ImageJ's ROI Manager."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from roifile import ROI_TYPE, ImagejRoi, roiwrite
+
+from ..grouping.contours import Contour, named_measurements
+
+
+def write_rois(path: Path, contours: Sequence[Contour], places: Sequence[tuple[int, int] | None], unit: str) -> None:
+    """Write a selection for each contour. `places` has each one's slice and frame, counted from 0."""
+    roiwrite(path, (_roi(contour, place, unit) for contour, place in zip(contours, places, strict=True)), mode="w")
+
+
+def _roi(contour: Contour, place: tuple[int, int] | None, unit: str) -> ImagejRoi:
+    # In ImageJ whole numbers are the corners of pixels for an area, but their centres for a line.
+    points = contour.points[:, ::-1] + (0.5 if contour.closed else 0.0)
+    roi = ImagejRoi.frompoints(points, name=f"contour-{contour.label}")
+    roi.roitype = ROI_TYPE.FREEHAND if contour.closed else ROI_TYPE.FREELINE
+    roi.properties = named_measurements(contour, unit)
+    if place:
+        roi.z_position, roi.t_position = place[0] + 1, place[1] + 1
+    return roi

@@ -1,0 +1,59 @@
+"""The finest regions: the basins of a watershed, in a plane or a volume."""
+
+import numpy as np
+from scipy import ndimage as ndi
+
+from ..arrays import Array, FloatImage
+from ..disjoint_sets import join, number_sets
+from ..threads import kernel
+
+FINE_SIGMA = 1.0
+WIDE_SIGMA, WIDE_SHARE = 4.0, 0.2
+"""A share of a wider blur continues each wall as a low ridge across its gaps, so that basins do not leak."""
+
+
+def find_basins(probability: FloatImage, pixel_size: Array) -> tuple[Array, int]:
+    """Number the basins from 0, in the order of their first pixels. Return them as int32, and their count."""
+    steps = pixel_size / pixel_size.min()
+    relief = ndi.gaussian_filter(probability, WIDE_SIGMA / steps)
+    relief *= WIDE_SHARE
+    relief += ndi.gaussian_filter(probability, FINE_SIGMA / steps)
+
+    basins = np.empty(probability.shape, np.int32)
+    strides = np.array(basins.strides) // basins.itemsize
+    # The border is higher than anything, so the kernel needs no bounds checks.
+    padded = np.pad(relief, 1, constant_values=np.inf)
+    row_starts = np.ravel_multi_index(np.indices((*basins.shape[:-1], 1)) + 1, padded.shape).ravel()
+    count = _descend(
+        padded.ravel(), np.array(padded.strides) // padded.itemsize, row_starts, strides, 1 / steps, basins.ravel()
+    )
+    return basins, count
+
+
+@kernel
+def _descend(
+    relief: Array, relief_strides: Array, row_starts: Array, strides: Array, closeness: Array, basins: Array
+) -> int:
+    """Join each pixel to its steepest lower neighbour, or to its equals if it has none.
+
+    It is ten times as fast as flooding with scikit-image's `watershed`, which keeps every pixel in a heap.
+    """
+    for pixel in range(len(basins)):
+        basins[pixel] = pixel
+    width = len(basins) // len(row_starts)
+    for row in range(len(row_starts)):
+        for column in range(width):
+            pixel, at = row * width + column, row_starts[row] + column
+            steepest, target = 0.0, pixel
+            for axis in range(len(strides)):
+                for side in (-1, 1):
+                    slope = (relief[at] - relief[at + side * relief_strides[axis]]) * closeness[axis]
+                    if slope > steepest:
+                        steepest, target = slope, pixel + side * strides[axis]
+            if target != pixel:
+                join(basins, pixel, target)
+                continue
+            for axis in range(len(strides)):
+                if relief[at - relief_strides[axis]] == relief[at]:
+                    join(basins, pixel, pixel - strides[axis])
+    return number_sets(basins)

@@ -1,0 +1,120 @@
+"""Regions at every level from fine to coarse, and cutting them at one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, FloatImage, ImageLike
+from ..disjoint_sets import find_root, join, number_sets
+from ..images import as_array, as_edge_map, require_fits_in_memory
+from ..measuring import Spacing, measured_axes, pixel_size
+from ..progress import Progress, part, silent
+from ..settings.regions import RegionSettings
+from ..threads import kernel
+from .basins import find_basins
+from .merging import merge_basins
+from .walls import find_walls
+
+MAX_BLOCK_PIXELS = 2**27
+"""In one plane, or in one volume."""
+
+
+@dataclass(frozen=True, eq=False)
+class RegionHierarchy:
+    """The finest regions of an image, and the order in which they merge.
+
+    Attributes
+    ----------
+    basins : int32 array
+        The finest regions, numbered from 0 through all the planes.
+    sizes : (basins,) int array
+        Their pixels.
+    merges : (n, 2) int array
+        Two touching basins whose regions merge.
+    levels : (n,) float array
+        The strength of the wall that each merge removes. It never falls within a plane.
+    """
+
+    basins: Array
+    sizes: Array
+    merges: Array
+    levels: Array
+
+    def cut(self, settings: RegionSettings | None = None) -> Array:
+        """Label the regions from 1, as int32. This takes one pass over the image, so a slider can call it."""
+        settings = settings or RegionSettings()
+        regions = np.arange(len(self.sizes), dtype=np.int32)
+        _cut(regions, self.sizes.copy(), self.merges, self.levels, settings.merge, settings.min_size)
+        return (regions + 1)[self.basins]
+
+
+def find_regions(
+    probability: ImageLike,
+    *,
+    settings: RegionSettings | None = None,
+    volume: bool = False,
+    spacing: Spacing = None,
+    progress: Progress = silent,
+) -> Array:
+    """Divide an image into the regions that its boundaries enclose, such as touching cells.
+
+    Parameters
+    ----------
+    probability : array
+        An edge map from any tool, soft or thin. A stack is divided plane by plane.
+    settings : RegionSettings, optional
+    volume : bool
+        Treat the last three axes as a volume, and find regions in 3D.
+    spacing : sequence of float, optional
+        The size of a pixel along each axis. Only the ratios matter.
+    progress : callable, optional
+
+    Returns
+    -------
+    int32 array
+        A label from 1 up for every pixel: walls are shared out, and background is a region too. No label is in two
+        planes of a stack.
+    """
+    return region_hierarchy(probability, volume=volume, spacing=spacing, progress=progress).cut(settings)
+
+
+def region_hierarchy(
+    probability: ImageLike, *, volume: bool = False, spacing: Spacing = None, progress: Progress = silent
+) -> RegionHierarchy:
+    """Do the work of `find_regions` once for all settings. The parameters are the same."""
+    shape = as_array(probability, "An edge map").shape
+    axes = measured_axes(shape, volume)
+    size = pixel_size(spacing, axes)
+    require_fits_in_memory(shape[-axes:], "Finding regions", MAX_BLOCK_PIXELS)
+    require_fits_in_memory(shape, "Finding regions")
+    blocks = as_edge_map(probability).reshape(-1, *shape[-axes:])
+
+    basins, count, parts = np.empty(blocks.shape, np.int32), 0, []
+    for index, block in enumerate(blocks):
+        found = _block_hierarchy(block, size, part(progress, index / len(blocks), (index + 1) / len(blocks)))
+        np.add(found.basins, count, out=basins[index])
+        parts.append((found.sizes, found.merges + count, found.levels))
+        count += len(found.sizes)
+    progress(1.0, "Merging regions")
+    return RegionHierarchy(basins.reshape(shape), *map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _block_hierarchy(probability: FloatImage, size: Array, progress: Progress) -> RegionHierarchy:
+    progress(0.0, "Finding basins")
+    basins, count = find_basins(probability, size)
+    progress(0.5, "Measuring walls")
+    walls = find_walls(basins, count, probability, size)
+    floors = np.ones(count, np.float32)
+    np.minimum.at(floors, basins.ravel(), probability.ravel())
+    progress(0.75, "Merging regions")
+    return RegionHierarchy(basins, np.bincount(basins.ravel()), *merge_basins(walls, floors))
+
+
+@kernel
+def _cut(regions: Array, sizes: Array, merges: Array, levels: Array, level: float, min_size: int) -> None:
+    """Above the level, a merge still happens if it takes in a region that is too small."""
+    for index in range(len(merges)):
+        a, b = find_root(regions, merges[index, 0]), find_root(regions, merges[index, 1])
+        if levels[index] <= level or min(sizes[a], sizes[b]) < min_size:
+            sizes[join(regions, a, b)] = sizes[a] + sizes[b]
+    number_sets(regions)

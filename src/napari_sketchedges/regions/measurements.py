@@ -1,0 +1,115 @@
+"""Sizes and shapes of labelled regions.
+
+All regions are measured at once. scikit-image's `regionprops` takes them one by one, which is slow for thousands of
+cells, and it has no perimeter for pixels that are not square.
+"""
+
+import numpy as np
+
+from ..arrays import Array, ImageLike
+from ..errors import SketchEdgesError
+from ..images import as_array, require_fits_in_memory
+from ..measuring import Spacing, measured_axes, pixel_size, plane_columns
+from .walls import facing_pixels
+
+# Right, down and right, down, down and left: by rising angle.
+_DIRECTIONS = np.array([(0, 1), (1, 1), (1, 0), (1, -1)])
+
+
+def measure_regions(labels: ImageLike, *, spacing: Spacing = None, volume: bool = False) -> dict[str, Array]:
+    """Measure each region of a label image.
+
+    Parameters
+    ----------
+    labels : array of whole numbers
+        0 is background. A stack is measured plane by plane.
+    spacing : sequence of float, optional
+        The size of a pixel along each axis, which sets the units.
+    volume : bool
+        Treat the last three axes as a volume.
+
+    Returns
+    -------
+    dict of columns
+        `label`; `plane` in a stack; `area` and `perimeter`, or `volume`; `centroid_y` and `centroid_x` (and
+        `centroid_z`), from the centre of the first pixel; `major_axis` and `minor_axis` of the ellipse with the same
+        moments; the count of `neighbours`; and whether it `touches_border`.
+    """
+    data = as_array(labels, "Labels")
+    axes = measured_axes(data.shape, volume)
+    size = pixel_size(spacing, axes)
+    require_fits_in_memory(data.shape, "Measuring regions")
+
+    tables = {plane: _measure(np.asarray(data[plane]), size) for plane in np.ndindex(data.shape[:-axes])}
+    columns = {name: np.concatenate([table[name] for table in tables.values()]) for name in next(iter(tables.values()))}
+    planes = [plane for plane, table in tables.items() for _ in table["label"]]
+    return {"label": columns["label"], **plane_columns(planes), **columns}
+
+
+def _measure(labels: Array, size: Array) -> dict[str, Array]:
+    values = np.unique(labels)
+    if (odd := values[~np.isfinite(values) | (values < 0) | (values != np.floor(values))]).size:
+        raise SketchEdgesError(f"Labels must be whole numbers from 0 up, but these hold {odd[0]}. Find regions first.")
+    # Index 0 is the background, whether or not there is any.
+    values = np.union1d(values, np.zeros(1, values.dtype))
+    index, count = np.searchsorted(values, labels), len(values)
+
+    pixels, centroid, covariance = _moments(index, count)
+    lengths = 2 * np.sqrt((labels.ndim + 2) * np.linalg.eigvalsh(covariance * np.outer(size, size)).clip(0))
+    on_border = np.zeros(count, bool)
+    for axis in range(labels.ndim):
+        on_border[index.take([0, -1], axis)] = True
+
+    extent = pixels * size.prod()
+    columns = {
+        "label": values.astype(np.int64),
+        **({"volume": extent} if labels.ndim == 3 else {"area": extent, "perimeter": _perimeter(index, count, size)}),
+        **{f"centroid_{axis}": at for axis, at in zip("zyx"[-labels.ndim :], (centroid * size).T, strict=True)},
+        "major_axis": lengths[:, -1],
+        "minor_axis": lengths[:, 0],
+        "neighbours": _neighbours(index, count),
+        "touches_border": on_border,
+    }
+    return {name: column[1:] for name, column in columns.items()}
+
+
+def _moments(index: Array, count: int) -> tuple[Array, Array, Array]:
+    """Pixel counts, centroids and covariances, from the runs of one label along the rows."""
+    is_start = np.ones(index.shape, bool)
+    is_start[..., 1:] = index[..., 1:] != index[..., :-1]
+    starts = np.flatnonzero(is_start)
+    owner, run = index.take(starts), np.diff(starts, append=index.size).astype(float)
+    middle = np.array(np.unravel_index(starts, index.shape), float)
+    middle[-1] += (run - 1) / 2
+
+    pixels = np.bincount(owner, run, count)
+
+    def mean(values: Array) -> Array:
+        return np.bincount(owner, run * values, count) / np.maximum(pixels, 1)
+
+    centroid = np.array([mean(axis) for axis in middle])
+    offsets = middle - centroid[:, owner]
+    covariance = np.array([[mean(a * b) for a in offsets] for b in offsets])
+    covariance[-1, -1] += mean((run**2 - 1) / 12)
+    return pixels, centroid.T, covariance.T
+
+
+def _perimeter(index: Array, count: int, size: Array) -> Array:
+    """Crofton's formula: count where lines of pixels in four directions cross the outline."""
+    steps = _DIRECTIONS * size
+    angles = np.arctan2(*steps.T)
+    fans = (np.roll(angles, -1) - np.roll(angles, 1)) % np.pi / 2
+    weights = fans * size.prod() / np.hypot(*steps.T) / 2
+
+    padded = np.pad(index, 1)
+    flat, perimeter = padded.ravel(), np.zeros(count)
+    for offset, weight in zip(_DIRECTIONS @ (padded.shape[1], 1), weights, strict=True):
+        crossings = np.flatnonzero(flat[:-offset] != flat[offset:])
+        perimeter += weight * np.bincount(flat[np.concatenate([crossings, crossings + offset])], minlength=count)
+    return perimeter
+
+
+def _neighbours(index: Array, count: int) -> Array:
+    a, b = index.take(np.concatenate(list(facing_pixels(index)), axis=1))
+    first, second = np.divmod(np.unique(np.minimum(a, b) * count + np.maximum(a, b)), count)
+    return np.bincount(np.concatenate([first[first > 0], second[first > 0]]), minlength=count)

@@ -1,0 +1,44 @@
+"""The walls between regions."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Array, FloatImage
+
+
+class Walls(NamedTuple):
+    """One entry for each two basins that touch."""
+
+    basins: Array
+    """(n, 2), the lower number first."""
+    extent: Array
+    """Length, or area in a volume."""
+    strength: Array
+    """The mean boundary probability."""
+
+
+def facing_pixels(labels: Array) -> Iterator[tuple[Array, Array]]:
+    """For each axis, the flat indices of the neighbours along it whose labels differ."""
+    for axis, size in enumerate(labels.shape):
+        lead = (slice(None),) * axis
+        differs = np.zeros(labels.shape, bool)
+        differs[(*lead, slice(size - 1))] = labels[(*lead, slice(size - 1))] != labels[(*lead, slice(1, size))]
+        before = np.flatnonzero(differs)
+        yield before, before + int(np.prod(labels.shape[axis + 1 :]))
+
+
+def find_walls(basins: Array, count: int, probability: FloatImage, pixel_size: Array) -> Walls:
+    """Measure the walls between `count` basins. A face between two pixels is as strong as the stronger of them."""
+    totals = sparse.csr_array((count, count), dtype=complex)
+    for (before, after), face in zip(facing_pixels(basins), pixel_size.prod() / pixel_size, strict=True):
+        a, b = basins.take(before), basins.take(after)
+        # A sparse matrix adds up repeated entries, and complex values let it do extent and strength at once.
+        faces = face * (1 + 1j * np.maximum(probability.take(before), probability.take(after), dtype=float))
+        totals += sparse.csr_array((faces, (np.minimum(a, b), np.maximum(a, b))), shape=totals.shape)
+    walls = totals.tocoo()
+    return Walls(
+        np.column_stack(walls.coords).astype(np.int64), walls.data.real.copy(), walls.data.imag / walls.data.real
+    )
