@@ -52,7 +52,7 @@ def test_ambiguous_axes_name_the_options_and_the_options_work(tmp_path):
 )
 def test_impossible_axes_are_refused(tmp_path, options):
     tifffile.imwrite(path := tmp_path / "a.tif", noise(12, 2, 20, 30))
-    with pytest.raises(SketchEdgesError, match="ax[ie]s"):
+    with pytest.raises(SketchEdgesError, match=r"ax[ie]s"):
         read_image(path, **options)
 
 
@@ -134,7 +134,8 @@ def test_a_large_tiff_is_read_by_windows_even_in_another_process(tmp_path, stora
     data = read_image(path, lazy_above=1000).data
     assert is_lazy(data) and not is_lazy(read_image(path).data)
     assert_array_equal(data[3, :, 10:50, 33:], pixels[3, :, 10:50, 33:], strict=True)
-    assert len(pickled := pickle.dumps(data)) < 2000
+    pickled = pickle.dumps(data)
+    assert len(pickled) < 2000
     assert_array_equal(pickle.loads(pickled), pixels)
 
 

@@ -71,13 +71,12 @@ def test_coarse_levels_keep_thin_lines_and_stay_aligned(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["a.tif", "a.zarr"])
-@pytest.mark.parametrize("on_disk", [False, True])
-def test_a_failed_fill_leaves_the_old_file(tmp_path, name, on_disk):
-    with new_image(tmp_path / name, (20, 30), Geometry("YX"), on_disk=on_disk) as array:
+def test_a_failed_fill_leaves_the_old_file(tmp_path, name):
+    with new_image(tmp_path / name, (20, 30), Geometry("YX")) as array:
         array[...] = 1
     with (
         pytest.raises(KeyboardInterrupt),
-        new_image(tmp_path / name, (20, 30), Geometry("YX"), on_disk=on_disk) as array,
+        new_image(tmp_path / name, (20, 30), Geometry("YX")) as array,
     ):
         array[:10] = 2
         raise KeyboardInterrupt

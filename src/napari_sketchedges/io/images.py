@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -157,16 +156,12 @@ def write_image(
 
 @contextmanager
 def new_image(
-    path: Path, shape: tuple[int, ...], geometry: Geometry, *, on_disk: bool = False, progress: Progress = silent
+    path: Path, shape: tuple[int, ...], geometry: Geometry, progress: Progress = silent
 ) -> Iterator[ImageLike]:
-    """Yield a float32 array to fill in any order, which becomes the file if the block succeeds.
+    """Yield a float32 array on disk, which becomes the file if the block succeeds.
 
-    A large array, or one asked for `on_disk`, is a Zarr array, which other processes can fill too.
+    Threads and processes may fill it in any order, in windows that start on multiples of `CHUNK`.
     """
-    if not on_disk and 4 * prod(shape) <= MAX_EAGER_BYTES:
-        yield (array := np.zeros(shape, np.float32))
-        write_image(path, array, geometry, progress=progress)
-        return
     from .ome_zarr import new_array, new_pyramid
     from .tiff_writer import write_tiff
 

@@ -1,0 +1,146 @@
+"""A batch from start to finish."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from ..errors import SketchEdgesError
+from ..io.images import find_images
+from ..model import Model
+from ..model_file import load_model
+from ..progress import Progress, silent
+from ..settings.batch import BatchSettings
+from ..settings.detection import DEFAULT_MODEL, DetectSettings
+from ..settings.grouping import ContourFilter, GroupSettings
+from ..settings.regions import RegionSettings
+from .attempts import Item, Outcome
+from .job import Job
+from .local import run_here
+from .naming import distinct_stems
+from .records import RECORD_ENDING, is_result, remove_scratch
+
+
+@dataclass(frozen=True)
+class BatchReport:
+    """How each input fared."""
+
+    done: list[Path]
+    skipped: list[Path]
+    """Their results were there already, from the same input, model and settings."""
+    failed: dict[Path, str]
+    """The reason for each."""
+
+    @property
+    def summary(self) -> str:
+        counts = {"done": len(self.done), "already done": len(self.skipped), "failed": len(self.failed)}
+        total = sum(counts.values())
+        parts = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
+        return f"{total} image{'s' * (total != 1)}: {parts}."
+
+
+def run_batch(
+    inputs: Iterable[str | Path] | str | Path,
+    folder: str | Path,
+    model: Model | str | Path = DEFAULT_MODEL,
+    *,
+    settings: BatchSettings | None = None,
+    detect: DetectSettings | None = None,
+    group: GroupSettings | None = None,
+    contour_filter: ContourFilter | None = None,
+    region: RegionSettings | None = None,
+    channel_axis: int | None = None,
+    channels: Sequence[int] | None = None,
+    spacing: Sequence[float] | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> BatchReport:
+    """Detect edges in many files, and save `folder/<stem>_edges.tif` and whatever else `settings` asks for.
+
+    Each file appears whole or not at all, a rerun makes only what is missing, and a bad input does not stop the rest.
+
+    Parameters
+    ----------
+    inputs
+        Files, folders and glob patterns. The results of earlier batches among them are left out.
+    folder, model
+    settings, detect, group, contour_filter, region
+        What to save, and the options of each step.
+    channel_axis, channels
+        As for `detect_edges`. By default the axes come from each file.
+    spacing
+        The size of a pixel in µm, as (X,), (Y, X) or (Z, Y, X), in place of what the files say.
+    scheduler
+        The address of a dask scheduler whose workers see the same paths as this process.
+
+    Returns
+    -------
+    BatchReport
+    """
+    sources = _sources(inputs)
+    if scheduler and not find_spec("distributed"):
+        raise SketchEdgesError('A cluster needs dask.distributed. Install the "cluster" extra of napari-sketchedges.')
+    job = Job(
+        Path(folder).expanduser().absolute(),
+        load_model(model),
+        settings or BatchSettings(),
+        detect or DetectSettings(),
+        group or GroupSettings(),
+        contour_filter or ContourFilter(),
+        region or RegionSettings(),
+        channel_axis,
+        tuple(map(int, channels)) if channels else None,
+        tuple(map(float, spacing)) if spacing else None,
+    )
+    try:
+        job.folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SketchEdgesError(f'Could not make the folder "{folder}": {error.strerror}.') from error
+
+    given = {Item(path.absolute(), stem): path for path, stem in distinct_stems(sources).items()}
+    refused = _replacing_inputs(job, list(given))
+    items = [item for item in given if item not in refused]
+    outcomes = refused | {outcome.item: outcome for outcome in _run(job, items, scheduler, progress)}
+    return BatchReport(
+        done=[path for item, path in given.items() if outcomes[item].status == "done"],
+        skipped=[path for item, path in given.items() if outcomes[item].status == "skipped"],
+        failed={path: outcomes[item].message for item, path in given.items() if outcomes[item].status == "failed"},
+    )
+
+
+def _sources(inputs: Iterable[str | Path] | str | Path) -> list[Path]:
+    found = find_images([inputs] if isinstance(inputs, str | Path) else inputs)
+    if not found:
+        raise SketchEdgesError("A batch needs at least one image, folder or pattern, but there is none.")
+    if not (sources := [path for path in found if not is_result(path)]):
+        raise SketchEdgesError(f'"{found[0]}" is the result of an earlier batch. Choose the images themselves.')
+    return sources
+
+
+def _replacing_inputs(job: Job, items: Sequence[Item]) -> dict[Item, Outcome]:
+    """Not even `overwrite` replaces an input."""
+    sources = {item.source.resolve() for item in items}
+    return {
+        item: Outcome(item, "failed", f'Its result would replace the input "{path.name}". Choose another folder.')
+        for item in items
+        for path in job.outputs(item.stem)
+        if path.resolve() in sources
+    }
+
+
+def _run(job: Job, items: Sequence[Item], scheduler: str | None, progress: Progress) -> list[Outcome]:
+    started = time.time()
+    names = {path.name for item in items for path in job.outputs(item.stem)}
+    names |= {f"{item.stem}{RECORD_ENDING}" for item in items}
+    remove_scratch(job.folder, names, started - 60)
+    progress(0.0, "Starting")
+    if scheduler:
+        from .cluster import run_on_cluster
+
+        outcomes = run_on_cluster(job, items, scheduler, progress)
+    else:
+        outcomes = run_here(job, items, progress)
+    remove_scratch(job.folder, names, started)
+    progress(1.0, "Finished")
+    return outcomes

@@ -1,0 +1,58 @@
+"""Scoring a folder of edge maps against a folder of truth."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..annotations import Annotation
+from ..arrays import Array
+from ..errors import SketchEdgesError
+from ..evaluation import Scores, evaluate
+from ..images import as_edge_map
+from ..io.datasets import pair_files, read_annotation
+from ..io.images import read_image
+from ..nms import thin_edges
+from ..progress import Progress, part, silent, track
+from ..settings.evaluation import EvaluateSettings
+from ..tiling import tiles, whole
+
+
+def score_files(
+    edges: Path,
+    truth: Path,
+    masks: Path | None = None,
+    kind: str = "outlines",
+    *,
+    thin: bool = False,
+    settings: EvaluateSettings | None = None,
+    progress: Progress = silent,
+) -> tuple[list[str], Scores]:
+    """Pair the files by name, and return a name for each plane, and the scores. `thin` suppresses non-maxima first."""
+    pairs, mask_paths = pair_files(edges, truth), dict(pair_files(edges, masks)) if masks else {}
+    names, maps, truths, areas = [], [], [], []
+    for map_path, truth_path in track(pairs, len(pairs), part(progress, 0, 0.2), "Reading"):
+        if masks and map_path not in mask_paths:
+            raise SketchEdgesError(f'Each map needs a mask, but "{masks}" holds none for "{map_path.name}".')
+        strength = (thin_edges if thin else as_edge_map)(_read_map(map_path))
+        mask = _read_map(mask_paths[map_path]) if masks else None
+        if mask is not None and mask.shape != strength.shape:
+            raise SketchEdgesError(f'"{mask_paths[map_path]}" is {mask.shape}, but its map is {strength.shape}.')
+        drawn = read_annotation(truth_path)
+        try:
+            annotation = Annotation.of(drawn, kind, strength.shape, complete=kind == "outlines")
+        except SketchEdgesError as error:
+            raise SketchEdgesError(f'"{truth_path}": {error}') from error
+        for window in tiles(whole(strength.shape), strength.shape[-2:]):
+            plane = tuple(span.start for span in window[:-2])
+            names.append(f"{map_path.name} {list(plane)}" if plane else map_path.name)
+            maps.append(strength[plane])
+            truths.append(annotation.truth(window))
+            areas.append(None if mask is None else mask[plane])
+    return names, evaluate(maps, truths, settings=settings, masks=areas, progress=part(progress, 0.2, 1))
+
+
+def _read_map(path: Path) -> Array:
+    """Other tools save grey maps as colour images too."""
+    file = read_image(path, guess=True)
+    values, axis = np.asarray(file.data), file.channel_axis
+    return values if axis is None else values.take(file.planes().channels, axis).max(axis)

@@ -1,0 +1,60 @@
+"""`sketchedges evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ..settings.evaluation import EvaluateSettings
+from ..settings.training import Kind
+from .flags import require_new
+from .terminal import running
+
+
+def evaluate(
+    edges: Path,
+    truth: Path,
+    /,
+    *,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    kind: Kind = "outlines",
+    masks: Path | None = None,
+    thin: bool = False,
+    overwrite: bool = False,
+    settings: EvaluateSettings,
+) -> None:
+    """Score edge maps against true boundaries: ODS, OIS and AP.
+
+    Parameters
+    ----------
+    edges
+        A thin edge map, or a folder of them, such as the output of "sketchedges detect".
+    truth
+        The truth, or a folder of it, named like the maps: images, or BSDS .mat files.
+    output
+        A folder for the precision-recall curve, as CSV and as a plot, and for each image's scores.
+    kind
+        What the truth is. Strokes and regions are scored only where they are painted.
+    masks
+        A folder of masks, named like the maps. Only what is inside them is scored.
+    thin
+        Thin the maps first, as the soft maps of other tools need.
+    overwrite
+        Replace the tables and the plot if they exist.
+    """
+    from ..batch.scoring import score_files
+
+    curve, per_image, plot = (output / name if output else None for name in ("curve.csv", "images.csv", "curve.png"))
+    require_new(overwrite, curve, per_image, plot)
+    with running() as progress:
+        names, scores = score_files(edges, truth, masks, kind, thin=thin, settings=settings, progress=progress)
+    print(
+        f"ODS {scores.ods:.4f}  OIS {scores.ois:.4f}  AP {scores.ap:.4f}  "
+        f"(best threshold {scores.threshold:.3g}, {len(names)} image{'s' * (len(names) != 1)})"
+    )
+    if curve and per_image and plot:
+        from ..io.scores import write_image_scores_csv, write_scores_csv, write_scores_plot
+
+        write_scores_csv(curve, scores)
+        write_image_scores_csv(per_image, scores, names)
+        write_scores_plot(plot, {edges.absolute().name: scores})

@@ -1,0 +1,27 @@
+"""Options of running a model over many files."""
+
+from dataclasses import dataclass
+
+from .options import Settings, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchSettings(Settings):
+    """What a batch saves beside each thin edge map, and how it reads its files."""
+
+    probability: bool = option(False, "Save the probability map too.")
+    regions: bool = option(False, "Save regions as labels, with a table of their measurements.")
+    geojson: bool = option(False, "Save contours as GeoJSON, for QuPath.")
+    roi: bool = option(False, "Save contours as a zip of ROIs, for ImageJ.")
+    svg: bool = option(False, "Save contours as SVG.")
+    csv: bool = option(False, "Save a table of the contours' measurements.")
+    overwrite: bool = option(False, "Replace results that exist. Otherwise finished files are skipped.")
+    format: str = option(
+        "tif",
+        "Save images as TIFF, or as OME-Zarr pyramids, which suit very large ones.",
+        choices=("tif", "zarr"),
+        advanced=True,
+    )
+    axes: str = option(
+        "", "A letter for each axis, such as ZCYX, where the files name none or wrong ones.", advanced=True
+    )
