@@ -1,0 +1,1 @@
+"""Everything inside napari. Only this package imports napari, magicgui or Qt."""

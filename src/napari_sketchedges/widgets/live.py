@@ -1,0 +1,157 @@
+"""Live mode: after each stroke, fit a quick model and redraw what is in view."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from magicgui.widgets import CheckBox
+from napari.layers import Image, Labels, Layer, Shapes
+from qtpy.QtCore import QTimer
+
+from ..detection import Detector
+from ..errors import SketchEdgesError
+from ..guidance import uncertainty
+from ..model import Model
+from ..progress import Progress
+from ..viewing import THIN, middle
+from . import results
+from .annotating import pairs
+from .edges import EdgeMaps
+from .frames import Frame
+from .jobs import attempt
+from .lessons import Lesson
+from .panel import Panel
+from .sources import Source
+
+STROKE_PAUSE_MS, VIEW_PAUSE_MS = 30, 200
+LARGEST_VIEW = 1536
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A model, and the checksum of the lesson that it answers."""
+
+    checksum: tuple
+    model: Model
+
+
+class LivePreview:
+    """Keeps the preview and uncertainty layers in step with the strokes and the view."""
+
+    def __init__(self, panel: Panel, lesson: Callable[[], Lesson], source: Callable[[], Source]) -> None:
+        self._panel, self._viewer, self._lesson, self._source = panel, panel.viewer, lesson, source
+        self._jobs = panel.new_runner()
+        self._watched: set[Layer] = set()
+        self._drawn: tuple | None = None
+        self.fitted: Fitted | None = None
+        self.enabled = CheckBox(text="Live preview", value=True, tooltip="Retrain quickly after every stroke.")
+        self.doubt = CheckBox(text="Uncertainty", tooltip="Show the edges that the model is least sure of.")
+        self._timer = QTimer(panel.native)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._on_pause)
+        self.enabled.changed.connect(self._on_switch)
+        self.doubt.changed.connect(self._show_doubt)
+        camera = self._viewer.scene.camera
+        for event in (camera.events.center, camera.events.zoom, self._viewer.dims.events.point):
+            event.connect(self._on_view)
+
+    @property
+    def busy(self) -> bool:
+        return self._timer.isActive() or self._jobs.busy
+
+    def watch_pairs(self) -> None:
+        """Listen to the layers that are annotations now, and to no others."""
+        current = {layer for _, layer in pairs(self._viewer)}
+        for layer in current ^ self._watched:
+            # Undo and redo emit only `set_data`, and `paint` can come before the array changes.
+            names = (
+                ("paint", "set_data") if isinstance(layer, Labels) else ("data",) if isinstance(layer, Shapes) else ()
+            )
+            for event in (getattr(layer.events, name) for name in names):
+                (event.connect if layer in current else event.disconnect)(self.refresh)
+        if current != self._watched:
+            self._watched = current
+            self.refresh()
+
+    def refresh(self) -> None:
+        if self.enabled.value and self._watched:
+            self._jobs.cancel()
+            self._timer.start(STROKE_PAUSE_MS)
+
+    def fit(self, lesson: Lesson, progress: Progress) -> Fitted:
+        """Return the last model if it still answers the lesson, and else a quick new one."""
+        checksum, last = lesson.checksum(), self.fitted
+        if last and last.checksum == checksum:
+            return last
+        return Fitted(checksum, replace(lesson, settings=replace(lesson.settings, quality="preview")).fit(progress))
+
+    def show_model(self, fitted: Fitted) -> None:
+        """Preview with a given model until the strokes change."""
+        self.fitted = fitted
+        if self._watched:
+            self.redraw()
+
+    def redraw(self) -> None:
+        """Draw the view now, whether or not live mode is on."""
+        lesson, source = self._lesson(), self._source()
+        try:
+            area = source.frame.cropped(middle(source.frame.visible(self._viewer), LARGEST_VIEW))
+        except SketchEdgesError:
+            return  # The image is out of view, and there is nothing to draw.
+        drawn = self._drawn
+
+        def work(progress: Progress) -> tuple[Fitted, EdgeMaps | None] | str:
+            try:
+                fitted = self.fit(lesson, progress)
+                if drawn == (fitted, source.identity, area.window):
+                    return fitted, None
+                found = Detector.prepare(source.planes(), fitted.model).detect(area.window, progress)
+            except SketchEdgesError as missing:
+                return str(missing)
+            maps = found.probability, found.thin
+            return fitted, EdgeMaps(area, maps, fitted.model.threshold, "preview", fitted.model, source)
+
+        self._jobs.start("", work, lambda outcome: self._show(source.frame, outcome), [*lesson.layers, *source.layers])
+
+    def _show(self, frame: Frame, outcome: Any) -> str | None:
+        if isinstance(outcome, str):
+            self._drawn = None
+            for role in ("preview", "uncertainty"):
+                results.discard(self._viewer, frame, role)
+            return outcome
+        fitted, edges = outcome
+        is_new, self.fitted = fitted is not self.fitted, fitted
+        if edges is not None:
+            self._drawn = (fitted, edges.source.identity, edges.frame.window)
+            edges.show_edges(self._viewer, edges.threshold)
+            self._show_doubt()
+        return "The yellow edges are a quick preview. Paint where they are wrong, then press Train." if is_new else None
+
+    def _show_doubt(self) -> None:
+        if self._drawn is None:
+            return
+        frame = self._source().frame
+        edges = results.content_of(self._viewer, frame.layer, "preview")
+        if edges is None or not self.doubt.value:
+            results.discard(self._viewer, frame, "uncertainty")
+            return
+        doubt = uncertainty(edges.read(THIN, edges.frame), edges.threshold)
+        style = {"colormap": "red", "blending": "additive", "contrast_limits": (0, 1), "rgb": False}
+        results.show(self._viewer, edges.frame, "uncertainty", Image, doubt, **style)
+
+    def _on_switch(self, enabled: bool) -> None:
+        if enabled:
+            self.refresh()
+        else:
+            self._timer.stop()
+            self._jobs.cancel()
+
+    def _on_view(self) -> None:
+        if self.enabled.value and self._watched and not self._timer.isActive():
+            self._timer.start(VIEW_PAUSE_MS)
+
+    def _on_pause(self) -> None:
+        if self._jobs.busy:
+            self._timer.start(VIEW_PAUSE_MS)  # A move of the view is no reason to abandon a fit.
+        elif self._watched:
+            attempt(self._panel.status, self.redraw)

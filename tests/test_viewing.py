@@ -1,0 +1,44 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from napari_sketchedges import viewing
+from napari_sketchedges.viewing import PROBABILITY, THIN, EdgeTiles
+
+
+class Recorded:
+    """Stands in for a detector whose answer is known."""
+
+    shape = (2, 2100, 2050)
+    values = np.random.default_rng(0).random(shape, np.float32)
+
+    def __init__(self):
+        self.calls = 0
+
+    def detect(self, window):
+        self.calls += 1
+        return SimpleNamespace(probability=self.values[window], thin=self.values[window] / 2)
+
+
+@pytest.mark.parametrize("key", [np.s_[1, 500:530, 2040:], np.s_[:, 700, 3:600:7], np.s_[0, 20:5:-2, 4], np.s_[0, 5:5]])
+def test_finest_level_indexes_like_the_array(key):
+    assert_array_equal(EdgeTiles(Recorded()).levels(PROBABILITY)[0][key], Recorded.values[key])
+
+
+def test_overviews_show_the_maxima_of_what_was_detected_and_detect_nothing():
+    tiles = EdgeTiles(detector := Recorded())
+    tiles.read(PROBABILITY, np.s_[1:2, 600:610, 0:10])
+    expected = np.zeros((2, 525, 513), np.float32)
+    expected[1, 128:256, :128] = Recorded.values[1, 512:1024, :512].reshape(128, 4, 128, 4).max(axis=(1, 3)) / 2
+    assert_array_equal(tiles.levels(THIN)[2], expected)
+    assert detector.calls == 1
+
+
+def test_only_the_latest_tiles_are_kept(monkeypatch):
+    monkeypatch.setattr(viewing, "TILES_KEPT", 2)
+    tiles = EdgeTiles(detector := Recorded())
+    for row, calls in [(0, 1), (600, 2), (0, 2), (1200, 3), (0, 3), (600, 4)]:
+        tiles.read(THIN, np.s_[0:1, row : row + 1, 0:1])
+        assert detector.calls == calls

@@ -1,0 +1,112 @@
+import os
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+
+HAS_DISPLAY = sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+if not HAS_DISPLAY:
+    # Real widgets work without a screen. Only napari's canvas needs one.
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(autouse=True)
+def _library_of_bundled_models_only():
+    from napari_sketchedges.widgets.library import LIBRARY
+
+    LIBRARY.own.clear()
+    LIBRARY.last_trained = None
+
+
+@pytest.fixture
+def viewer(qapp):
+    from napari.components import ViewerModel
+
+    return ViewerModel()
+
+
+@pytest.fixture
+def display(unavailable):
+    if not HAS_DISPLAY:
+        unavailable("needs a display: try xvfb-run -a")
+
+
+class Driver:
+    """Opens docks and presses their buttons, as a user would."""
+
+    def __init__(self, qapp, viewer):
+        self.qapp, self.viewer, self.panels = qapp, viewer, []
+
+    def open(self, widget):
+        panel = widget(self.viewer)
+        if hasattr(panel, "models") and panel.models.box.value == "accurate":
+            panel.models.box.value = "fast"
+        self.panels.append(panel)
+        return panel
+
+    def wait(self):
+        deadline = time.monotonic() + 180
+        self.qapp.processEvents()
+        while any(panel.busy for panel in self.panels):
+            assert time.monotonic() < deadline, "a job never ended"
+            time.sleep(0.002)
+            self.qapp.processEvents()
+
+    def press(self, panel, button=None, fails=False):
+        """Return what the dock says afterwards."""
+        (button or panel.run).native.click()
+        self.wait()
+        assert panel.status.failed == fails, panel.status.text
+        assert "Unexpected" not in panel.status.text
+        return panel.status.text
+
+    def close(self):
+        for panel in self.panels:
+            panel.stop()
+        for thread in threading.enumerate():
+            if thread.name == "sketchedges-job":
+                thread.join()
+        self.panels.clear()
+
+
+@pytest.fixture
+def user(qapp, qtbot, viewer):
+    """With `qtbot`, an exception in a Qt slot fails the test."""
+    driver = Driver(qapp, viewer)
+    yield driver
+    driver.close()
+
+
+@pytest.fixture(scope="session")
+def discs():
+    """Two bright discs on a noisy ground."""
+    rows, columns = np.mgrid[:96, :128]
+    inside = (np.hypot(rows - 48, columns - 34) < 22) | (np.hypot(rows - 44, columns - 92) < 18)
+    image = (60 + 130 * inside + np.random.default_rng(0).normal(0, 4, inside.shape)).astype(np.uint8)
+    image.flags.writeable = False
+    return image
+
+
+@pytest.fixture(scope="session")
+def lattice():
+    """Bright walls every 32 pixels, the strokes of a minute's painting, and the true walls."""
+    walls = np.zeros((128, 128), bool)
+    walls[16::32], walls[:, 16::32] = True, True
+    from scipy.ndimage import gaussian_filter
+
+    image = gaussian_filter(walls * 1.0, 1) + np.random.default_rng(1).normal(0, 0.03, walls.shape)
+    strokes = np.zeros(walls.shape, np.uint8)
+    strokes[15:18, 4:60] = strokes[4:60, 47:50] = 1
+    strokes[26:38, 24:40] = 2
+    return image.astype(np.float32), strokes, walls
+
+
+@pytest.fixture(scope="session")
+def plugins():
+    from npe2 import PluginManager
+
+    manager = PluginManager.instance()
+    manager.discover()
+    return manager
