@@ -2,8 +2,10 @@ import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import ndimage
 
 import napari_sketchedges as se
+from napari_sketchedges.surfaces import thin_surfaces
 
 VOLUME = se.DetectSettings(volume=True)
 
@@ -13,6 +15,16 @@ def ball(depth_step):
     z, y, x = np.meshgrid(np.arange(0, 64, depth_step), np.arange(64), np.arange(66), indexing="ij")
     distance = np.sqrt((z - 32) ** 2 + (y - 32) ** 2 + (x - 32) ** 2) - 20.3
     return (1 / (1 + np.exp(2 * distance))).astype(np.float32), distance
+
+
+@pytest.mark.parametrize("step", [1, 2, 4])
+def test_a_blurred_sphere_thins_to_a_shell_without_holes(step):
+    distance = ball(step)[1]
+    blurred = np.exp(-(distance**2) / 18).astype(np.float32)
+    shell = thin_surfaces(blurred, np.array([step, 1, 1]), 0.05) > 0
+    assert (blurred > 0.05).sum() > 3 * shell.sum(), "the input must start out thick"
+    assert abs(distance[shell]).max() <= 0.5 * step + 0.25
+    assert ndimage.label(~shell)[1] == 2
 
 
 def test_a_surface_that_lies_along_the_slices_is_found():
@@ -28,7 +40,7 @@ def test_a_surface_that_lies_along_the_slices_is_found():
 def test_a_ball_gives_one_thin_shell_and_one_region(step):
     image, distance = ball(step)
     edges = se.detect_edges(image, "fast", settings=VOLUME, spacing=(step, 1, 1))
-    shell = edges.thin > edges.threshold
+    shell = edges.thin > 0.7 * edges.thin.max()
     assert edges.thin.shape == image.shape and np.mean(abs(distance[shell]) < 1 + step) > 0.98
     # Every ray through the middle crosses the shell twice.
     assert [shell[:, 32, 32].sum(), shell[32 // step, :, 32].sum(), shell[32 // step, 32].sum()] == [2, 2, 2]

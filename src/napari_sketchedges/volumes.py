@@ -9,8 +9,9 @@ from .arrays import FloatImage, Window
 from .errors import SketchEdgesError
 from .images import Planes, require_fits_in_memory
 from .measuring import Spacing, pixel_size
-from .nms import thin_edges
+from .prediction import FAINTEST_EDGE
 from .progress import Progress, part, silent
+from .surfaces import thin_surfaces
 from .tiling import tiles, whole
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def detect_volume(
         probability[window] = fused = _fuse(
             detector, _load(detector.image.planes, window), scales, part(report, 0, 0.9)
         )
-        thin[window] = _thin_surfaces(fused, part(report, 0.9, 1))
+        thin[window] = thin_surfaces(fused, 1 / np.array(scales), FAINTEST_EDGE, part(report, 0.9, 1))
     return probability, thin
 
 
@@ -74,12 +75,3 @@ def _fuse(detector: "Detector", volume: Planes, scales: list[float], progress: P
     total -= weakest
     total *= 0.5
     return np.clip(total, 0, 1, out=total)
-
-
-def _thin_surfaces(probability: FloatImage, progress: Progress) -> FloatImage:
-    """Keep the voxels that are on a crest in at least two directions. A crest in one is noise along a surface."""
-    votes = np.zeros(probability.shape, np.uint8)
-    for axis in range(3):
-        crests = thin_edges(np.moveaxis(probability, axis, 0), progress=part(progress, axis / 3, (axis + 1) / 3)) > 0
-        votes += np.moveaxis(crests, 0, axis)
-    return probability * (votes >= 2)

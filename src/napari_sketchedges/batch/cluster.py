@@ -40,7 +40,13 @@ def run_on_cluster(job: Job, items: Sequence[Item], address: str, progress: Prog
         ) from error
     name = f"sketchedges-{uuid4().hex}"
     with client:
-        client.register_plugin(JobHolder(job), name=name)
+        try:
+            client.register_plugin(JobHolder(job), name=name)
+        except Exception as error:  # Whatever unpickling raised over there.
+            raise SketchEdgesError(
+                f"The cluster could not load the model ({error}). "
+                "Install this version of napari-sketchedges for the scheduler and every worker."
+            ) from error
         try:
             return _run(client, name, job, items, progress)
         finally:
@@ -52,7 +58,8 @@ def _run(client: Client, name: str, job: Job, items: Sequence[Item], progress: P
     # With files enough for every worker, splitting pays only for those that are too large to load.
     lazy_above = SMALL_BYTES if len(items) < max(2, len(client.nthreads())) else MAX_EAGER_BYTES
     futures = {client.submit(_attempt_file, name, item, lazy_above, pure=False): item for item in items}
-    outcomes, large = [], []
+    outcomes: list[Outcome] = []
+    large = []
     for future in _completed(list(futures), lambda _: progress(len(outcomes) / len(items), "Waiting for the workers")):
         try:
             outcome = future.result()

@@ -32,7 +32,7 @@ def _side_by_side(job: Job, items: Sequence[Item], progress: Progress) -> list[O
         return attempt(job, item, stop_if_asked, lazy_above=SMALL_BYTES, postpone=_is_large)
 
     outcomes = []
-    with closing(in_threads(attempt_small, items)) as attempts:  # type: ignore[type-var]
+    with closing(in_threads(attempt_small, items)) as attempts:
         try:
             for outcome in attempts:
                 if outcome.status != "postponed":

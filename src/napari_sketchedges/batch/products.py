@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from math import ceil, prod
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +48,7 @@ def make_products(
 
 def block_shape(detector: Detector) -> tuple[int, int]:
     """Whole chunks of a stored map, so that no two blocks write to one chunk."""
-    side = ceil(detector.tile / CHUNK) * CHUNK
+    side = max(detector.tile // CHUNK, 1) * CHUNK
     return side, side
 
 

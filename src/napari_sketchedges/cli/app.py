@@ -1,5 +1,8 @@
 """The subcommands, and how they end."""
 
+import atexit
+import gc
+import logging
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -75,6 +78,12 @@ def models(*names: str) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit code. What the user can mend is one sentence, with no traceback."""
+    if arguments is None:  # The process is ours.
+        # Numba makes so many lasting objects that sifting them takes a sixth of a short run, at the start and the end.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
+        # The reader words its own message about a damaged file.
+        logging.getLogger("tifffile").setLevel(logging.CRITICAL)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *details, **more: say(f"Note: {message}")

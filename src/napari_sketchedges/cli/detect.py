@@ -61,6 +61,6 @@ def detect(
             progress=progress,
         )
     for path, reason in report.failed.items():
-        say(f"Error: {path}: {reason}")
+        say(f"Error: {reason}" if f'"{path.absolute()}"' in reason else f"Error: {path}: {reason}")
     print(report.summary + (f' The results are in "{output}".' if report.done or report.skipped else ""))
     return 1 if report.failed else 0

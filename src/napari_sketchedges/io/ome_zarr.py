@@ -16,6 +16,7 @@ from .geometry import CHUNK, LENGTHS, Geometry, calibrated
 
 COARSEST_SIDE = 2048
 
+_COMPRESSOR: dict[str, Any] = {"id": "zstd", "level": 1}
 _LETTERS = {"t": "T", "time": "T", "c": "C", "channel": "C", "z": "Z", "y": "Y", "x": "X"}
 _TYPES = {"T": "time", "C": "channel", "S": "channel", "Z": "space", "Y": "space", "X": "space"}
 
@@ -45,8 +46,8 @@ def new_array(path: Path, shape: tuple[int, ...], dtype: DTypeLike, axes: str) -
         path.resolve(),
         shape=shape,
         dtype=np.dtype(dtype),
-        chunks=[min(size, CHUNK) if axis in "YXS" else 1 for axis, size in zip(axes, shape, strict=True)],
-        compressors={"id": "zstd", "level": 1},
+        chunks=tuple(min(size, CHUNK) if axis in "YXS" else 1 for axis, size in zip(axes, shape, strict=True)),
+        compressors=_COMPRESSOR,
         chunk_key_encoding={"name": "v2", "separator": "/"},
         fill_value=0,
         zarr_format=2,

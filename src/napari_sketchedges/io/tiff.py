@@ -18,7 +18,12 @@ from .geometry import MICRON, Geometry, calibrated
 
 # Programs write these when they know nothing of the pixel's size.
 _DEFAULT_DOTS_PER_INCH = (1, 72, 96, 150, 300)
-_MICRONS = {RESUNIT.INCH: 25400.0, RESUNIT.CENTIMETER: 1e4, RESUNIT.MILLIMETER: 1e3, RESUNIT.MICROMETER: 1.0}
+_MICRONS: dict[int, float] = {
+    RESUNIT.INCH: 25400.0,
+    RESUNIT.CENTIMETER: 1e4,
+    RESUNIT.MILLIMETER: 1e3,
+    RESUNIT.MICROMETER: 1.0,
+}
 
 
 class TiffPixels:
@@ -71,7 +76,7 @@ def read_tiff(path: Path, indices: bool, lazy_above: int) -> tuple[list[ImageLik
         else:
             pixels = series.asarray()
         if has_palette:
-            pixels, axes = series.keyframe.colormap.T[pixels.astype(np.uint16)], axes + "S"
+            pixels, axes = np.asarray(series.keyframe.colormap).T[pixels.astype(np.uint16)], axes + "S"
     return [pixels], calibrated(axes, sizes)
 
 
