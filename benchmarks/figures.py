@@ -1,5 +1,7 @@
 """Drawn edge maps whose contours are known."""
 
+from itertools import pairwise
+
 import numpy as np
 from skimage import draw
 
@@ -9,7 +11,7 @@ from napari_sketchedges.arrays import Array, FloatImage
 def draw_curve(canvas: FloatImage, points: Array, strength: float) -> None:
     """Join (row, column) points with lines one pixel wide, as far as they lie on the canvas."""
     corners = np.rint(points).astype(int)
-    for start, stop in zip(corners[:-1], corners[1:], strict=True):
+    for start, stop in pairwise(corners):
         rows, columns = draw.line(*start, *stop)
         inside = (rows >= 0) & (rows < canvas.shape[0]) & (columns >= 0) & (columns < canvas.shape[1])
         canvas[rows[inside], columns[inside]] = strength

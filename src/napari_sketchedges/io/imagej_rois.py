@@ -19,6 +19,9 @@ def _roi(contour: Contour, place: tuple[int, int] | None, unit: str) -> ImagejRo
     roi = ImagejRoi.frompoints(points, name=f"contour-{contour.label}")
     roi.roitype = ROI_TYPE.FREEHAND if contour.closed else ROI_TYPE.FREELINE
     roi.properties = named_measurements(contour, unit)
-    if place:
+    if len(contour.plane) == 1:
+        # ImageJ reads a plain position as the slice or the frame, but ignores those two in a plain stack.
+        roi.position = contour.plane[0] + 1
+    elif place:
         roi.z_position, roi.t_position = place[0] + 1, place[1] + 1
     return roi

@@ -12,12 +12,12 @@ WIDE_SIGMA, WIDE_SHARE = 4.0, 0.2
 """A share of a wider blur continues each wall as a low ridge across its gaps, so that basins do not leak."""
 
 
-def find_basins(probability: FloatImage, pixel_size: Array) -> tuple[Array, int]:
-    """Number the basins from 0, in the order of their first pixels. Return them as int32, and their count."""
+def find_basins(probability: FloatImage, pixel_size: Array) -> tuple[Array, Array]:
+    """Return the basins, numbered from 0 in the order of their first pixels, and the lowest probability in each."""
     steps = pixel_size / pixel_size.min()
     relief = ndi.gaussian_filter(probability, WIDE_SIGMA / steps)
     relief *= WIDE_SHARE
-    relief += ndi.gaussian_filter(probability, FINE_SIGMA / steps)
+    relief += (smooth := ndi.gaussian_filter(probability, FINE_SIGMA / steps))
 
     basins = np.empty(probability.shape, np.int32)
     strides = np.array(basins.strides) // basins.itemsize
@@ -27,16 +27,19 @@ def find_basins(probability: FloatImage, pixel_size: Array) -> tuple[Array, int]
     count = _descend(
         padded.ravel(), np.array(padded.strides) // padded.itemsize, row_starts, strides, 1 / steps, basins.ravel()
     )
-    return basins, count
+    floors = np.ones(count, np.float32)
+    np.minimum.at(floors, basins.ravel(), smooth.ravel())
+    return basins, floors
 
 
 @kernel
 def _descend(
     relief: Array, relief_strides: Array, row_starts: Array, strides: Array, closeness: Array, basins: Array
 ) -> int:
-    """Join each pixel to its steepest lower neighbour, or to its equals if it has none.
+    """Join each pixel to the neighbour that is most steeply downhill, and the pixels of a flat to each other.
 
-    It is ten times as fast as flooding with scikit-image's `watershed`, which keeps every pixel in a heap.
+    A minimum joins its lowest neighbour too, which leads on down a diagonal valley, and straight back otherwise.
+    This is several times as fast as scikit-image's `watershed`, which passes every pixel through a heap.
     """
     for pixel in range(len(basins)):
         basins[pixel] = pixel
@@ -44,16 +47,14 @@ def _descend(
     for row in range(len(row_starts)):
         for column in range(width):
             pixel, at = row * width + column, row_starts[row] + column
-            steepest, target = 0.0, pixel
+            steepest, target = -np.inf, pixel
             for axis in range(len(strides)):
                 for side in (-1, 1):
                     slope = (relief[at] - relief[at + side * relief_strides[axis]]) * closeness[axis]
                     if slope > steepest:
                         steepest, target = slope, pixel + side * strides[axis]
-            if target != pixel:
-                join(basins, pixel, target)
-                continue
+            join(basins, pixel, target)
             for axis in range(len(strides)):
-                if relief[at - relief_strides[axis]] == relief[at]:
+                if steepest == 0 and relief[at - relief_strides[axis]] == relief[at]:
                     join(basins, pixel, pixel - strides[axis])
     return number_sets(basins)

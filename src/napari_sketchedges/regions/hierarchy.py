@@ -101,11 +101,9 @@ def region_hierarchy(
 
 def _block_hierarchy(probability: FloatImage, size: Array, progress: Progress) -> RegionHierarchy:
     progress(0.0, "Finding basins")
-    basins, count = find_basins(probability, size)
+    basins, floors = find_basins(probability, size)
     progress(0.5, "Measuring walls")
-    walls = find_walls(basins, count, probability, size)
-    floors = np.ones(count, np.float32)
-    np.minimum.at(floors, basins.ravel(), probability.ravel())
+    walls = find_walls(basins, len(floors), probability, size)
     progress(0.75, "Merging regions")
     return RegionHierarchy(basins, np.bincount(basins.ravel()), *merge_basins(walls, floors))
 

@@ -4,6 +4,8 @@ All regions are measured at once. scikit-image's `regionprops` takes them one by
 cells, and it has no perimeter for pixels that are not square.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..arrays import Array, ImageLike
@@ -16,7 +18,9 @@ from .walls import facing_pixels
 _DIRECTIONS = np.array([(0, 1), (1, 1), (1, 0), (1, -1)])
 
 
-def measure_regions(labels: ImageLike, *, spacing: Spacing = None, volume: bool = False) -> dict[str, Array]:
+def measure_regions(
+    labels: ImageLike, *, spacing: Spacing = None, volume: bool = False, origin: Sequence[int] | None = None
+) -> dict[str, Array]:
     """Measure each region of a label image.
 
     Parameters
@@ -27,6 +31,8 @@ def measure_regions(labels: ImageLike, *, spacing: Spacing = None, volume: bool 
         The size of a pixel along each axis, which sets the units.
     volume : bool
         Treat the last three axes as a volume.
+    origin : sequence of int, optional
+        For labels cut from a larger image, the index there of their first pixel. Centroids and planes count from it.
 
     Returns
     -------
@@ -39,14 +45,20 @@ def measure_regions(labels: ImageLike, *, spacing: Spacing = None, volume: bool 
     axes = measured_axes(data.shape, volume)
     size = pixel_size(spacing, axes)
     require_fits_in_memory(data.shape, "Measuring regions")
+    start = np.zeros(len(data.shape), int) if origin is None else np.array(origin)
+    if start.shape != (len(data.shape),):
+        raise SketchEdgesError(f"origin must have an index for each axis of shape {data.shape}, but it is {origin!r}.")
 
-    tables = {plane: _measure(np.asarray(data[plane]), size) for plane in np.ndindex(data.shape[:-axes])}
+    tables = {
+        tuple(start[:-axes] + plane): _measure(np.asarray(data[plane]), size, start[-axes:])
+        for plane in np.ndindex(data.shape[:-axes])
+    }
     columns = {name: np.concatenate([table[name] for table in tables.values()]) for name in next(iter(tables.values()))}
     planes = [plane for plane, table in tables.items() for _ in table["label"]]
     return {"label": columns["label"], **plane_columns(planes), **columns}
 
 
-def _measure(labels: Array, size: Array) -> dict[str, Array]:
+def _measure(labels: Array, size: Array, start: Array) -> dict[str, Array]:
     values = np.unique(labels)
     if (odd := values[~np.isfinite(values) | (values < 0) | (values != np.floor(values))]).size:
         raise SketchEdgesError(f"Labels must be whole numbers from 0 up, but these hold {odd[0]}. Find regions first.")
@@ -55,6 +67,7 @@ def _measure(labels: Array, size: Array) -> dict[str, Array]:
     index, count = np.searchsorted(values, labels), len(values)
 
     pixels, centroid, covariance = _moments(index, count)
+    centroid = (centroid + start) * size
     lengths = 2 * np.sqrt((labels.ndim + 2) * np.linalg.eigvalsh(covariance * np.outer(size, size)).clip(0))
     on_border = np.zeros(count, bool)
     for axis in range(labels.ndim):
@@ -64,7 +77,7 @@ def _measure(labels: Array, size: Array) -> dict[str, Array]:
     columns = {
         "label": values.astype(np.int64),
         **({"volume": extent} if labels.ndim == 3 else {"area": extent, "perimeter": _perimeter(index, count, size)}),
-        **{f"centroid_{axis}": at for axis, at in zip("zyx"[-labels.ndim :], (centroid * size).T, strict=True)},
+        **{f"centroid_{axis}": at for axis, at in zip("zyx"[-labels.ndim :], centroid.T, strict=True)},
         "major_axis": lengths[:, -1],
         "minor_axis": lengths[:, 0],
         "neighbours": _neighbours(index, count),

@@ -1,4 +1,8 @@
-"""Merging basins, the weakest wall first. A merged region's walls with one neighbour become one, of their mean strength."""
+"""Merging basins, the weakest wall first.
+
+After a merge, the two walls with a common neighbour become one, of their mean strength. So a gap counts only for its
+share of a wall, where a plain watershed would leak through it.
+"""
 
 import heapq
 
@@ -24,9 +28,10 @@ def _merge(sides: Array, extent: Array, strength: Array, floors: Array, merged: 
     count = len(floors)
     # Each region has a linked list of half-walls: 2 × wall + the side that the region is on.
     first, following, degree = np.full(count, NONE), np.full(sides.size, NONE), np.full(count, 0)
+    # A wall of several stretches is recorded as its weakest, since a small region should leave by that one.
     weakest = np.arange(len(sides))
     between = {}
-    queue = [(0.0, 0)][:0]
+    queue = [(0.0, 0)][:0]  # Empty, but of a type that numba can tell.
     for wall in range(len(sides)):
         between[sides[wall, 0] * count + sides[wall, 1]] = wall
         heapq.heappush(queue, (_height(wall, sides, strength, floors), wall))
@@ -40,6 +45,7 @@ def _merge(sides: Array, extent: Array, strength: Array, floors: Array, merged: 
         level, wall = heapq.heappop(queue)
         if not extent[wall]:
             continue
+        # The entry is stale if the wall has since been averaged with a stronger one, or a floor has dropped.
         height = _height(wall, sides, strength, floors)
         if height > level:
             heapq.heappush(queue, (height, wall))
@@ -75,4 +81,5 @@ def _merge(sides: Array, extent: Array, strength: Array, floors: Array, merged: 
 
 @kernel
 def _height(wall: int, sides: Array, strength: Array, floors: Array) -> float:
-    return strength[wall] - max(floors[sides[wall, 0]], floors[sides[wall, 1]])
+    """A wall's strength, or less if it hardly rises above a region's floor, as round a dip within a thick wall."""
+    return min(strength[wall], 2 * (strength[wall] - max(floors[sides[wall, 0]], floors[sides[wall, 1]])))
