@@ -18,13 +18,17 @@ from napari_sketchedges.cli import main
 from napari_sketchedges.io.images import read_image
 from napari_sketchedges.settings.batch import BatchSettings
 
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+}
+
 
 @pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path_factory.mktemp("dask"))}
-    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+def client():
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers,
+        LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as workers,
         Client(workers, set_as_default=False) as client,
     ):
         yield client
@@ -101,6 +105,15 @@ def test_blocks_survive_a_worker_that_is_killed(client, large, tmp_path, out, mo
     assert_allclose(read_image(out / "big_edges.tif").data, expected.thin, atol=1e-5)
     assert_allclose(read_image(out / "big_probability.tif").data, expected.probability, atol=1e-5)
     assert len(list(out.iterdir())) == 3
+
+
+def test_a_scheduler_that_goes_away(photos, out):
+    def close_once_waiting(share, step):
+        if step.startswith("Waiting"):
+            idle.close()
+
+    with LocalCluster(n_workers=0, **LOOPBACK) as idle, pytest.raises(se.SketchEdgesError, match="was lost"):
+        run_batch(photos, out, "fast", scheduler=idle.scheduler_address, progress=close_once_waiting)
 
 
 def test_a_scheduler_that_does_not_answer(photos, out):

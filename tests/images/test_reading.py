@@ -215,9 +215,10 @@ def test_finding_images(tmp_path):
     (folder / "deep").mkdir(parents=True)
     for name in ("b10.TIF", "b9.JPG", "Thumbs.db", ".DS_Store", "._b9.JPG", "notes.txt", "deep/c.png"):
         (folder / name).touch()
-    zarr.create_array(folder / "z.zarr", data=noise(2, 2))
+    zarr.create_group(folder / "z.zarr").create_array("0", data=noise(2, 2))
     assert [path.name for path in find_images([folder, folder / "b9.JPG"])] == ["b9.JPG", "b10.TIF", "z.zarr"]
     assert find_images([tmp_path / "**" / "*.png"]) == [folder / "deep" / "c.png"]
+    assert len(find_images([tmp_path / "**"])) == 4
     assert find_images([folder / "z.zarr"]) == [folder / "z.zarr"]
     with pytest.raises(SketchEdgesError, match="no image or folder"):
         find_images([tmp_path / "*.tif"])

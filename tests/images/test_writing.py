@@ -11,7 +11,7 @@ from napari_sketchedges.io.geometry import Geometry
 from napari_sketchedges.io.images import new_image, read_image, write_image
 
 SIZES = {"T": 30.0, "Z": 2.0, "Y": 0.25, "X": 0.5}
-AXES = ["YX", "YXS", "YXC", "QYX", "ZYX", "TYX", "CYX", "TZYX", "ZTYX", "TZCYX", "QCYX", "TYXS", "ZYXC"]
+AXES = ["YX", "YXS", "YXC", "SYX", "QYX", "ZYX", "TYX", "CYX", "TZYX", "ZTYX", "TZCYX", "QCYX", "TYXS", "ZYXC"]
 
 
 @pytest.mark.parametrize("suffix", [".tif", ".zarr"])

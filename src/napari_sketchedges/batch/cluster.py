@@ -1,7 +1,6 @@
 """Running a batch over dask.distributed. The workers read and write the files themselves."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -20,6 +19,8 @@ from ..tiling import tiles, whole
 from .attempts import SMALL_BYTES, Item, Outcome, attempt, failure, step_of
 from .job import Job
 from .products import Maps, block_shape, detect_block
+
+_LOST = "The connection to the scheduler was lost. Run the same command again to resume."
 
 
 class JobHolder(WorkerPlugin):
@@ -70,6 +71,8 @@ def _run(client: Client, name: str, job: Job, items: Sequence[Item], progress: P
         else:
             outcomes.append(outcome)
     for item in large:
+        if client.status != "running":
+            raise SketchEdgesError(_LOST)
         report = step_of(progress, item, len(outcomes), len(items))
         outcomes.append(attempt(job, item, report, lazy_above=0, fill=partial(_fill, client, name)))
     return outcomes
@@ -84,7 +87,8 @@ def _fill(client: Client, name: str, detector: Detector, maps: Maps, progress: P
         for future in _completed(futures, lambda done: progress(done / len(windows), "Detecting")):
             future.result()
     finally:
-        client.cancel(futures)
+        for future in futures:
+            future.release()
 
 
 def _completed(futures: Sequence[Future], heartbeat: Callable[[int], None]) -> Iterator[Future]:
@@ -95,9 +99,15 @@ def _completed(futures: Sequence[Future], heartbeat: Callable[[int], None]) -> I
     done = 0
     while done < len(futures):
         heartbeat(done)
-        with suppress(Empty):
-            yield ended.get(timeout=0.2)
-            done += 1
+        try:
+            future = ended.get(timeout=0.2)
+        except Empty:
+            continue
+        if future.cancelled():
+            raise SketchEdgesError(_LOST)
+        yield future
+        future.release()  # Or dask would do the work again if the worker died later.
+        done += 1
 
 
 def _job(name: str) -> Job:

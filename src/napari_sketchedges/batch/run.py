@@ -90,8 +90,8 @@ def run_batch(
         contour_filter or ContourFilter(),
         region or RegionSettings(),
         channel_axis,
-        tuple(map(int, channels)) if channels else None,
-        tuple(map(float, spacing)) if spacing else None,
+        None if channels is None else tuple(map(int, channels)) or None,
+        None if spacing is None else tuple(map(float, spacing)) or None,
     )
     try:
         job.folder.mkdir(parents=True, exist_ok=True)
@@ -120,13 +120,19 @@ def _sources(inputs: Iterable[str | Path] | str | Path) -> list[Path]:
 
 def _replacing_inputs(job: Job, items: Sequence[Item]) -> dict[Item, Outcome]:
     """Not even `overwrite` replaces an input."""
-    sources = {item.source.resolve() for item in items}
+    # By inode, since links and file systems that ignore case give one file many names.
+    sources = {_inode(item.source) for item in items if item.source.exists()}
     return {
         item: Outcome(item, "failed", f'Its result would replace the input "{path.name}". Choose another folder.')
         for item in items
         for path in job.outputs(item.stem)
-        if path.resolve() in sources
+        if path.exists() and _inode(path) in sources
     }
+
+
+def _inode(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 def _run(job: Job, items: Sequence[Item], scheduler: str | None, progress: Progress) -> list[Outcome]:

@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import logging
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -82,8 +81,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Numba makes so many lasting objects that sifting them takes a sixth of a short run, at the start and the end.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
-        # The reader words its own message about a damaged file.
-        logging.getLogger("tifffile").setLevel(logging.CRITICAL)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *details, **more: say(f"Note: {message}")

@@ -1,5 +1,6 @@
 """Progress, messages and Ctrl-C. All of it goes to standard error, which leaves standard output to the results."""
 
+import logging
 import signal
 import sys
 import threading
@@ -20,7 +21,8 @@ def say(message: str) -> None:
 @contextmanager
 def running() -> Iterator[Progress]:
     """Yield a job's progress callback. It shows the progress, and stops the job at a clean point after Ctrl-C."""
-    with _stop_requests() as stop, _compile_notice(), _bar() if sys.stderr.isatty() else _lines() as show:
+    display = _bar() if sys.stderr.isatty() else _lines()
+    with _stop_requests() as stop, _quiet_libraries(), _compile_notice(), display as show:
 
         def report(share: float, step: str) -> None:
             if stop.is_set():
@@ -71,6 +73,16 @@ def _stop_requests() -> Iterator[threading.Event]:
         for number in (signal.SIGINT, signal.SIGTERM):
             restore.callback(signal.signal, number, signal.signal(number, request))
         yield stop
+
+
+@contextmanager
+def _quiet_libraries() -> Iterator[None]:
+    """They log tracebacks about a damaged file or a lost connection, of which we have a sentence of our own."""
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 @contextmanager

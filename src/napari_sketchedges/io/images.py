@@ -113,7 +113,9 @@ def find_images(inputs: Iterable[str | Path]) -> list[Path]:
             matches = [path]
         else:
             names = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-            matches = sorted(filter(_is_image, names), key=_natural_order)
+            images = set(filter(_is_image, names))
+            # The levels inside a Zarr store are not images of their own.
+            matches = sorted((image for image in images if images.isdisjoint(image.parents)), key=_natural_order)
         if not matches and path.is_dir():
             raise SketchEdgesError(f'The folder "{entry}" holds no TIFF, Zarr, PNG or JPEG image.')
         if not matches:

@@ -46,7 +46,7 @@ def new_array(path: Path, shape: tuple[int, ...], dtype: DTypeLike, axes: str) -
         path.resolve(),
         shape=shape,
         dtype=np.dtype(dtype),
-        chunks=tuple(min(size, CHUNK) if axis in "YXS" else 1 for axis, size in zip(axes, shape, strict=True)),
+        chunks=tuple(min(size, CHUNK) if axis >= axes.index("Y") else 1 for axis, size in enumerate(shape)),
         compressors=_COMPRESSOR,
         chunk_key_encoding={"name": "v2", "separator": "/"},
         fill_value=0,

@@ -57,7 +57,7 @@ def write_tiff(path: Path, array: ImageLike, geometry: Geometry, progress: Progr
 def _flavour(geometry: Geometry, shape: tuple[int, ...], dtype: np.dtype, is_small: bool) -> dict[str, Any]:
     axes, sizes, unit = geometry.axes, geometry.sizes, geometry.unit
     # ImageJ and OME cannot hold an unnamed axis, and their readers drop one of length 1.
-    is_standard = axes.endswith("YX") and "Q" not in axes and 1 not in shape and (len(axes) > 2 or bool(sizes))
+    is_standard = bool(re.fullmatch("[TZC]*YX", axes)) and 1 not in shape and (len(axes) > 2 or bool(sizes))
     is_imagej = is_standard and is_small and dtype.char in "BHf" and bool(re.fullmatch("T?Z?C?YX", axes))
     suits_ome = dtype.name not in ("float16", "int64", "uint64") and (unit in LENGTHS or sizes.keys() <= {"T"})
     if is_standard and suits_ome and not is_imagej:
