@@ -1,5 +1,6 @@
-"""Drawn edge maps whose contours are known."""
+"""Made-up edge maps: drawn figures whose contours are known, and large mosaics."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -48,3 +49,10 @@ def honeycomb(side: int, wall: float = 20.0, variation: float = 0.2) -> FloatIma
             for first in range(3):
                 draw_curve(canvas, centre + corners[first : first + 2], 0.8 + variation * rng.uniform(-1, 1))
     return canvas
+
+
+def mosaic(maps: Sequence[Array], side: int) -> Array:
+    wide = [plane if plane.shape[0] < plane.shape[1] else plane.T for plane in maps]
+    rows, columns = -(-side // np.array(wide[0].shape))
+    tiles = [[wide[(row * columns + column) % len(wide)] for column in range(columns)] for row in range(rows)]
+    return np.block(tiles)[:side, :side]

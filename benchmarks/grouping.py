@@ -16,17 +16,10 @@ import napari_sketchedges as se
 from napari_sketchedges.arrays import Array
 
 from .common import load_bsds, measure, print_table
-from .figures import broken_circle, honeycomb
+from .figures import broken_circle, honeycomb, mosaic
 
 SIDES = (512, 1024, 2048)
 RECALLS = (0.1, 0.2, 0.3, 0.4)
-
-
-def mosaic(maps: Sequence[Array], side: int) -> Array:
-    wide = [plane if plane.shape[0] < plane.shape[1] else plane.T for plane in maps]
-    rows, columns = -(-side // np.array(wide[0].shape))
-    tiles = [[wide[(row * columns + column) % len(wide)] for column in range(columns)] for row in range(rows)]
-    return np.block(tiles)[:side, :side]
 
 
 def peak_megabytes(edges: Array) -> float:

@@ -13,10 +13,11 @@ from napari_sketchedges.arrays import Array, Mask
 from napari_sketchedges.regions import region_hierarchy
 
 from .common import Task, load_task, measure, print_table
+from .figures import mosaic
 
 LEAST_IOU = 0.7
-SIGMAS = (1, 2, 3, 4)
-DEPTHS = (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.14, 0.2, 0.3)
+SIGMAS = (2, 3, 4, 5, 6)
+DEPTHS = (0.1, 0.14, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5)
 
 
 def cells_found(labels: Array, truth: Array, roi: Mask) -> tuple[int, int]:
@@ -91,11 +92,11 @@ def main() -> None:
 
     print_table(["Regions", "epicure: cells found at IoU 0.7", "isbi2012: adapted Rand error"], rows())
 
-    mosaic = np.block([maps["isbi2012"][start : start + 4] for start in range(0, 16, 4)])
-    hierarchy = region_hierarchy(mosaic)
+    large = mosaic(maps["isbi2012"], 2048)
+    hierarchy = region_hierarchy(large)
     labels = hierarchy.cut()
     jobs = {
-        "Hierarchy": lambda: region_hierarchy(mosaic),
+        "Hierarchy": lambda: region_hierarchy(large),
         "One cut": hierarchy.cut,
         f"Measuring {labels.max():,} regions": lambda: se.measure_regions(labels),
     }

@@ -40,7 +40,7 @@ def test_one_segment_pays_for_its_ends_once():
     (line,) = group_contours(drawn(LINE))
     assert not line.closed and np.isnan(line.area)
     assert (line.length, line.bridged) == (pytest.approx(100), 0)
-    assert line.cost == pytest.approx(-np.log(0.8) + 30 / 100)
+    assert line.cost == pytest.approx(-np.log(0.8) + GroupSettings.open_cost / 100)
     assert line.score == pytest.approx(np.exp(-line.cost))
     assert_allclose(line.points[line.points[:, 1].argsort()], [(10, column) for column in range(20, 121)], atol=1e-5)
 
@@ -48,7 +48,7 @@ def test_one_segment_pays_for_its_ends_once():
 def test_a_gap_is_charged_at_the_threshold_and_only_bridged_within_the_limit():
     edges = drawn([(10, 20), (10, 80)], [(10, 88), (10, 148)])
     (line,) = group_contours(edges)
-    assert line.cost == pytest.approx((-120 * np.log(0.8) - 8 * np.log(0.1) + 30) / 128)
+    assert line.cost == pytest.approx((-120 * np.log(0.8) - 8 * np.log(0.1) + GroupSettings.open_cost) / 128)
     assert line.bridged == pytest.approx(8 / 128)
     assert len(group_contours(edges, settings=GroupSettings(gap=7))) == 2
 

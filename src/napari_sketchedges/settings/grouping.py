@@ -26,7 +26,7 @@ class GroupSettings(Settings):
         advanced=True,
     )
     open_cost: float = option(
-        30.0,
+        35.0,
         "Cost of having loose ends. More gives fewer and longer contours, and closes wider gaps.",
         min=1.0,
         max=100.0,
