@@ -9,8 +9,8 @@ from ..arrays import FloatImage, ImageLike
 from ..images import as_edge_map
 from .contours import Contour, pixels_along, require_within
 
-CONTOUR_SHARE = 0.5
 UNGROUPED = 0.5
+"""An edge on no contour is scored as if on one with this share of its own probability. Zero would lose recall."""
 
 
 def rescore_edges(thin: ImageLike, contours: Sequence[Contour]) -> FloatImage:
@@ -34,4 +34,4 @@ def rescore_edges(thin: ImageLike, contours: Sequence[Contour]) -> FloatImage:
         support[contour.plane][pixels_along(contour)] = contour.score
     # A smooth contour may pass beside one of its own pixels.
     support = ndi.maximum_filter(support, 3, axes=(-2, -1))
-    return edges ** (1 - CONTOUR_SHARE) * np.maximum(support, UNGROUPED * edges) ** CONTOUR_SHARE
+    return np.sqrt(edges * np.maximum(support, UNGROUPED * edges))
