@@ -17,7 +17,7 @@ class Recorded:
     def __init__(self):
         self.calls = 0
 
-    def detect(self, window):
+    def detect(self, window, progress):
         self.calls += 1
         return SimpleNamespace(probability=self.values[window], thin=self.values[window] / 2)
 

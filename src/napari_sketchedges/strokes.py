@@ -45,7 +45,8 @@ def rasterise(outlines: Iterable[Outline], shape: tuple[int, ...], *, filled: bo
         if not filled:
             canvas[line_pixels(outline, shape)] = BOUNDARY
         elif outline.closed:
-            canvas[_in_plane(outline.plane, *polygon(*outline.points.T, shape[-2:]), shape)] = label
+            rows, columns = polygon(outline.points[:, 0], outline.points[:, 1], shape[-2:])
+            canvas[_in_plane(outline.plane, rows, columns, shape)] = label
     return canvas
 
 

@@ -10,17 +10,18 @@ import dask.array as da
 import numpy as np
 
 from .arrays import FloatImage, Window
-from .progress import Progress, silent
-from .tiling import fill_by_tiles, shape_of, within
+from .progress import Progress, part, silent
+from .tiling import shape_of, tiles, within
 
 if TYPE_CHECKING:
     from .detection import Detector
 
-TILE = 512
+TILE, BATCH = 512, 2560
 TILES_KEPT = 128
 WHOLE_PLANE_PIXELS = 2048**2
 """A plane up to this size is computed whole when it is shown."""
 PROBABILITY, THIN = 0, 1
+Maps = tuple[FloatImage, FloatImage]
 
 
 class EdgeTiles:
@@ -29,7 +30,7 @@ class EdgeTiles:
     def __init__(self, detector: "Detector") -> None:
         self.shape: tuple[int, ...] = detector.shape
         self._detector = detector
-        self._kept: OrderedDict[tuple[int, ...], tuple[FloatImage, FloatImage]] = OrderedDict()
+        self._kept: OrderedDict[tuple[int, ...], Maps] = OrderedDict()
         self._lock = threading.Lock()
 
     def levels(self, which: int) -> list[da.Array]:
@@ -49,8 +50,10 @@ class EdgeTiles:
     def read(self, which: int, window: Window, progress: Progress = silent) -> FloatImage:
         """Return any window at full resolution."""
         covering = self._covering(window)
-        block = np.empty(shape_of(covering), np.float32)
-        fill_by_tiles([block], lambda tile: [self._tile(tile)[which]], covering, (TILE, TILE), progress, "Detecting")
+        block, batches = np.empty(shape_of(covering), np.float32), tiles(covering, (BATCH, BATCH))
+        for index, batch in enumerate(batches):
+            for tile, maps in self._tiles(batch, part(progress, index / len(batches), (index + 1) / len(batches))):
+                block[within(tile, covering)] = maps[which]
         return block[within(window, covering)]
 
     def overview(self, which: int, window: Window, factor: int) -> FloatImage:
@@ -74,18 +77,23 @@ class EdgeTiles:
         grown = (slice(span.start // TILE * TILE, min(ceil(span.stop / TILE) * TILE, size)) for span, size in spans)
         return (*window[:-2], *grown)
 
-    def _tile(self, tile: Window) -> tuple[FloatImage, FloatImage]:
-        key = tuple(span.start for span in tile)
+    def _tiles(self, batch: Window, progress: Progress) -> list[tuple[Window, Maps]]:
+        """Those that are missing are detected in one piece, since the halo of a lone tile can cost more than it."""
+        wanted = {tuple(span.start for span in tile): tile for tile in tiles(batch, (TILE, TILE))}
         with self._lock:
-            maps = self._kept.pop(key, None)
-        if maps is None:
-            edges = self._detector.detect(tile)
-            maps = edges.probability, edges.thin
+            found = {key: self._kept.pop(key) for key in wanted if key in self._kept}
+        if missing := [key for key in wanted if key not in found]:
+            axes = zip(*(wanted[key] for key in missing), strict=True)
+            box = tuple(slice(min(span.start for span in spans), max(span.stop for span in spans)) for spans in axes)
+            edges = self._detector.detect(box, progress)
+            for key in missing:
+                place = within(wanted[key], box)
+                found[key] = edges.probability[place].copy(), edges.thin[place].copy()
         with self._lock:
-            self._kept[key] = maps
+            self._kept.update(found)
             while len(self._kept) > TILES_KEPT:
                 self._kept.popitem(last=False)
-        return maps
+        return [(tile, found[key]) for key, tile in wanted.items()]
 
 
 @dataclass(frozen=True)

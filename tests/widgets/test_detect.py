@@ -41,6 +41,14 @@ def test_threshold_redraws_without_a_job(user, viewer, discs, expected):
     assert viewer.layers["a edges"].data.sum() > before
 
 
+def test_adding_results_moves_neither_the_selection_nor_the_chosen_image(user, viewer, discs):
+    first, selected = viewer.add_image(discs), viewer.add_image(discs)
+    dock = user.open(DetectWidget)
+    dock.image.picker.box.value = str(first.unique_id)
+    user.press(dock)
+    assert (dock.image.layer, viewer.layers.selection.active) == (first, selected)
+
+
 def test_no_image_gets_a_message(user):
     assert "no image" in user.press(user.open(DetectWidget), fails=True)
 
@@ -80,7 +88,7 @@ def test_edits_by_hand_are_never_overwritten(user, viewer, discs, again):
     assert not viewer.layers["a edges"].data[5, 5]
 
 
-@pytest.mark.parametrize("event", ["delete", "setting", "model", "cancel"])
+@pytest.mark.parametrize("event", ["delete", "setting", "model", "pixels", "cancel"])
 def test_stale_result_is_dropped(user, viewer, discs, event):
     viewer.add_image(discs, name="a")
     dock = user.open(DetectWidget)
@@ -90,6 +98,7 @@ def test_stale_result_is_dropped(user, viewer, discs, event):
         "delete": viewer.layers.clear,
         "setting": lambda: setattr(dock.form["scale"], "value", 2),
         "model": lambda: setattr(dock.models.box, "value", "membranes"),
+        "pixels": lambda: setattr(viewer.layers[0], "data", discs.T),
         "cancel": dock.status.cancel.native.click,
     }[event]()
     user.close()
@@ -180,6 +189,32 @@ def test_any_container_gives_the_same_edges_at_full_resolution(user, viewer, dis
     assert_allclose(np.asarray(viewer.layers["a probability"].data), expected.probability, atol=1e-3)
 
 
+@pytest.mark.parametrize("odd", ["bool", "nan", "constant", "one pixel", "one row"])
+def test_odd_images_go_through_the_whole_chain(user, viewer, discs, odd):
+    image = {
+        "bool": discs > 125,
+        "nan": np.where(np.arange(128) < 64, discs, np.nan),
+        "constant": np.ones_like(discs),
+        "one pixel": discs[:1, :1],
+        "one row": discs[48:49],
+    }[odd]
+    viewer.add_image(image, name="a")
+    dock = user.open(DetectWidget)
+    dock.with_contours.value = dock.with_regions.value = True
+    user.press(dock)
+    assert_array_equal(viewer.layers["a probability"].data, se.detect_edges(image, "fast").probability)
+    assert viewer.layers["a regions"].data.shape == image.shape
+
+
+def test_lazy_stack_stays_lazy_unless_cells_are_wanted_in_every_plane(user, viewer, discs):
+    viewer.add_image(da.stack([discs] * 3), name="a")
+    user.press(dock := user.open(DetectWidget))
+    assert isinstance(viewer.layers["a edges"].data, da.Array)
+    dock.with_regions.value = True
+    user.press(dock)
+    assert set(viewer.layers["a regions"].features["plane"]) == {0, 1, 2}
+
+
 def test_grey_stack_three_pixels_wide_is_not_colour(user, viewer, discs):
     viewer.add_image(np.stack([discs[:, 10:13]] * 2), rgb=False, name="a")
     user.press(user.open(DetectWidget))
@@ -189,12 +224,11 @@ def test_grey_stack_three_pixels_wide_is_not_colour(user, viewer, discs):
 def test_huge_lazy_image_is_detected_only_where_it_is_viewed(user, viewer, discs, monkeypatch):
     windows, detect = [], Detector.detect
     monkeypatch.setattr(Detector, "detect", lambda self, *a, **k: windows.extend(a[:1]) or detect(self, *a, **k))
-    huge = zarr.create_array({}, shape=(2**15, 2**15), chunks=(512, 512), dtype=np.uint8)
-    huge[:1024, :1024] = np.tile(discs, (11, 8))[:1024]
+    stripes = np.broadcast_to(np.tile(discs[48], 256), (2**15, 2**15))
+    huge = da.from_array(stripes, 4096, name=False, asarray=False)
     viewer.add_image([huge, np.zeros((512, 512), np.uint8)], name="a", contrast_limits=(0, 255))
     viewer.scene.camera.center, viewer.scene.camera.zoom = (256, 256), 2
     dock = user.open(DetectWidget)
-    monkeypatch.setattr("napari_sketchedges.intensity._full_range", lambda planes: (np.zeros(1), np.full(1, 255.0)))
     assert "come into view" in user.press(dock)
     dock.threshold.value = 0.1
     edges = viewer.layers["a edges"]

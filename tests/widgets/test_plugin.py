@@ -9,12 +9,15 @@ import numpy as np
 import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
 
 import napari_sketchedges as se
 from napari_sketchedges.io.images import read_image
 from napari_sketchedges.widgets import launch
 from napari_sketchedges.widgets.batch import BatchWidget
 from napari_sketchedges.widgets.detect import DetectWidget
+from napari_sketchedges.widgets.library import LIBRARY
 from napari_sketchedges.widgets.workbench import STEPS
 
 PLUGIN = "napari-sketchedges"
@@ -141,3 +144,34 @@ def test_real_window_detects_the_sample_and_every_tab_fits_a_small_screen(displa
         assert list(viewer.layers) == layers
     finally:
         viewer.close()
+
+
+def test_real_mouse_and_keys_paint_and_closing_the_window_stops_training(
+    display, user, plugins, qtbot, lattice, tmp_path
+):
+    tifffile.imwrite(tmp_path / "a.tif", lattice[0])
+    viewer, workbench = launch.open_viewer([tmp_path / "a.tif"])
+    try:
+        user.panels.append(dock := workbench.open("Train"))
+        user.press(dock, dock.painter.boundary)
+        canvas = workbench.native.window().findChild(QOpenGLWidget)
+        for key, shift in ((Qt.Key.Key_B, 0), (Qt.Key.Key_N, 50)):
+            qtbot.keyClick(canvas, key)
+            points = [canvas.rect().center() + QPoint(step, shift) for step in range(0, 100, 20)]
+            qtbot.mousePress(canvas, Qt.MouseButton.LeftButton, pos=points[0])
+            for point in points:
+                qtbot.mouseMove(canvas, point)
+                qtbot.wait(20)
+            qtbot.mouseRelease(canvas, Qt.MouseButton.LeftButton, pos=points[-1])
+        user.wait()
+        assert set(np.unique(viewer.layers["a strokes"].data)) == {0, 1, 2}
+        assert viewer.layers["a preview"].data.shape == lattice[0].shape
+        dock.run.native.click()
+    finally:
+        user.panels.clear()
+        viewer.close()
+    user.close()
+    qtbot.wait(50)
+    assert not dock.jobs.busy
+    assert LIBRARY.last_trained is None
+    LIBRARY.add_trained(se.load_model("fast"))  # The closed window's list of models must not be told.

@@ -111,10 +111,11 @@ def test_corrected_edges_are_grouped_as_corrected(user, viewer, discs):
     user.press(user.open(DetectWidget))
     dock.filter["closed_only"].value = True
     user.press(dock)
-    assert viewer.layers["a contours"].nshapes == 2
+    assert {path[0, 1] < 64 for path in viewer.layers["a contours"].data} == {True, False}
     viewer.layers["a edges"].data[:, 64:] = 0
     user.press(dock)
-    assert viewer.layers["a contours"].nshapes == 1
+    strong = viewer.layers["a contours"].features["score"] > se.load_model("fast").threshold
+    assert {viewer.layers["a contours"].data[index][0, 1] < 64 for index in np.flatnonzero(strong)} == {True}
 
 
 def test_merge_slider_goes_from_fine_to_coarse_as_the_api_does(user, viewer, rooms):
@@ -138,6 +139,7 @@ def test_saved_regions_carry_units_and_corrections(user, viewer, rooms, tmp_path
     rows = rows_of(tmp_path / "a.csv")
     assert len(rows) == len(np.unique(layer.data)) == len(layer.features) - 1
     assert sum(float(row["area"]) for row in rows) == pytest.approx(40 * 60)
+    assert {row["unit"] for row in rows} == {"µm"}
     assert_array_equal(tifffile.imread(tmp_path / "a.tif"), layer.data)
 
 
@@ -160,3 +162,12 @@ def test_one_press_runs_the_chain_with_what_was_tuned(user, viewer, discs):
     user.wait()
     user.press(detect)
     assert len(viewer.layers["a regions"].features) < count
+
+
+def test_next_step_takes_the_edges_that_were_detected_last(user, viewer, discs):
+    first, _ = viewer.add_image(discs, name="a"), viewer.add_image(discs.T, name="b")
+    detect, dock = user.open(DetectWidget), user.open(RegionsWidget)
+    for image in [*viewer.layers, first]:
+        viewer.layers.selection.active = image
+        user.press(detect)
+        assert dock.edges.layer.name == f"{image.name} edges"

@@ -90,6 +90,10 @@ def test_annotation_fits_a_channel_first_image_and_has_keys(user, viewer, dock):
     for key, label in (("N", 2), ("B", 1)):
         keys[key](layer)
         assert layer.selected_label == label
+    layer.brush_size = 5
+    for key in "NB":
+        keys[key](layer)
+    assert layer.brush_size == 5
 
 
 def test_live_preview_follows_strokes_and_undo_or_says_what_is_missing(user, viewer, dock, lattice):
@@ -112,10 +116,11 @@ def test_live_preview_follows_strokes_and_undo_or_says_what_is_missing(user, vie
     layer.data_setitem(np.nonzero(strokes == 1), 0)
     user.wait()
     assert "needs a boundary" in dock.status.text
-    assert "a preview" not in viewer.layers
+    assert not viewer.layers["a preview"].visible
     layer.undo()
     user.wait()
     assert_array_equal(viewer.layers["a preview"].data, first)
+    assert viewer.layers["a preview"].visible
 
 
 def test_moving_the_view_redraws_without_refitting(user, viewer, dock, lattice):
@@ -127,6 +132,25 @@ def test_moving_the_view_redraws_without_refitting(user, viewer, dock, lattice):
     user.wait()
     assert viewer.layers["a preview"].data.shape < (40, 50)
     assert dock.live.fitted is fitted
+
+
+def test_preview_follows_the_chosen_image_but_rests_while_the_dock_is_hidden(user, viewer, dock, lattice):
+    first = viewer.add_image(lattice[0], name="a")
+    dock.live.enabled.value = True
+    paint(user, dock, lattice[1])
+    dock.native.show()
+    dock.native.hide()
+    second = viewer.add_image(lattice[0].T, name="b")
+    user.wait()
+    assert "b preview" not in viewer.layers
+    dock.native.show()
+    for image in (first, second, first):
+        choose(dock.image.picker, image)
+        user.wait()
+        assert [layer.name for layer in viewer.layers if layer.visible and "preview" in layer.name] == [
+            f"{image.name} preview"
+        ]
+    dock.native.hide()
 
 
 def test_closed_dock_no_longer_answers_strokes(user, viewer, dock, lattice):
@@ -192,6 +216,17 @@ def test_every_kind_of_truth_trains(user, viewer, dock, lattice, form):
     dock.painter.kind.value = "regions" if form in ("region labels", "polygons") else "outlines"
     user.press(dock)
     assert score(LIBRARY.last_trained, image[68:], walls[68:]) > 0.8
+
+
+def test_a_new_kind_never_reinterprets_earlier_annotations(user, viewer, dock, lattice):
+    viewer.add_image(lattice[0], name="a")
+    paint(user, dock, lattice[1])
+    viewer.add_image(lattice[0], name="b")
+    dock.painter.kind.value = "regions"
+    user.press(dock, dock.painter.new)
+    assert '"a strokes" holds strokes and "b regions" holds regions' in user.press(dock, fails=True)
+    dock.painter.annotation.box.value = ""
+    user.press(dock)
 
 
 def test_several_images_and_slices_train_one_model(user, viewer, dock, lattice):

@@ -38,7 +38,7 @@ def can_annotate(layer: Layer) -> bool:
 
 
 def style_for(kind: str) -> dict[str, Any]:
-    return {} if kind == "regions" else {"colormap": {0: "transparent", None: "red", **COLOURS}, "opacity": 0.7}
+    return {} if kind == "regions" else {"colormap": results.palette(*COLOURS.values(), "red"), "opacity": 0.7}
 
 
 def new_annotation(viewer: ViewerModel, frame: Frame, kind: str) -> Labels:
@@ -80,6 +80,8 @@ def painted_on(frame: Frame, layer: Layer, kind: str) -> Painted:
     if isinstance(layer, Shapes):
         outlines = outlines_of(frame, layer)
         if _is_too_large(frame):
+            if not outlines:
+                raise SketchEdgesError(f'Layer "{layer.name}" has no shapes yet. Draw along a few boundaries.')
             frame, outlines = _round_outlines(frame, outlines, layer)
         return Painted(frame, lambda: rasterise(outlines, frame.shape, filled=kind == "regions"))
     data, shape = full_resolution(layer), layer.data.shape[: layer.ndim]
@@ -130,9 +132,7 @@ def _is_too_large(frame: Frame) -> bool:
 
 def _round_outlines(frame: Frame, outlines: list[Outline], layer: Layer) -> tuple[Frame, list[Outline]]:
     """Narrow a frame to the box round some outlines, and give them in that box."""
-    corners: Array = np.array(
-        [(*each.plane, *end(each.points, axis=0)) for each in outlines for end in (np.min, np.max)] or [frame.origin]
-    )
+    corners = np.array([(*each.plane, *end(each.points, axis=0)) for each in outlines for end in (np.min, np.max)])
     margin = [0] * (len(frame.shape) - 2) + [128, 128]
     low = np.clip(corners.min(axis=0) - margin, 0, np.subtract(frame.shape, 1)).astype(int)
     high = np.clip(corners.max(axis=0) + margin + 1, low + 1, frame.shape).astype(int)

@@ -1,6 +1,7 @@
 """The Batch dock."""
 
 from pathlib import Path
+from typing import Any
 
 from magicgui.widgets import LineEdit
 from napari.components import ViewerModel
@@ -68,7 +69,7 @@ class BatchWidget(Panel):
             raise SketchEdgesError(
                 f"A batch needs Images and Results, but {'Results' if inputs else 'Images'} is empty."
             )
-        options = {
+        options: dict[str, Any] = {
             "settings": self.outputs.value,
             "detect": self.detect.value,
             "group": self.group.value,

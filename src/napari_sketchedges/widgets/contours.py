@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels, Shapes
+from napari.utils.colormaps import Colormap
 
 from ..arrays import Array
 from ..errors import SketchEdgesError
@@ -15,12 +17,14 @@ from ..progress import Progress, part
 from ..settings.grouping import ContourFilter, GroupSettings
 from ..viewing import THIN
 from . import results
-from .edges import EdgeMaps, edge_picker, edges_of, root_of
+from .edges import EdgeMaps, EdgePicker, edges_of, root_of
 from .frames import Frame
-from .notes import KEY
+from .notes import remember
 from .panel import Panel
 from .pickers import area_box, area_of
 from .writers import CONTOUR_FORMATS, write_shapes
+
+WEAK_TO_STRONG = Colormap(["magenta", "yellow"])
 
 
 @dataclass(frozen=True)
@@ -37,29 +41,16 @@ class Grouping:
         found = group_contours(thin, settings=settings, spacing=area.spacing, progress=part(progress, 0.1, 1))
         return cls(area, settings, found)
 
-    def drawn(self, kept: ContourFilter) -> "Drawing":
-        """Make the layers' contents. napari is slow at shapes, so this too is for the job's thread."""
+    def drawn(self, kept: ContourFilter, anew: bool) -> "Drawing":
+        """Make the layers' contents. napari is slow to build shapes, so a layer that is needed `anew` is made too."""
         frame, contours = self.frame, select_contours(self.contours, kept)
-        whole = frame.uncropped()
         # Shapes are in the pixels of the whole image, so that exports of a part fit that image.
         placed = [_moved(contour, frame.origin) for contour in contours]
-        paths = [whole.points_to_layer(_vertices(contour)) for contour in placed]
-        table = contour_table(placed)
-        about = {"shape": whole.shape, "axes": whole.axis_names[:-2], "thick_axis": frame.channel_axis or None}
-        colours = {"edge_color": "score", "edge_colormap": "spring", "edge_contrast_limits": (0, 1)} if paths else {}
-        shapes = Shapes(
-            paths,
-            ndim=len(whole.shape) + bool(frame.channel_axis),
-            shape_type="path",
-            features=table,
-            feature_defaults={name: column.dtype.type(0) for name, column in table.items()},
-            edge_width=max(1.5, max(frame.shape[-2:]) / 600),
-            opacity=1,
-            metadata={KEY: about},
-            **colours,
+        paths = [frame.points_to_layer(_vertices(contour)) for contour in placed]
+        drawing = Drawing(
+            self, kept, paths, results.narrowed(contour_labels(contours, frame.shape)), contour_table(placed)
         )
-        labels = results.narrowed(contour_labels(contours, frame.shape))
-        return Drawing(self, kept, shapes, labels, table)
+        return replace(drawing, layer=drawing.new_layer()) if anew else drawing
 
 
 @dataclass(frozen=True)
@@ -68,24 +59,55 @@ class Drawing:
 
     grouping: Grouping
     kept: ContourFilter
-    shapes: Shapes
+    paths: list[Array]
     labels: Array
     table: dict[str, Array]
+    layer: Shapes | None = None
+    role = "contours"
+
+    def new_layer(self) -> Shapes:
+        if self.layer is not None:
+            return self.layer
+        layer = Shapes(self.paths, ndim=self.grouping.frame.ndim, shape_type="path", opacity=1, **self._looks())
+        self._describe(layer)
+        return layer
+
+    def refill(self, layer: Shapes) -> None:
+        layer.data = []
+        if self.paths:
+            layer.add_paths(self.paths, **self._looks())
+        self._describe(layer)
+
+    def _looks(self) -> dict[str, Any]:
+        if not self.paths:
+            return {}
+        width = max(1.5, max(self.grouping.frame.shape[-2:]) / 600)
+        weakest, strongest = (self.grouping.contours[index].score for index in (-1, 0))
+        shades = np.interp(self.table["score"], [weakest, strongest], [0, 1])
+        return {"edge_color": WEAK_TO_STRONG.map(shades), "edge_width": width}
+
+    def _describe(self, layer: Shapes) -> None:
+        whole = self.grouping.frame.uncropped()
+        remember(layer, shape=whole.shape, axes=whole.axis_names[:-2], thick_axis=whole.channel_axis or None)
+        layer.features = self.table
+        # A shape that is added by hand must not inherit the measurements of another.
+        layer.feature_defaults = {name: column.dtype.type(0) for name, column in self.table.items()}
 
     def show(self, viewer: ViewerModel) -> str:
         frame, content = self.grouping.frame, (self.grouping, self.kept)
         labels = results.show(viewer, frame, "contour labels", Labels, self.labels, content, opacity=1, visible=False)
         labels.features = {"index": self.table["label"], **self.table}
-        results.adopt(viewer, frame.uncropped(), "contours", self.shapes, content)
-        closed = np.count_nonzero(self.table["closed"])
-        return f"{len(self.table['label']):,} of {len(self.grouping.contours):,} contours, {closed:,} of them closed."
+        results.put(viewer, frame.uncropped(), self.role, self.new_layer, self.refill, content)
+        shown, found = len(self.table["label"]), len(self.grouping.contours)
+        count = f"{shown:,}" if shown == found else f"{shown:,} of {found:,}"
+        return f"{count} contour{'s' * (found != 1)} ({np.count_nonzero(self.table['closed']):,} closed)."
 
 
 def rerun(viewer: ViewerModel, area: Frame) -> Callable[[EdgeMaps, Progress], Drawing]:
     """Return a job that groups edges as they were last grouped for this image."""
     last, kept = results.content_of(viewer, area.layer, "contours") or (None, ContourFilter())
     settings = last.settings if last else GroupSettings()
-    return lambda edges, progress: Grouping.of(edges, area, settings, progress).drawn(kept)
+    return lambda edges, progress: Grouping.of(edges, area, settings, progress).drawn(kept, anew=last is None)
 
 
 class ContoursWidget(Panel):
@@ -93,14 +115,13 @@ class ContoursWidget(Panel):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, "Run Detect, or choose another tool's edge map. Then press Group contours.")
-        self.edges = edge_picker(self)
+        self.edges = EdgePicker(self)
         self.area = area_box()
         self.add(self.edges.box, self.area)
         self.form = self.add_form(GroupSettings)
         self.run = self.button("Group contours", "Join the edges into curves, across gaps.", self._start, main=True)
         self.add(self.run)
         self.filter = self.add_form(ContourFilter)
-        self.filter["strongest"].native.setSpecialValueText("all")
         self.save_button = self.button("Save contours…", "For Inkscape, QuPath or ImageJ, or as a table.", self._ask)
         self.add(self.save_button)
         self._filtering = self.new_runner()
@@ -129,13 +150,13 @@ class ContoursWidget(Panel):
             self._draw(content[0], step="")
 
     def _draw(self, grouping: Grouping, step: str = "Drawing contours") -> None:
-        kept = self.filter.value
-        self._filtering.start(
-            step,
-            lambda progress: grouping.drawn(kept),
-            lambda drawing: f"{drawing.show(self.viewer)} Filter them, or save them.",
-            [grouping.frame.layer],
-        )
+        kept, anew = self.filter.value, results.find(self.viewer, grouping.frame.layer, "contours") is None
+        self._filtering.start(step, lambda progress: grouping.drawn(kept, anew), self._show, [grouping.frame.layer])
+
+    def _show(self, drawing: Drawing) -> str:
+        found = drawing.show(self.viewer)
+        results.spotlight(self.viewer, drawing.grouping.frame.layer, drawing.role)
+        return f"{found} The strongest are yellow. Filter them, or save them."
 
     def _shapes(self) -> Shapes:
         if (layer := results.find(self.viewer, root_of(self.edges.layer), "contours")) is None:
@@ -159,5 +180,5 @@ def _vertices(contour: Contour) -> Array:
 def warm_up() -> None:
     """Compile our kernels, and those that napari needs for its first Shapes layer."""
     ring = np.abs(np.hypot(*np.mgrid[-32:32, -32:32]) - 20) < 0.5
-    contours = group_contours(ring)
-    Shapes([contour.path for contour in contours], shape_type="path")
+    paths = [contour.path for contour in group_contours(ring)]
+    Shapes(paths, shape_type="path").add_paths(paths)

@@ -1,5 +1,6 @@
 """The Detect dock."""
 
+from collections.abc import Callable
 from math import prod
 
 from magicgui.widgets import CheckBox
@@ -21,6 +22,7 @@ from .sources import Source
 
 FIRST_VIEW = 2048
 """The side of the most that is detected ahead of time in a lazy image."""
+LARGEST_CHAIN = 2**27
 
 
 class DetectWidget(Panel):
@@ -34,7 +36,9 @@ class DetectWidget(Panel):
         self.add(self.models.box, self.models.description, self.area)
         self.form = self.add_form(DetectSettings)
         self.with_contours = CheckBox(text="Also contours", tooltip="Go on to join the edges into curves, as Shapes.")
-        self.with_regions = CheckBox(text="Also cells", tooltip="Go on to close the edges into measured regions.")
+        self.with_regions = CheckBox(
+            text="Also regions (cells)", tooltip="Go on to close the edges into measured regions."
+        )
         self.add_row(self.with_contours, self.with_regions)
         self.run = self.button("Detect", "Find the boundaries.", self._start, main=True)
         self.threshold = ThresholdSlider(self, self._shown_edges)
@@ -60,10 +64,12 @@ class DetectWidget(Panel):
         if settings.volume and self.area.value != WHOLE:
             raise SketchEdgesError(f'Volume mode needs every plane, but Area is "{self.area.value}". Choose "{WHOLE}".')
         area = area_of(self.viewer, source.frame, self.area.value)
-        on_demand = source.is_lazy and self.area.value == WHOLE and not settings.volume
+        # Contours and regions need their edges in memory. Where those would not fit, they cover the view.
+        goes_on = (self.with_contours.value or self.with_regions.value) and prod(area.shape) <= LARGEST_CHAIN
+        on_demand = source.is_lazy and self.area.value == WHOLE and not settings.volume and not goes_on
         ahead = self._first_view(area) if on_demand else area
         # What was tuned in the other docks for this image holds for a rerun.
-        steps = []
+        steps: list[Callable] = []
         if self.with_contours.value:
             steps.append(contours.rerun(self.viewer, ahead))
         if self.with_regions.value:
@@ -84,11 +90,14 @@ class DetectWidget(Panel):
     def _show(self, edges: EdgeMaps, further: list) -> str:
         edges.show_map(self.viewer, "probability", PROBABILITY)
         edges.show_edges(self.viewer, self.threshold.exact)
+        results.spotlight(self.viewer, edges.frame.layer, *[result.role for result in further] or ["edges"])
         found = " ".join(result.show(self.viewer) for result in further)
         if isinstance(edges.maps, EdgeTiles):
             advice = "Edges are computed as they come into view. In a large image, zoom in to see them."
             return f"{advice} In the view: {found}" if found else advice
-        return found or "Done. Move Threshold to taste. If these are not your boundaries, teach it in Train."
+        if found:
+            return f"{found} Refine and save them in {' and '.join(result.role.title() for result in further)}."
+        return "Done. Move Threshold to taste. If these are not your boundaries, teach it in Train."
 
 
 def _detect(
@@ -96,13 +105,13 @@ def _detect(
 ) -> EdgeMaps:
     maps: tuple | EdgeTiles
     if settings.volume:
-        found = detect_edges(source.planes(), model, settings=settings, spacing=area.spacing, progress=progress)
+        found = detect_edges(source.planes, model, settings=settings, spacing=area.spacing, progress=progress)
         maps = found.probability, found.thin
     elif ahead is None:
-        found = Detector.prepare(source.planes(), model, settings).detect(area.window, progress)
+        found = Detector.prepare(source.planes, model, settings).detect(area.window, progress)
         maps = found.probability, found.thin
     else:
-        maps = EdgeTiles(Detector.prepare(source.planes(), model, settings))
+        maps = EdgeTiles(Detector.prepare(source.planes, model, settings))
         # napari reads on the GUI thread, so the first view is made ready here.
         maps.read(THIN, ahead.window, progress)
     return EdgeMaps(area, maps, model.threshold, "edges", model, source, settings.volume)

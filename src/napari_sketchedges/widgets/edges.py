@@ -26,8 +26,8 @@ from .sources import Source, full_resolution
 
 EDGE_COLOUR, PREVIEW_COLOUR = "#00e5ff", "#ffe600"
 
-threshold_changed = SignalInstance((object,))
-"""Carries the `EdgeMaps` whose threshold has moved, so that every slider can follow."""
+edges_shown = SignalInstance((object,))
+"""Carries the `EdgeMaps` that have just been drawn, so that sliders and pickers can follow."""
 
 
 @dataclass(eq=False)
@@ -59,10 +59,14 @@ class EdgeMaps:
     def show_edges(self, viewer: ViewerModel, threshold: float) -> None:
         assert self.role is not None
         self.threshold = threshold
-        edges = self._levels(THIN, lambda thin: (thin >= np.float32(threshold)).astype(np.uint8))
-        colours = {0: "transparent", 1: PREVIEW_COLOUR if self.role == "preview" else EDGE_COLOUR, None: EDGE_COLOUR}
+        edges = self._levels(THIN, lambda thin: (thin >= np.float32(threshold)).view(np.uint8))
+        colours = results.palette(PREVIEW_COLOUR if self.role == "preview" else EDGE_COLOUR)
         results.show(viewer, self.frame, self.role, Labels, edges, self, colormap=colours, opacity=1, cache=False)
-        threshold_changed.emit(self)
+        edges_shown.emit(self)
+
+    def set_threshold(self, viewer: ViewerModel, threshold: float) -> None:
+        self.show_edges(viewer, threshold)
+        results.spotlight(viewer, self.frame.layer, self.role or "")
 
     def _levels(self, which: int, convert: Callable[[Any], Any]) -> Any:
         levels = self.maps.levels(which) if isinstance(self.maps, EdgeTiles) else [self.maps[which]]
@@ -102,15 +106,23 @@ def _corrected(dense: Array, thin: Array, threshold: float, kept: Array) -> tupl
     return np.where(drawn, 1, dense * ~flanks), np.where(drawn, 1, thin * ~erased)
 
 
-def edge_picker(panel: Panel, prefers: Callable[[Layer], bool] | None = None) -> LayerPicker:
-    return LayerPicker(
-        panel,
-        "Edges",
-        "A result of Detect, or an edge map from any other tool.",
-        "There is no edge map to work on. Run Detect first, or choose another tool's map as Edges.",
-        lambda layer: isinstance(layer, Image | Labels) and (not results.role_of(layer) or bool(own_edges(layer))),
-        prefers or (lambda layer: isinstance(layer, Labels) and bool(own_edges(layer))),
-    )
+class EdgePicker(LayerPicker):
+    """Chooses an edge map. By default it moves to the latest thin edges, but never to a preview of one view."""
+
+    def __init__(self, panel: Panel, prefers: Callable[[Layer], bool] | None = None) -> None:
+        super().__init__(
+            panel,
+            "Edges",
+            "A result of Detect, or an edge map from any other tool.",
+            "There is no edge map to work on. Run Detect first, or choose another tool's map as Edges.",
+            lambda layer: isinstance(layer, Image | Labels) and (not results.role_of(layer) or bool(own_edges(layer))),
+            prefers or (lambda layer: results.role_of(layer) in ("edges", "thin edges")),
+        )
+        edges_shown.connect(self._on_shown)
+
+    def _on_shown(self, edges: EdgeMaps) -> None:
+        if layer := results.find(self._panel.viewer, edges.frame.layer, edges.role or ""):
+            self.offer(layer)
 
 
 class ThresholdSlider(FloatSlider):
@@ -123,7 +135,7 @@ class ThresholdSlider(FloatSlider):
         self.exact = self.value
         """The threshold, which the slider can only show rounded."""
         panel.when(self.changed, self._redraw)
-        threshold_changed.connect(self._follow)
+        edges_shown.connect(self._follow)
 
     def set_quietly(self, threshold: float) -> None:
         with self.changed.blocked():
@@ -133,7 +145,7 @@ class ThresholdSlider(FloatSlider):
     def _redraw(self) -> None:
         self.exact = round(self.value, 5)
         if edges := self._current():
-            edges.show_edges(self._viewer, self.exact)
+            edges.set_threshold(self._viewer, self.exact)
 
     def _follow(self, edges: EdgeMaps) -> None:
         if edges is self._current() and edges.threshold != self.exact:

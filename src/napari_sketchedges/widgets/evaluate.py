@@ -20,7 +20,7 @@ from ..tiling import tiles, within
 from ..viewing import THIN
 from . import results
 from .annotating import Painted, can_annotate, image_of, painted_on
-from .edges import EdgeMaps, edge_picker, edges_of, own_edges
+from .edges import EdgeMaps, EdgePicker, edges_of, own_edges
 from .frames import Frame
 from .lessons import SEEN, plane_fingerprint
 from .notes import notes
@@ -29,7 +29,7 @@ from .panel import Panel
 from .pickers import LayerPicker, area_box, area_of
 from .picture import Picture
 
-MATCH_COLOURS = {0: "transparent", None: "transparent", HIT: "#2ee66b", MISS: "#3d8bff", FALSE_ALARM: "#ff4b33"}
+MATCH_COLOURS = {HIT: "#2ee66b", MISS: "#3d8bff", FALSE_ALARM: "#ff4b33"}
 INK = "#7f8894"
 """A grey that reads on both themes."""
 
@@ -50,7 +50,7 @@ class EvaluateWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, "Choose edges, and the truth to compare them with. Then press Evaluate.")
         self.verdict: Verdict | None = None
-        self.edges = edge_picker(self)
+        self.edges = EdgePicker(self)
         missing = "There is no truth to compare with. Paint some in Train, or open a mask, and choose it as Truth."
         self.truth = LayerPicker(self, "Truth", "Labels, Shapes, or an opened mask.", missing, _can_be_truth, _is_truth)
         self.kind = kind_box()
@@ -61,6 +61,7 @@ class EvaluateWidget(Panel):
         self.add(self.edges.box, self.truth.box, self.kind, self.limited)
         self.add(self.area, advanced=True)
         self.form = self.add_form(EvaluateSettings)
+        self.form["tolerance_px"].native.setSpecialValueText("automatic")
         self.run = self.button("Evaluate", "Match the edges with the truth at every threshold.", self._start, main=True)
         self.plot = Picture()
         self.apply = self.button("Use best threshold", "Show the edges at the threshold of the best F.", self._apply)
@@ -109,7 +110,9 @@ class EvaluateWidget(Panel):
         self.verdict, scores = verdict, verdict.scores
         self.apply.enabled = self.save_button.enabled = True
         self.plot.show_pixels(verdict.plot)
-        results.show(self.viewer, verdict.area, "matches", Labels, verdict.matches, colormap=MATCH_COLOURS, opacity=1)
+        colours = results.palette(*(MATCH_COLOURS[label] for label in sorted(MATCH_COLOURS)))
+        results.show(self.viewer, verdict.area, "matches", Labels, verdict.matches, colormap=colours, opacity=1)
+        results.spotlight(self.viewer, verdict.area.layer, "matches")
         self.reveal(self.status)
         caution = " The model was also trained on this image, so expect less on others." * verdict.was_trained_on
         return (
@@ -126,7 +129,7 @@ class EvaluateWidget(Panel):
             edges = EdgeMaps(area, (edges.read(THIN, area),) * 2, role="thin edges")
         elif (current := results.content_of(self.viewer, area.layer, edges.role)) and current.maps is not edges.maps:
             raise SketchEdgesError("The edges have changed since they were scored. Evaluate again.")
-        edges.show_edges(self.viewer, threshold)
+        edges.set_threshold(self.viewer, threshold)
         return f"The edges are now shown at threshold {threshold:.2f}."
 
     def _ask(self) -> str | None:
@@ -166,7 +169,7 @@ def _judge(
     for plane, strength, truth in zip(planes, thin, truths, strict=True):
         matches[within(plane, area.window)] = match_map(strength, truth, scores.threshold, settings)
     seen = edges.model.provenance.get(SEEN, ()) if edges.model else ()
-    image = edges.source.planes() if seen and edges.source else None
+    image = edges.source.planes if seen and edges.source else None
     was_trained_on = image is not None and any(plane_fingerprint(image, plane) in seen for plane in planes)
     return Verdict(edges, area, scores, matches, _plot(scores), was_trained_on)
 
@@ -174,14 +177,15 @@ def _judge(
 def _plot(scores: Scores) -> ByteImage:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
+    from matplotlib.text import Text
 
-    figure = Figure(figsize=(3.6, 2.6), dpi=160, facecolor="none")
+    figure = Figure(figsize=(3.8, 2.7), dpi=160, facecolor="none")
     axes = figure.add_axes((0.16, 0.18, 0.8, 0.78), facecolor="none")
     draw_curves(axes, {"": scores})
     axes.set_aspect("auto")
     axes.tick_params(colors=INK)
     axes.spines[:].set_color(INK)
-    for text in (axes.xaxis.label, axes.yaxis.label, *axes.get_legend().get_texts()):
+    for text in axes.findobj(Text):
         text.set_color(INK)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()

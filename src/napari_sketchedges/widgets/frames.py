@@ -38,6 +38,11 @@ class Frame:
         return shape_of(self.window)
 
     @property
+    def ndim(self) -> int:
+        """The number of axes of a result layer."""
+        return len(self.window) + bool(self.channel_axis)
+
+    @property
     def origin(self) -> Array:
         return np.array([span.start for span in self.window])
 

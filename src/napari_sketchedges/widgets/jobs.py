@@ -5,9 +5,10 @@ import threading
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
+from importlib import import_module
 from typing import Any
 
-from napari.layers import Layer
+from napari.layers import Image, Layer
 from qtpy.QtCore import QTimer
 
 from ..errors import SketchEdgesError, SketchEdgesWarning
@@ -27,7 +28,7 @@ class Job(threading.Thread):
         self.state = (0.0, step)
         self.cancelled = False
         self.result: Any = None
-        self.error = ""
+        self.error: Exception | None = None
         self.advice: list[str] = []
         self._work, self._after = work, after
         self.start()
@@ -42,7 +43,7 @@ class Job(threading.Thread):
         except Cancelled:
             self.cancelled = True
         except Exception as error:
-            self.error = plain_sentence(error)
+            self.error = error
         finally:
             del self._work, self._after
 
@@ -65,6 +66,7 @@ class JobRunner:
         self._timer.setInterval(POLL_MS)
         self._timer.timeout.connect(self._poll)
         status.cancel.changed.connect(self._on_cancel_pressed)
+        status.native.destroyed.connect(self._abandon)
 
     @property
     def busy(self) -> bool:
@@ -73,12 +75,16 @@ class JobRunner:
     def start(self, step: str, work: Work, done: Callable[[Any], str | None], inputs: Sequence[Layer] = ()) -> None:
         """Run `work(progress)` in the background, then `done(result)` here, which returns what to tell the user.
 
-        The result is dropped if one of the `inputs` is deleted meanwhile. With no `step`, no progress is shown.
+               The result is dropped if one of the `inputs` is deleted, or given new pixels, meanwhile.
+        With no `step`, no progress is shown.
         """
         self.cancel()
         _route_advice_to_jobs()
         self._job, self._done, self._inputs = Job(work, step, after=self._job), done, inputs
         self._shown = bool(step)
+        for layer in inputs:
+            if isinstance(layer, Image):
+                layer.events.data.connect(self._on_new_pixels)
         self._timer.start()
 
     def cancel(self, reason: str = "") -> None:
@@ -94,13 +100,24 @@ class JobRunner:
         if layer in self._inputs:
             self.cancel(f'Stopped, because layer "{layer.name}" was deleted.')
 
+    def _abandon(self) -> None:
+        """The window has closed, and taken the timer and the status line with it."""
+        if self._job is not None:
+            self._job.cancelled = True
+        self._done, self._inputs = None, ()
+
+    def _on_new_pixels(self, event: Any) -> None:
+        if event.source in self._inputs:
+            self.cancel(f'Stopped, because layer "{event.source.name}" changed. Run it again.')
+
     def _on_cancel_pressed(self) -> None:
         self.cancel("Cancelled.")
 
     def _finish(self) -> None:
         self._timer.stop()
         self._done, self._inputs = None, ()
-        self._status.hide_progress()
+        if self._shown:
+            self._status.hide_progress()
 
     def _poll(self) -> None:
         job, done = self._job, self._done
@@ -112,8 +129,8 @@ class JobRunner:
             return
         self._finish()
         self._job = None
-        if job.error:
-            self._status.complain(job.error)
+        if job.error is not None:
+            self._status.complain(plain_sentence(job.error))
         elif not job.cancelled:
             attempt(self._status, lambda: done(job.result), job.advice)
 
@@ -142,7 +159,8 @@ def plain_sentence(error: Exception) -> str:
 def warm_up_job(compile_kernels: Callable[[], object]) -> Job:
     """Start compiling in the background, once a process."""
     _route_advice_to_jobs()
-    return Job(lambda progress: compile_kernels())
+    # napari would import pandas, on the GUI thread, for the first Labels layer.
+    return Job(lambda progress: (import_module("pandas"), compile_kernels()))
 
 
 class _AdviceRouter:

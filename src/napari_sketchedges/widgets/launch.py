@@ -1,5 +1,6 @@
 """Opening napari with the plugin's dock."""
 
+import gc
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ def open_viewer(paths: Sequence[str | Path] = ()) -> tuple[napari.Viewer, Any]:
     """Return a new window and its dock. The files are read first, so that a bad one opens no window."""
     layers = [layer for path in paths for layer in _read(str(path)) if layer[0] is not None]
     viewer = napari.Viewer()
+    # What exists by now lives as long as the process. Walking through it would stall the window at each collection.
+    gc.freeze()
     for data, attributes, kind in layers:
         getattr(viewer, f"add_{kind}")(data, **attributes)
     if not layers:

@@ -21,6 +21,7 @@ from ..training import train
 from ..viewing import middle
 from .annotating import Painted, painted_on, pairs
 from .frames import Frame, geometry_of
+from .notes import notes
 from .sources import Source, image_source
 
 SEEN = "annotated_planes"
@@ -38,10 +39,17 @@ class Lesson:
     settings: TrainSettings
 
     @classmethod
-    def of(cls, viewer: ViewerModel, kind: str, settings: TrainSettings) -> "Lesson":
+    def of(cls, viewer: ViewerModel, settings: TrainSettings) -> "Lesson":
         found = pairs(viewer)
         if not found:
             raise SketchEdgesError("No image has an annotation yet. Press Boundary and paint, or choose an Annotation.")
+        kinds = {notes(layer)["kind"]: layer.name for _, layer in found}
+        if len(kinds) > 1:
+            mixed = " and ".join(f'"{name}" holds {kind}' for kind, name in kinds.items())
+            raise SketchEdgesError(
+                f"A model learns from one kind of annotation, but {mixed}. Change a Kind, or set an Annotation to none."
+            )
+        (kind,) = kinds
         sources = [image_source(viewer, image) for image, _ in found]
         painted = [painted_on(source.frame, layer, kind) for source, (_, layer) in zip(sources, found, strict=True)]
         layers = [layer for _, layer in found] + [layer for source in sources for layer in source.layers]
@@ -50,6 +58,10 @@ class Lesson:
     @cached_property
     def annotations(self) -> list[ImageLike]:
         return [painted.read() for painted in self.painted]
+
+    @property
+    def is_blank(self) -> bool:
+        return not any(map(_checksum, self.annotations))
 
     def checksum(self) -> tuple:
         """A value that changes whenever the model would."""
@@ -60,11 +72,11 @@ class Lesson:
         images = []
         for source, painted in zip(self.sources, self.painted, strict=True):
             # The range is that of the whole image, as it will be in detection.
-            scaled = scale_image(source.planes())
+            scaled = scale_image(source.planes)
             images.append(replace(scaled, planes=_cropped(scaled.planes, painted.frame.window)))
         model = train(images, self.annotations, self.kind, settings=self.settings, progress=progress)
         seen = [
-            plane_fingerprint(source.planes(), window)
+            plane_fingerprint(source.planes, window)
             for source, painted, annotation in zip(self.sources, self.painted, self.annotations, strict=True)
             for window in _painted_planes(painted.frame, annotation)
         ]
@@ -72,7 +84,7 @@ class Lesson:
 
     def dataset(self) -> Dataset:
         frames = [painted.frame for painted in self.painted]
-        images = [_cropped(source.planes(), frame.window) for source, frame in zip(self.sources, frames, strict=True)]
+        images = [_cropped(source.planes, frame.window) for source, frame in zip(self.sources, frames, strict=True)]
         return Dataset(
             [frame.layer.name for frame in frames],
             images,

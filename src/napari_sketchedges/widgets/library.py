@@ -79,6 +79,7 @@ class ModelPicker:
         self.open_button = open_model_button(panel)
         self.box.changed.connect(self._on_choice)
         LIBRARY.added.connect(self.choose)
+        self.box.native.destroyed.connect(self._leave)
         self.choose(LIBRARY.newest)
 
     @property
@@ -88,6 +89,9 @@ class ModelPicker:
     def choose(self, key: str) -> None:
         self.box.fill({key: entry.title for key, entry in LIBRARY.entries.items()}, key)
         self._on_choice()
+
+    def _leave(self) -> None:
+        LIBRARY.added.disconnect(self.choose)
 
     def _on_choice(self) -> None:
         self._entry = LIBRARY.entries[self.box.value]

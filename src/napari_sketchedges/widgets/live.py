@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from magicgui.widgets import CheckBox
 from napari.layers import Image, Labels, Layer, Shapes
+from napari.utils.colormaps import Colormap
 from qtpy.QtCore import QTimer
 
 from ..detection import Detector
@@ -25,6 +27,8 @@ from .sources import Source
 
 STROKE_PAUSE_MS, VIEW_PAUSE_MS = 30, 200
 LARGEST_VIEW = 1536
+CLEAR_TO_RED = Colormap([(1, 0, 0, 0), (1, 0, 0, 1)], name="uncertainty")
+NEXT_STEP = "The yellow edges are a quick preview. Paint where they are wrong, then press Train."
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +54,8 @@ class LivePreview:
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._on_pause)
         self.enabled.changed.connect(self._on_switch)
-        self.doubt.changed.connect(self._show_doubt)
+        panel.when(self.doubt.changed, self._show_doubt)
+        panel.revisited.connect(self._on_view)
         camera = self._viewer.scene.camera
         for event in (camera.events.center, camera.events.zoom, self._viewer.dims.events.point):
             event.connect(self._on_view)
@@ -58,6 +63,10 @@ class LivePreview:
     @property
     def busy(self) -> bool:
         return self._timer.isActive() or self._jobs.busy
+
+    @property
+    def _is_on(self) -> bool:
+        return self.enabled.value and bool(self._watched) and not self._panel.scroll.is_away
 
     def watch_pairs(self) -> None:
         """Listen to the layers that are annotations now, and to no others."""
@@ -74,7 +83,7 @@ class LivePreview:
             self.refresh()
 
     def refresh(self) -> None:
-        if self.enabled.value and self._watched:
+        if self._is_on:
             self._jobs.cancel()
             self._timer.start(STROKE_PAUSE_MS)
 
@@ -89,9 +98,9 @@ class LivePreview:
         """Preview with a given model until the strokes change."""
         self.fitted = fitted
         if self._watched:
-            self.redraw()
+            self.redraw(announce=False)
 
-    def redraw(self) -> None:
+    def redraw(self, announce: bool = True) -> None:
         """Draw the view now, whether or not live mode is on."""
         lesson, source = self._lesson(), self._source()
         try:
@@ -105,27 +114,36 @@ class LivePreview:
                 fitted = self.fit(lesson, progress)
                 if drawn == (fitted, source.identity, area.window):
                     return fitted, None
-                found = Detector.prepare(source.planes(), fitted.model).detect(area.window, progress)
+                found = Detector.prepare(source.planes, fitted.model).detect(area.window, progress)
             except SketchEdgesError as missing:
-                return str(missing)
+                # Before the first stroke, the brush's own hint says it better.
+                return "" if drawn is None and lesson.is_blank else str(missing)
             maps = found.probability, found.thin
             return fitted, EdgeMaps(area, maps, fitted.model.threshold, "preview", fitted.model, source)
 
-        self._jobs.start("", work, lambda outcome: self._show(source.frame, outcome), [*lesson.layers, *source.layers])
+        self._jobs.start(
+            "", work, lambda outcome: self._show(source.frame, outcome, announce), [*lesson.layers, *source.layers]
+        )
 
-    def _show(self, frame: Frame, outcome: Any) -> str | None:
+    def _show(self, frame: Frame, outcome: Any, announce: bool) -> str | None:
         if isinstance(outcome, str):
             self._drawn = None
-            for role in ("preview", "uncertainty"):
-                results.discard(self._viewer, frame, role)
+            if not outcome and results.find(self._viewer, frame.layer, "preview") is None:
+                # Adding a layer holds the window up, which is better done now than between two strokes.
+                corner = frame.cropped(tuple(slice(0, 1) for _ in frame.shape))
+                EdgeMaps(corner, (np.zeros(corner.shape, np.float32),) * 2, role="preview").show_edges(self._viewer, 1)
+            results.hide(self._viewer, frame.layer, "preview", "uncertainty")
             return outcome
         fitted, edges = outcome
-        is_new, self.fitted = fitted is not self.fitted, fitted
+        is_new = self._drawn is None or (edges is not None and self._drawn[:2] != (fitted, edges.source.identity))
+        self.fitted = fitted
         if edges is not None:
             self._drawn = (fitted, edges.source.identity, edges.frame.window)
             edges.show_edges(self._viewer, edges.threshold)
             self._show_doubt()
-        return "The yellow edges are a quick preview. Paint where they are wrong, then press Train." if is_new else None
+        if is_new or not announce:
+            results.spotlight(self._viewer, frame.layer, "preview", *["uncertainty"] * self.doubt.value)
+        return NEXT_STEP if is_new and announce else None
 
     def _show_doubt(self) -> None:
         if self._drawn is None:
@@ -133,11 +151,11 @@ class LivePreview:
         frame = self._source().frame
         edges = results.content_of(self._viewer, frame.layer, "preview")
         if edges is None or not self.doubt.value:
-            results.discard(self._viewer, frame, "uncertainty")
+            results.hide(self._viewer, frame.layer, "uncertainty")
             return
         doubt = uncertainty(edges.read(THIN, edges.frame), edges.threshold)
-        style = {"colormap": "red", "blending": "additive", "contrast_limits": (0, 1), "rgb": False}
-        results.show(self._viewer, edges.frame, "uncertainty", Image, doubt, **style)
+        style = {"colormap": CLEAR_TO_RED, "opacity": 0.55, "contrast_limits": (0, 1), "rgb": False}
+        results.show(self._viewer, edges.frame, "uncertainty", Image, doubt, **style).visible = True
 
     def _on_switch(self, enabled: bool) -> None:
         if enabled:
@@ -147,11 +165,11 @@ class LivePreview:
             self._jobs.cancel()
 
     def _on_view(self) -> None:
-        if self.enabled.value and self._watched and not self._timer.isActive():
+        if self._is_on and not self._timer.isActive():
             self._timer.start(VIEW_PAUSE_MS)
 
     def _on_pause(self) -> None:
         if self._jobs.busy:
             self._timer.start(VIEW_PAUSE_MS)  # A move of the view is no reason to abandon a fit.
-        elif self._watched:
+        elif self._is_on:
             attempt(self._panel.status, self.redraw)

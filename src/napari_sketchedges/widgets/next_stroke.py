@@ -39,7 +39,7 @@ class Guide:
 
         def work(progress: Progress) -> tuple[Fitted, float, Array]:
             fitted = self._live.fit(lesson, progress)
-            detector, found = Detector.prepare(source.planes(), fitted.model), []
+            detector, found = Detector.prepare(source.planes, fitted.model), []
             for window in track(searched, len(searched), progress, "Looking"):
                 thin = detector.detect(window).thin.reshape(shape_of(window)[-2:])
                 doubt, centre = most_doubtful(

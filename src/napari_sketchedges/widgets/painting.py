@@ -41,10 +41,12 @@ class Painter:
     """Keeps the chosen image, its annotation and the brush in step."""
 
     changed = Signal()
+    kind_changed = Signal()
 
     def __init__(self, panel: Panel, image: ImagePicker) -> None:
         self._panel, self._viewer, self._image = panel, panel.viewer, image
         self._accepting = panel.new_runner()
+        self._brushes = dict(annotating.BRUSHES)
         self._current: Layer | None = None
         tooltip = (
             "The truth for this image: Labels, Shapes, or an opened mask. Every image that has one is learnt from."
@@ -53,8 +55,8 @@ class Painter:
         self.kind = kind_box()
         self.new = panel.button("New", "Add another annotation layer that fits this image.", self._add)
         self.boundary = self._brush("Boundary (B)", "Paint along a boundary.", BOUNDARY)
-        self.background = self._brush("Not one (N)", "Paint over what is not a boundary.", NOT_BOUNDARY)
-        self.erase = self._brush("Erase (E)", "Erase strokes. Ctrl+Z undoes.", UNPAINTED)
+        self.background = self._brush("Not a boundary (N)", "Paint over what is not a boundary.", NOT_BOUNDARY)
+        self.erase = self._brush("Erase", "Erase strokes (E). Ctrl+Z undoes.", UNPAINTED)
         self.accept_edges = panel.button("Accept edges", "Add the edges in view to the annotation.", self._take_edges)
         self.accept_contours = panel.button(
             "Accept contours", "Add the selected contours, or else all, to the annotation.", self._take_contours
@@ -86,6 +88,8 @@ class Painter:
 
     def take_brush(self, label: int) -> str:
         layer = self._labels()
+        if layer.mode == "paint" and layer.selected_label in self._brushes:
+            self._brushes[layer.selected_label] = layer.brush_size
         self._bring_forward()
         self._viewer.layers.selection.active = layer
         layer.mode = "erase" if label == UNPAINTED else "paint"
@@ -95,9 +99,9 @@ class Painter:
             layer.selected_label = int(layer.data.max()) + 1
             return "Fill one object, then press B for the next."
         if self.kind.value == "outlines":
-            layer.selected_label, layer.brush_size = BOUNDARY, annotating.BRUSHES[BOUNDARY]
+            layer.selected_label, layer.brush_size = BOUNDARY, self._brushes[BOUNDARY]
             return "Draw the whole outline of a few objects."
-        layer.selected_label, layer.brush_size = label, annotating.BRUSHES[label]
+        layer.selected_label, layer.brush_size = label, self._brushes[label]
         return HINTS[label]
 
     def _brush(self, text: str, tooltip: str, label: int) -> PushButton:
@@ -129,11 +133,11 @@ class Painter:
 
     def _take_edges(self) -> None:
         image = self._image.picker.require()
-        shown = [layer for layer in self._viewer.layers if isinstance(layer, Labels) and layer.visible]
-        own = [layer for layer in shown if (edges := own_edges(layer)) and edges.frame.layer is image]
+        found = (results.find(self._viewer, image, role) for role in ("edges", "thin edges", "preview"))
+        own = [layer for layer in found if layer is not None and (layer.visible or results.role_of(layer) != "preview")]
         if not own:
-            raise SketchEdgesError(f'No edges of "{image.name}" are showing. Run Detect first, or paint for a preview.')
-        edges, frame = edges_of(own[-1]), self._target()
+            raise SketchEdgesError(f'There are no edges of "{image.name}". Run Detect first, or paint for a preview.')
+        edges, frame = edges_of(max(own, key=lambda layer: layer.visible)), self._target()
         area = frame.overlap(
             edges.frame.cropped(middle(edges.frame.visible(self._viewer), 4096)), "Edges and annotation"
         )
@@ -183,12 +187,13 @@ class Painter:
         self.sync()
 
     def _on_kind(self, kind: str) -> None:
-        for _, layer in annotating.pairs(self._viewer):
-            remember(layer, kind=kind)
+        if self._current is not None and notes(self._current).get("kind") != kind:
+            remember(self._current, kind=kind)
+            self.kind_changed.emit()
         self.sync()
 
     def _on_active(self, event: Any) -> None:
-        if (image := annotating.image_of(self._viewer, event.value)) is not None:
+        if not results.is_adding() and (image := annotating.image_of(self._viewer, event.value)) is not None:
             self._image.picker.layer = image
             self.annotation.layer = event.value
             self.sync()
@@ -204,7 +209,7 @@ class Painter:
             covers = (
                 isinstance(layer, Image) and layer.blending != "additive" and layers.index(layer) > layers.index(image)
             )
-            if layer is image or (owner is image and (result is None or result.role == "preview")):
+            if layer is image or (owner is image and result is None):
                 layer.visible = True
             elif owner is not image and (owner is not None or covers):
                 layer.visible = False

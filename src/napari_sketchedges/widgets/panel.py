@@ -1,5 +1,7 @@
 """What every dock shares: rows of controls, an Advanced section, a status line and a job runner."""
 
+import gc
+import re
 from collections.abc import Callable, Sequence
 from inspect import unwrap
 from pathlib import Path
@@ -9,25 +11,25 @@ from magicgui.widgets import CheckBox, Container, PushButton, Widget
 from napari.components import ViewerModel
 from psygnal import Signal
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QFileDialog, QFormLayout, QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFileDialog, QFormLayout, QFrame, QLabel, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 from .forms import Form, S
 from .jobs import Job, JobRunner, attempt, warm_up_job
 from .status import Status
 
-MIN_WIDTH = 330
+MIN_WIDTH = 370
 
 
 class Panel(Container):
     """A dock. It scrolls when the screen is too small, and stops its jobs when it is closed."""
 
-    shown = Signal()
+    revisited = Signal()
     """The user has come back to this dock from another."""
 
     def __init__(self, viewer: ViewerModel, first_step: str) -> None:
         super().__init__(labels=False)
         # napari's proxy wraps every object of a module named napari*, ours too, and breaks `is`.
-        self.viewer: ViewerModel = unwrap(viewer)  # type: ignore[arg-type]
+        self.viewer: ViewerModel = unwrap(viewer)
         self.status = Status(first_step)
         self._runners: list[JobRunner] = []
         self.jobs = self.new_runner()
@@ -99,15 +101,16 @@ class Panel(Container):
             runner.cancel()
 
     def warm_up(self, compile_kernels: Callable[[], object]) -> None:
-        self._warming.append(warm_up_job(compile_kernels))
-        self._warm_timer.start(200)
+        if (job := warm_up_job(compile_kernels)).is_alive():
+            self._warming.append(job)
+            self._warm_timer.start(100)
 
     def ask_to_save(self, title: str, name: str, formats: dict[str, str]) -> Path | None:
         """Ask for a file to write. `formats` maps each suffix to its name; Qt asks before overwriting."""
         filters = {f"{kind} (*{suffix})": suffix for suffix, kind in formats.items()}
         dialog = QFileDialog(self.native, title, "", ";;".join(filters))
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.selectFile(name)
+        dialog.selectFile(re.sub(r"[^\w ()-]", "_", name))
         dialog.setDefaultSuffix(next(iter(formats)))
         dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(filters[chosen]))
         return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
@@ -127,7 +130,7 @@ class Panel(Container):
         for part in parts:
             column.addWidget(part)
         column.addStretch(1)
-        self.scroll = _Scroll(self.shown.emit)
+        self.scroll = _Scroll(self.revisited.emit)
         self.scroll.setWidget(body)
         self.scroll.setWidgetResizable(True)
         self.scroll.setFrameShape(QFrame.Shape.NoFrame)
@@ -143,6 +146,8 @@ class Panel(Container):
         self.status.notice.native.setVisible(warming)
         if not warming:
             self._warm_timer.stop()
+            # Compiling leaves so many objects that a full collection is due. Better now than in the middle of a job.
+            gc.collect()
 
     def _on_layer_removed(self, event: Any) -> None:
         for runner in self._runners:
@@ -157,9 +162,15 @@ class _Scroll(QScrollArea):
     def __init__(self, on_show: Callable[[], None]) -> None:
         super().__init__()
         self._on_show = on_show
+        self.is_away = False
+
+    def hideEvent(self, event: Any) -> None:
+        super().hideEvent(event)
+        self.is_away = True
 
     def showEvent(self, event: Any) -> None:
         super().showEvent(event)
+        self.is_away = False
         self._on_show()
 
 
@@ -179,7 +190,8 @@ class _Rows(QWidget):
             # A long layer name must not widen the dock.
             widget.native.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
             widget.native.setMinimumWidth(100)
-            self._form.addRow(widget.label, widget.native)
-            self._form.labelForField(widget.native).setToolTip(widget.tooltip)
+            label = QLabel(widget.label)
+            label.setToolTip(widget.tooltip)
+            self._form.addRow(label, widget.native)
         else:
             self._form.addRow(widget.native)

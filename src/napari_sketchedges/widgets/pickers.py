@@ -9,11 +9,12 @@ from napari.components import ViewerModel
 from napari.layers import Layer, Shapes
 from psygnal import Signal
 from qtpy.QtCore import QSignalBlocker
+from qtpy.QtGui import QAction
 from qtpy.QtWidgets import QComboBox, QMenu
 
 from ..errors import SketchEdgesError
 from ..model import Model
-from . import sources
+from . import results, sources
 from .frames import Frame
 from .notes import layer_for, notes, remember, token
 from .panel import Panel
@@ -66,7 +67,7 @@ class LayerPicker:
         for event in (layers.events.removed, layers.events.renamed, layers.events.reordered):
             event.connect(self._refresh)
         layers.events.inserted.connect(self._follow)
-        layers.selection.events.active.connect(self._follow)
+        layers.selection.events.active.connect(self._on_active)
         self._refresh()
 
     @property
@@ -80,6 +81,13 @@ class LayerPicker:
         self.box.fill({"": "(none)", **offered}, "" if layer is None else token(layer))
         if layer is not previous:
             self.changed.emit()
+
+    def offer(self, layer: Layer | None) -> None:
+        """Move to a layer if it is preferred, unless that would stop a job."""
+        if self._is_preferred(layer) and not self._panel.jobs.busy:
+            self.layer = layer
+        else:
+            self._refresh()
 
     def require(self) -> Any:
         if self._layer is None:
@@ -98,10 +106,11 @@ class LayerPicker:
             self.layer = next(filter(self._is_preferred, [layers.selection.active, *reversed(layers)]), None)
 
     def _follow(self, event: Any) -> None:
-        if self._is_preferred(event.value) and not self._panel.jobs.busy:
-            self.layer = event.value
-        else:
-            self._refresh()
+        self.offer(event.value)
+
+    def _on_active(self, event: Any) -> None:
+        if not results.is_adding():
+            self.offer(event.value)
 
     def _is_preferred(self, layer: Layer | None) -> bool:
         return (
@@ -133,7 +142,7 @@ class ImagePicker:
         self.picker.changed.connect(self._on_change)
         for event in (self._viewer.layers.events.inserted, self._viewer.layers.events.removed):
             event.connect(self.refresh)
-        panel.shown.connect(self.refresh)
+        panel.revisited.connect(self.refresh)
         self.refresh()
 
     @property
@@ -154,7 +163,8 @@ class ImagePicker:
         chosen = [] if layer is None else sources.chosen_channels(self._viewer, layer, self._model())
         self.menu.clear()
         for channel, name in offered.items():
-            action = self.menu.addAction(name.replace("&", "&&"))
+            action = QAction(name.replace("&", "&&"), self.menu)
+            self.menu.addAction(action)
             action.setCheckable(True)
             action.setChecked(channel in chosen)
             action.setData(channel)

@@ -3,10 +3,11 @@
 from magicgui.widgets import Label
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QImage, QPixmap
+from qtpy.QtWidgets import QSizePolicy
 
 from ..arrays import ByteImage
 
-WIDTH = 290
+WIDTH = 330
 
 
 class Picture(Label):
@@ -14,6 +15,8 @@ class Picture(Label):
 
     def __init__(self) -> None:
         super().__init__(visible=False)
+        self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.native.setAlignment(Qt.AlignmentFlag.AlignCenter)
 
     def show_pixels(self, pixels: ByteImage) -> None:
         """Show grey or RGBA pixels at the dock's width."""

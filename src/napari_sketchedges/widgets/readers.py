@@ -9,6 +9,7 @@ from uuid import uuid4
 import dask.array as da
 import numpy as np
 from napari.utils.notifications import show_info
+from skimage.segmentation import relabel_sequential
 
 from ..annotations import Annotation
 from ..arrays import ImageLike
@@ -25,7 +26,9 @@ from .results import narrowed
 
 LayerData = tuple[Any, dict[str, Any], str]
 
-CHANNEL_COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")
+MOST_PAIRS = 100
+CHANNEL_COLOURS = ("green", "gray", "red", "bop orange", "bop purple")
+"""None is the colour of strokes or of edges."""
 
 
 def get_reader(path: str | Sequence[str]) -> Callable[[Any], list] | None:
@@ -61,7 +64,12 @@ def image_layers(file: ImageFile, name: str, placement: dict[str, Any] | None = 
 
     def layer(parts: list[ImageLike], kind: str = "image", **attributes: Any) -> LayerData:
         data = parts if len(parts) > 1 else parts[0]
-        return data, {"name": name, "multiscale": len(parts) > 1, **placement, **attributes}, kind
+        # napari's cache would keep every chunk that a pyramid's overview was sampled from.
+        return (
+            data,
+            {"name": name, "multiscale": len(parts) > 1, "cache": len(parts) == 1, **placement, **attributes},
+            kind,
+        )
 
     if axis is None:
         # As in napari's own reader, wide integers are labels.
@@ -89,6 +97,11 @@ def image_layers(file: ImageFile, name: str, placement: dict[str, Any] | None = 
 def dataset_layers(dataset: Dataset) -> list[LayerData]:
     """Return each image and its annotation, paired and placed as they were saved. Only the last pair is visible."""
     assert dataset.geometries is not None
+    if len(dataset.names) > MOST_PAIRS:
+        raise SketchEdgesError(
+            f"napari can hold about {MOST_PAIRS} annotated images as layers, but this folder has {len(dataset.names)}. "
+            'Train on it with "sketchedges train".'
+        )
     layers: list[LayerData] = []
     for index, (name, geometry) in enumerate(zip(dataset.names, dataset.geometries, strict=True)):
         saved = dataset.notes[index].get("placement") if dataset.notes else None
@@ -112,11 +125,10 @@ def _paintable(annotation: ImageLike, kind: str, geometry: Geometry) -> ImageLik
     shape = annotation.shape[: len(geometry.spacing)]
     taken = Annotation.of(annotation, kind, shape)
     values = np.reshape([taken.painted(plane) for plane in tiles(whole(shape), shape[-2:])], shape)
-    return (
-        narrowed(values.astype(np.int64))
-        if kind == "regions"
-        else (values if kind == "strokes" else values > 0).astype(np.uint8)
-    )
+    if kind == "regions":
+        # Colours become huge numbers, so those are counted instead.
+        return narrowed(relabel_sequential(values)[0] if annotation.ndim > len(shape) else values.astype(np.int64))
+    return (values if kind == "strokes" else values > 0).astype(np.uint8)
 
 
 def _placement(geometry: Geometry) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from ..regions import RegionHierarchy, measure_regions, region_hierarchy
 from ..settings.regions import RegionSettings
 from ..viewing import PROBABILITY
 from . import results
-from .edges import EdgeMaps, edge_picker, edges_of, own_edges, root_of
+from .edges import EdgeMaps, EdgePicker, edges_of, own_edges, root_of
 from .frames import Frame, geometry_of
 from .panel import Panel
 from .pickers import area_box, area_of
@@ -59,9 +59,10 @@ class Cut:
     settings: RegionSettings
     labels: Array
     table: dict[str, Array]
+    role = "regions"
 
     def show(self, viewer: ViewerModel) -> str:
-        layer = results.show(viewer, self.basins.frame, "regions", Labels, self.labels, self, opacity=0.45)
+        layer = results.show(viewer, self.basins.frame, self.role, Labels, self.labels, self, opacity=0.45)
         _set_features(layer, self.table)
         return f"{len(self.table['label']):,} regions." if self.table else ""
 
@@ -78,7 +79,7 @@ class RegionsWidget(Panel):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, "Run Detect, or choose another tool's edge map. Then press Find regions.")
-        self.edges = edge_picker(self)
+        self.edges = EdgePicker(self)
         self.area = area_box()
         self.volume = CheckBox(text="3D regions", tooltip="Treat the last three axes as a volume, not as planes.")
         self.run = self.button("Find regions", "Fill the spaces between the boundaries.", self._start, main=True)
@@ -90,7 +91,7 @@ class RegionsWidget(Panel):
         self.stale_when(self.edges.changed, self.area.changed, self.volume.changed)
         self.when(self.form.changed, self._recut)
         self.edges.changed.connect(self._on_edges)
-        self.shown.connect(self._on_edges)
+        self.revisited.connect(self._on_edges)
         self._on_edges()
         self.warm_up(warm_up)
 
@@ -102,7 +103,8 @@ class RegionsWidget(Panel):
 
         def work(progress: Progress) -> None:
             if Path(path).suffix.lower() == ".csv":
-                write_table(path, basins.measure(labels))
+                table = basins.measure(labels)
+                write_table(path, {**table, "unit": [geometry.unit or "pixel"] * len(table["label"])})
             else:
                 write_image(path, labels, geometry, progress=progress)
 
@@ -134,6 +136,7 @@ class RegionsWidget(Panel):
 
     def _show(self, cut: Cut) -> None:
         cut.show(self.viewer)
+        results.spotlight(self.viewer, cut.basins.frame.layer, cut.role)
         if cut.settings != self.form.value:
             self._cut(cut.basins)
             return

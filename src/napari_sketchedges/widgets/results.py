@@ -1,6 +1,7 @@
 """The one keeper of result layers. A rerun updates its layers, but never one that the user has edited."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary, ref
@@ -8,11 +9,13 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer, Shapes
+from napari.utils.colormaps import CyclicLabelColormap
 
 from ..arrays import Array, ImageLike
 from .frames import Frame
 
 TRANSFORMS = ("scale", "translate", "rotate", "shear", "affine", "units")
+OVERLAYS = ("edges", "thin edges", "contours", "regions", "preview", "uncertainty", "matches")
 
 
 @dataclass(eq=False)
@@ -31,6 +34,12 @@ class Result:
 
 
 _results: "WeakKeyDictionary[Layer, Result]" = WeakKeyDictionary()
+_arriving: list[Layer] = []
+
+
+def is_adding() -> bool:
+    """Whether the selection is changing because a result is being added, rather than by the user's wish."""
+    return bool(_arriving)
 
 
 def result_of(layer: Layer | None) -> Result | None:
@@ -73,37 +82,65 @@ def show(
     """Show an array, or a pyramid, of the frame's shape. `style` is for a new layer: an old one keeps its looks."""
     multiscale = isinstance(data, list)
     data = [frame.to_layer(level) for level in data] if multiscale else frame.to_layer(data)
-    old = _replaceable(viewer, frame, role)
-    if old is None or multiscale or old.multiscale or old.ndim != data.ndim:
-        return adopt(viewer, frame, role, kind(data, multiscale=multiscale, **frame.placement(), **style), content)
-    _place(old, frame)
-    old.data = data
-    _register(old, frame, role, content)
-    return old
+
+    def update(old: Layer) -> None:
+        old.data = data
+
+    return put(viewer, frame, role, lambda: kind(data, multiscale=multiscale, **style), update, content, multiscale)
 
 
-def adopt(viewer: ViewerModel, frame: Frame, role: str, layer: Layer, content: Any = None) -> Layer:
-    """Show a layer that was built elsewhere, in place of the last one with its role."""
-    old = _replaceable(viewer, frame, role)
+def put(
+    viewer: ViewerModel,
+    frame: Frame,
+    role: str,
+    create: Callable[[], Layer],
+    update: Callable[[Any], None],
+    content: Any = None,
+    multiscale: bool = False,
+) -> Any:
+    """Update the layer that has this role, or create one. Adding and removing layers is slow in napari."""
+    old = find(viewer, frame.layer, role)
+    if old is not None and is_edited(old):
+        _results[old].role, old.name = f"{role} (edited)", f"{old.name} (edited)"
+        old = None
+    if old is not None and (old.multiscale, old.ndim) == (multiscale, frame.ndim):
+        _place(old, frame)
+        update(old)
+        _register(old, frame, role, content)
+        return old
+    layer, selected = create(), [other for other in viewer.layers.selection if other is not old]
+    layer.name = f"{frame.layer.name} {role}"
     _place(layer, frame)
     _register(layer, frame, role, content)
-    selected = list(viewer.layers.selection)
-    if old is None:
-        layer.name = f"{frame.layer.name} {role}"
+    _arriving.append(layer)
+    try:
+        if old is not None:
+            viewer.layers.remove(old)
         viewer.layers.append(layer)
-    else:
-        name, layer.opacity, layer.visible = old.name, old.opacity, old.visible
-        viewer.layers.insert(viewer.layers.index(old), layer)
-        viewer.layers.remove(old)
-        layer.name = name
-    # A result must not take the brush out of the user's hand.
-    viewer.layers.selection = [layer if other is old else other for other in selected]
+        # A result must not take the brush out of the user's hand.
+        viewer.layers.selection = selected
+    finally:
+        _arriving.pop()
     return layer
 
 
-def discard(viewer: ViewerModel, frame: Frame, role: str) -> None:
-    if (old := _replaceable(viewer, frame, role)) is not None:
-        viewer.layers.remove(old)
+def spotlight(viewer: ViewerModel, source: Layer, *roles: str) -> None:
+    """Show these results of an image, and hide its other overlays, which would clutter them."""
+    for layer in viewer.layers:
+        result = result_of(layer)
+        if (
+            result
+            and result.frame.layer is source
+            and result.role in OVERLAYS
+            and layer.visible != (result.role in roles)
+        ):
+            layer.visible = result.role in roles
+
+
+def hide(viewer: ViewerModel, source: Layer, *roles: str) -> None:
+    for role in roles:
+        if (layer := find(viewer, source, role)) is not None:
+            layer.visible = False
 
 
 def narrowed(labels: Array) -> Array:
@@ -111,13 +148,9 @@ def narrowed(labels: Array) -> Array:
     return labels.astype(np.uint16) if labels.max(initial=0) < 2**16 - 1024 else labels
 
 
-def _replaceable(viewer: ViewerModel, frame: Frame, role: str) -> Layer | None:
-    old = find(viewer, frame.layer, role)
-    if old is not None and is_edited(old):
-        _results[old].role = f"{role} (edited)"
-        old.name = f"{old.name} (edited)"
-        return None
-    return old
+def palette(*colours: str) -> CyclicLabelColormap:
+    """Colours for the labels from 1. A `DirectLabelColormap` would compile for seconds on the GUI thread."""
+    return CyclicLabelColormap(colors=["transparent", *colours])
 
 
 def _register(layer: Layer, frame: Frame, role: str, content: Any) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import dask.array as da
 import numpy as np
@@ -47,6 +48,7 @@ class Source:
             self.channels,
         )
 
+    @cached_property
     def planes(self) -> Planes:
         if len(self.arrays) > 1:
             return as_planes((da if self.is_lazy else np).stack(self.arrays), 0, self.channels)

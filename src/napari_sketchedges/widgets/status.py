@@ -1,6 +1,6 @@
 """Where a dock talks to the user: what happened, what to do next, and how far a job has come."""
 
-from magicgui.widgets import Container, Label, ProgressBar, PushButton
+from magicgui.widgets import Container, Label, ProgressBar, PushButton, Widget
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QSizePolicy
 
@@ -29,7 +29,8 @@ class Status(Container):
         self.notice = note("Preparing the fast code. This takes a few seconds, and longest the first time.")
         self.bar = ProgressBar(min=0, max=100)
         self.cancel = PushButton(text="Cancel", tooltip="Stop the running job. Earlier results stay.")
-        self._running = Container(widgets=[self.bar, self.cancel], layout="horizontal", labels=False)
+        row: list[Widget] = [self.bar, self.cancel]
+        self._running = Container(widgets=row, layout="horizontal", labels=False)
         super().__init__(widgets=[self._running, self.message, self.notice], labels=False)
         self.margins = self._running.margins = (0, 0, 0, 0)
         self._running.visible = self.notice.visible = False

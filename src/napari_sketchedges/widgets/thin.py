@@ -9,7 +9,7 @@ from ..progress import Progress
 from ..settings.detection import NmsSettings
 from ..viewing import PROBABILITY, THIN
 from . import results
-from .edges import EdgeMaps, ThresholdSlider, edge_picker, edges_of, root_of
+from .edges import EdgeMaps, EdgePicker, ThresholdSlider, edges_of, root_of
 from .panel import Panel
 from .pickers import area_box, area_of
 
@@ -19,7 +19,7 @@ class ThinWidget(Panel):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, "Choose a soft edge map from any tool, and press Thin edges.")
-        self.edges = edge_picker(self, lambda layer: _is_soft_map(layer) and results.role_of(layer) != "thin map")
+        self.edges = EdgePicker(self, lambda layer: _is_soft_map(layer) and results.role_of(layer) != "thin map")
         self.area = area_box()
         self.add(self.edges.box, self.area)
         self.form = self.add_form(NmsSettings)
@@ -47,6 +47,7 @@ class ThinWidget(Panel):
     def _show(self, edges: EdgeMaps) -> str:
         edges.show_map(self.viewer, "thin map", THIN)
         edges.show_edges(self.viewer, self.threshold.exact)
+        results.spotlight(self.viewer, edges.frame.layer, "thin edges")
         return "Done. Move Threshold to taste, then go on to Contours, Regions or Evaluate."
 
 

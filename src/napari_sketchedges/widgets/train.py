@@ -68,9 +68,9 @@ class TrainWidget(Panel):
         self._files = self.new_runner()
         painter.changed.connect(self._on_pairs)
         self.viewer.layers.events.renamed.connect(self._on_pairs)
-        for signal in (self.image.changed, painter.kind.changed, self.form.changed):
+        for signal in (self.image.changed, painter.kind_changed, self.form.changed):
             signal.connect(self.live.refresh)
-        self.stale_when(self.image.channels_changed, painter.kind.changed, self.form.changed)
+        self.stale_when(self.image.channels_changed, painter.kind_changed, self.form.changed)
         self._on_pairs()
         self.warm_up(warm_up)
 
@@ -103,7 +103,7 @@ class TrainWidget(Panel):
         self._files.start("Reading", lambda progress: dataset_layers(read_dataset(folder, progress=progress)), add)
 
     def _lesson(self) -> Lesson:
-        return Lesson.of(self.viewer, self.painter.kind.value, self.form.value)
+        return Lesson.of(self.viewer, self.form.value)
 
     def _on_pairs(self) -> None:
         found = pairs(self.viewer)

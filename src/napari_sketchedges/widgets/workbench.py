@@ -32,14 +32,16 @@ class Workbench(Container):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(labels=False)
-        self._viewer = unwrap(napari_viewer)  # type: ignore[arg-type]
+        self._viewer = unwrap(napari_viewer)
         self._panels: dict[str, Panel] = {}
+        self._pages: dict[str, QVBoxLayout] = {}
         self.tabs = QTabWidget()
         self.tabs.setStyleSheet("QTabBar::tab { padding: 4px 5px; min-width: 0; }")
         self.tabs.setUsesScrollButtons(False)
         for name, widget in STEPS.items():
             page = QWidget()
-            QVBoxLayout(page).setContentsMargins(0, 0, 0, 0)
+            self._pages[name] = QVBoxLayout(page)
+            self._pages[name].setContentsMargins(0, 0, 0, 0)
             self.tabs.setTabToolTip(self.tabs.addTab(page, name), widget.__doc__)
         self.margins = (0, 0, 0, 0)
         self.native.layout().addWidget(self.tabs)
@@ -56,7 +58,7 @@ class Workbench(Container):
         name = list(STEPS)[index]
         if name not in self._panels:
             self._panels[name] = STEPS[name](self._viewer)
-            self.tabs.widget(index).layout().addWidget(self._panels[name].native)
+            self._pages[name].addWidget(self._panels[name].native)
 
     def _on_new_parent(self, parent: QWidget | None) -> None:
         if parent is None:

@@ -1,0 +1,199 @@
+"""The docks in a real window: the time from a press to the result on screen, and the longest stall meanwhile.
+
+It needs a display: `xvfb-run -a -s "-screen 0 1400x900x24" python -m benchmarks.widgets [PART...]`.
+"""
+
+import statistics
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import psutil
+import tifffile
+import zarr
+from qtpy.QtCore import QEventLoop, Qt, QTimer
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication
+from skimage import data
+
+import napari_sketchedges as se
+from napari_sketchedges.arrays import Array
+from napari_sketchedges.synthetic import generate_cells
+from napari_sketchedges.widgets.launch import PLUGIN, open_viewer
+
+from .common import load_peer, load_task, measure, print_table
+
+Row = tuple[str, str, float, float | str, str]
+SIDES = (512, 2048)
+
+
+class Window:
+    """napari with the plugin's dock, and a heartbeat that notices when the GUI thread is held up."""
+
+    def __init__(self) -> None:
+        self.viewer, self.workbench = open_viewer()
+        self.viewer.window.resize(1366, 768)
+
+    def tab(self, name: str) -> Any:
+        """Open a tab, and let its kernels compile."""
+        panel = self.workbench.open(name)
+        self.run(lambda: None, lambda: any(thread.name == "sketchedges-job" for thread in threading.enumerate()))
+        QTest.qWait(250)
+        return panel
+
+    def clear(self) -> None:
+        # napari frees a layer's textures in whichever OpenGL context is current, which can crash Mesa.
+        self.workbench.native.window().findChild(QOpenGLWidget).makeCurrent()
+        self.viewer.layers.clear()
+
+    def show(self, image: Array) -> None:
+        self.clear()
+        self.viewer.add_image(image, name="image")
+
+    def run(self, action: Callable[[], object], busy: Callable[[], bool]) -> tuple[float, float, int]:
+        """Return the seconds until the canvas has been redrawn, the longest stall, and the most memory in use."""
+        QApplication.processEvents()
+        loop, timer, process = QEventLoop(), QTimer(), psutil.Process()
+        beats, memory = [time.perf_counter()], [process.memory_info().rss]
+
+        def beat() -> None:
+            beats.append(time.perf_counter())
+            if len(beats) % 10 == 0:
+                memory.append(process.memory_info().rss)
+            if not busy():
+                loop.quit()
+
+        timer.setTimerType(Qt.TimerType.PreciseTimer)
+        timer.timeout.connect(beat)
+        timer.start(4)
+        action()
+        loop.exec()
+        timer.stop()
+        QApplication.processEvents()  # This paints the canvas.
+        beats.append(time.perf_counter())
+        return beats[-1] - beats[0], float(np.diff(beats).max()), max(memory)
+
+    def row(self, job: str, size: str, panel: Any, action: Callable[[], object] | None = None, repeats: int = 3) -> Row:
+        runs = [self.run(action or panel.run.native.click, lambda: panel.busy) for _ in range(repeats)]
+        if panel.status.failed:
+            raise SystemExit(f"{job}: {panel.status.text}")
+        seconds, stalls, memory = zip(*runs, strict=True)
+        return job, size, statistics.median(seconds), max(stalls), f"{max(memory) / 2**20:,.0f}"
+
+
+def photographs(side: int) -> Array:
+    """A mosaic of scikit-image's photographs."""
+    pieces = [image[:256, :256] for image in (data.astronaut(), data.coffee()[100:, 150:], data.chelsea()[:, 100:])]
+    count = side // 256
+    return np.vstack([np.hstack([pieces[(row + column) % 3] for column in range(count)]) for row in range(count)])
+
+
+def detect(window: Window) -> Iterator[Row]:
+    dock = window.tab("Detect")
+    for model, side in [("fast", 1024), *((model, side) for model in ("fast", "accurate") for side in SIDES)]:
+        dock.models.box.value = model
+        window.show(photographs(side))
+        size = f"{side}×{side}"
+        yield window.row(f"Detect, `{model}`, adding its layers", size, dock, repeats=1)
+        yield window.row(f"Detect, `{model}`, again", size, dock)
+        if model == "accurate":
+            yield window.row("Threshold slider", size, dock, lambda: nudge(dock.threshold))
+
+
+def nudge(slider: Any) -> None:
+    slider.value += 0.02
+
+
+def steps(window: Window) -> Iterator[Row]:
+    for side in SIDES:
+        size, (image, labels, _) = f"{side}×{side}", generate_cells(7, (side, side), style="fluorescence")
+        window.show(image)
+        window.viewer.add_labels(labels.astype(np.uint16), visible=False)
+        dock = window.tab("Detect")
+        dock.models.box.value = "membranes"
+        yield window.row("Detect, `membranes`", size, dock)
+        yield window.row("Group contours", size, window.tab("Contours"))
+        yield window.row("Find regions", size, dock := window.tab("Regions"))
+        yield window.row("Merge slider, with measurements", size, dock, lambda dock=dock: nudge(dock.form["merge"]))
+        dock = window.tab("Evaluate")
+        dock.kind.value, dock.form["tolerance_px"].value = "regions", 3
+        yield window.row("Evaluate", size, dock)
+        yield window.row("Thin edges", size, window.tab("Thin"))
+
+
+def train(window: Window) -> Iterator[Row]:
+    task = load_task("isbi2012")
+    image, strokes, peer = task.train_images[0], task.strokes[0], load_peer("pixel_classifier")
+    size = "×".join(map(str, image.shape))
+    window.show(image)
+    dock = window.tab("Train")
+    dock.painter.boundary.native.click()
+    window.run(lambda: None, lambda: dock.busy)
+    layer = window.viewer.layers.selection.active
+    pixels = np.argwhere(strokes == 2)
+
+    def first_strokes() -> None:
+        layer.data = strokes.copy()
+
+    yield window.row("First strokes to preview", size, dock, first_strokes, repeats=1)
+    places = iter(pixels[:: len(pixels) // 8])
+    dock.painter.background.native.click()
+    yield window.row("Stroke to redrawn preview", size, dock, lambda: layer.paint(next(places), 2), repeats=5)
+    yield "Baseline: train and predict", size, measure(lambda: peer.train([image], [strokes])(image), 3).median, "", ""
+    yield window.row("Train", size, dock, repeats=2)
+    yield window.row("Where to paint next", size, dock, dock.guide.button.native.click)
+    window.clear()
+
+
+def lazy(window: Window) -> Iterator[Row]:
+    side, block = 2**15, photographs(1024)[..., 1]
+    with TemporaryDirectory() as folder:
+        stored = zarr.create_array(Path(folder, "huge.zarr"), shape=(side, side), chunks=block.shape, dtype=np.uint8)
+        for top in range(0, side, len(block)):
+            stored[top : top + len(block)] = np.tile(block, (1, side // len(block)))
+        window.clear()
+        window.viewer.open(Path(folder, "huge.zarr"), plugin=PLUGIN)
+        camera, dock = window.viewer.scene.camera, window.tab("Detect")
+        camera.center, camera.zoom = (side / 2, side / 2), 1
+        dock.models.box.value = "fast"
+        yield window.row("First edges from a zarr at full zoom, `fast`", f"{side}×{side}", dock, repeats=1)
+
+        def pan() -> None:
+            camera.center = np.add(camera.center, (0, 0, 512))
+
+        yield window.row("Pan by 512 px there", f"{side}×{side}", dock, pan)
+        dock.models.box.value = "accurate"
+        yield window.row("First edges from a zarr at full zoom, `accurate`", f"{side}×{side}", dock, repeats=1)
+        window.clear()
+
+
+def batch(window: Window) -> Iterator[Row]:
+    dock = window.tab("Batch")
+    dock.models.box.value, dock.outputs["overwrite"].value = "fast", True
+    se.detect_edges(photographs(256), "fast")
+    for count in (1, 40):
+        with TemporaryDirectory() as folder:
+            for index in range(count):
+                tifffile.imwrite(Path(folder, f"{index}.tif"), photographs(512))
+            dock.inputs.value, dock.folder.value = folder, str(Path(folder, "results"))
+            yield window.row("Batch, `fast`", f"{count} of 512×512", dock, repeats=1)
+
+
+PARTS = {part.__name__: part for part in (detect, train, steps, lazy, batch)}
+
+
+def main(parts: list[str] | None = None) -> None:
+    window = Window()
+    rows = (row for name in parts or PARTS for row in PARTS[name](window))
+    print_table(["Job", "Input", "Seconds", "Longest stall, s", "Peak memory of napari, MiB"], rows)
+    window.viewer.close()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
