@@ -1,4 +1,5 @@
 from .annotations import Truth as Truth
+from .batch import run_batch as run_batch
 from .detection import Edges as Edges
 from .detection import detect_edges as detect_edges
 from .errors import SketchEdgesError as SketchEdgesError
@@ -8,6 +9,9 @@ from .evaluation import evaluate as evaluate
 from .grouping import Contour as Contour
 from .grouping import group_contours as group_contours
 from .grouping import rescore_edges as rescore_edges
+from .grouping import select_contours as select_contours
+from .io.contours import write_contours as write_contours
+from .io.images import read_image as read_image
 from .model import Model as Model
 from .model_file import load_model as load_model
 from .model_file import save_model as save_model
@@ -15,9 +19,11 @@ from .nms import thin_edges as thin_edges
 from .progress import Cancelled as Cancelled
 from .regions import find_regions as find_regions
 from .regions import measure_regions as measure_regions
+from .settings.batch import BatchSettings as BatchSettings
 from .settings.detection import DetectSettings as DetectSettings
 from .settings.detection import NmsSettings as NmsSettings
 from .settings.evaluation import EvaluateSettings as EvaluateSettings
+from .settings.grouping import ContourFilter as ContourFilter
 from .settings.grouping import GroupSettings as GroupSettings
 from .settings.recipe import BoosterSettings as BoosterSettings
 from .settings.recipe import ChannelSettings as ChannelSettings

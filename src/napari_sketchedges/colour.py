@@ -5,6 +5,10 @@ import numpy as np
 from .arrays import FloatImage
 from .threads import in_bands, kernel
 
+_XYZ = np.array(
+    [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]], np.float32
+)
+_WHITE_U, _WHITE_V = 0.197840, 0.468336
 _STEPS = 4096
 _LEVELS = np.arange(_STEPS + 2) / _STEPS
 _LINEAR = np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92).astype(np.float32)
@@ -14,7 +18,7 @@ _LIGHTNESS = np.where(_LEVELS > 0.008856, 1.16 * np.cbrt(_LEVELS) - 0.16, 9.033 
 def to_luv(rgb: FloatImage) -> FloatImage:
     """CIE L*u*v* under D65, divided by 100."""
     source, luv = np.ascontiguousarray(rgb).reshape(3, -1), np.empty(rgb.shape, np.float32)
-    in_bands(lambda start, stop: _to_luv(source, _LINEAR, _LIGHTNESS, luv.reshape(3, -1), start, stop), rgb[0].size)
+    in_bands(lambda start, stop: _to_luv(source, luv.reshape(3, -1), start, stop), rgb[0].size)
     return luv
 
 
@@ -36,14 +40,14 @@ def _look_up(table: FloatImage, level: np.float32) -> np.float32:
 
 
 @kernel
-def _to_luv(rgb: FloatImage, linear: FloatImage, lightness: FloatImage, luv: FloatImage, start: int, stop: int) -> None:
+def _to_luv(rgb: FloatImage, luv: FloatImage, start: int, stop: int) -> None:
     for i in range(np.uint64(start), np.uint64(stop)):
-        red, green, blue = _look_up(linear, rgb[0, i]), _look_up(linear, rgb[1, i]), _look_up(linear, rgb[2, i])
-        x = 0.412453 * red + 0.357580 * green + 0.180423 * blue
-        y = 0.212671 * red + 0.715160 * green + 0.072169 * blue
-        z = 0.019334 * red + 0.119193 * green + 0.950227 * blue
-        light = _look_up(lightness, np.float32(y))
-        inverse = 1 / (x + 15 * y + 3 * z + 1e-12)
+        red, green, blue = _look_up(_LINEAR, rgb[0, i]), _look_up(_LINEAR, rgb[1, i]), _look_up(_LINEAR, rgb[2, i])
+        x = _XYZ[0, 0] * red + _XYZ[0, 1] * green + _XYZ[0, 2] * blue
+        y = _XYZ[1, 0] * red + _XYZ[1, 1] * green + _XYZ[1, 2] * blue
+        z = _XYZ[2, 0] * red + _XYZ[2, 1] * green + _XYZ[2, 2] * blue
+        light = _look_up(_LIGHTNESS, y)
+        inverse = np.float32(1) / (x + np.float32(15) * y + np.float32(3) * z + np.float32(1e-12))
         luv[0, i] = light
-        luv[1, i] = 13 * light * (4 * x * inverse - 0.197840)
-        luv[2, i] = 13 * light * (9 * y * inverse - 0.468336)
+        luv[1, i] = light * (np.float32(13 * 4) * x * inverse - np.float32(13 * _WHITE_U))
+        luv[2, i] = light * (np.float32(13 * 9) * y * inverse - np.float32(13 * _WHITE_V))

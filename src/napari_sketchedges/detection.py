@@ -1,14 +1,14 @@
 """Applying a model to an image of any size."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from .arrays import FloatImage, ImageLike, Window
+from .arrays import FloatImage, ImageLike, Mask, Window
 from .errors import SketchEdgesError
 from .filters import blur, blur_radius
 from .images import Planes, as_planes, is_lazy, require_fits_in_memory
@@ -17,11 +17,12 @@ from .missing import FILL_REACH, fill_missing
 from .model import Model
 from .model_file import load_model
 from .nms import NMS_REACH, find_crests
+from .polarity import PROBE_SIDE, PROBES, has_dark_lines
 from .prediction import ALIGNMENT, FAINTEST_EDGE, predict, reach
 from .progress import Progress, silent
 from .resampling import Resampler
 from .settings.detection import DEFAULT_MODEL, DetectSettings
-from .tiling import fill_by_tiles, shape_of, whole, with_halo, within
+from .tiling import fill_by_tiles, scatter, shape_of, whole, with_halo, within
 
 _MOST_PIXELS = 2**30
 
@@ -84,6 +85,7 @@ class Detector:
     image: ScaledImage
     scale: tuple[float, float]
     tile: int
+    inverted: bool = False
 
     @classmethod
     def prepare(
@@ -97,12 +99,18 @@ class Detector:
     ) -> Self:
         """Check that the model can read the image, and measure the image's range."""
         model, settings = load_model(model), settings or DetectSettings()
-        planes = image.planes if isinstance(image, ScaledImage) else _choose_channels(image, model, channel_axis, channels)
+        planes = (
+            image.planes if isinstance(image, ScaledImage) else _choose_channels(image, model, channel_axis, channels)
+        )
         _check_channels(planes, model)
         scaled = image if isinstance(image, ScaledImage) else scale_image(planes)
         suited = min(16 * reach(model), 1536 if model.input.count <= 4 else 512) * settings.scale
         tile = settings.tile or min(ceil(suited / 256) * 256, 4096)
-        return cls(model, scaled, (settings.scale, settings.scale), max(tile, ALIGNMENT))
+        detector = cls(model, scaled, (settings.scale, settings.scale), max(tile, ALIGNMENT))
+        if not model.recipe.either_polarity or settings.lines != "auto":
+            return replace(detector, inverted=model.recipe.either_polarity and settings.lines == "dark")
+        probes = scatter(detector.shape[:-2] + detector._grid, PROBES, PROBE_SIDE)
+        return replace(detector, inverted=has_dark_lines([detector._pixels(probe)[0] for probe in probes], model))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -111,39 +119,49 @@ class Detector:
     def detect(self, window: Window | None = None, progress: Progress = silent) -> Edges:
         """Compute a window of the result, or all of it, as NumPy arrays."""
         window = window or whole(self.shape)
-        require_fits_in_memory(shape_of(window), "Detection in memory (a dask or zarr image has no limit)", _MOST_PIXELS)
+        require_fits_in_memory(
+            shape_of(window), "Detection in memory (a dask or zarr image has no limit)", _MOST_PIXELS
+        )
         maps = [np.empty(shape_of(window), np.float32) for _ in range(2)]
         # Tiles of equal size keep the threads equally busy.
         sides = [ceil(size / ceil(size / self.tile)) if size else 1 for size in shape_of(window)[-2:]]
         fill_by_tiles(maps, self._detect_tile, window, sides, progress, "Detecting edges")
         return Edges(maps[0], maps[1], self.model.threshold)
 
+    @property
+    def _grid(self) -> tuple[int, ...]:
+        """The shape of a plane once its structures have the size that the model learnt."""
+        return tuple(max(1, round(size / scale)) for size, scale in zip(self.shape[-2:], self.scale, strict=True))
+
     def _detect_tile(self, tile: Window) -> Sequence[FloatImage]:
         plane, area, shape = tile[:-2], tile[-2:], self.shape[-2:]
-        grid = tuple(max(1, round(size / scale)) for size, scale in zip(shape, self.scale, strict=True))
-        if grid == shape:
-            return self._predict(plane, area, grid)
+        if self._grid == shape:
+            return self._predict(plane, area)
         # The map is resized and thinned anew, since thin lines do not survive resizing.
         sigma = max(self.scale) / 2
         around = with_halo(area, blur_radius(sigma) + NMS_REACH, shape)
-        back = Resampler.to_window(around, grid, shape)
-        probability = np.minimum(back.apply(self._predict(plane, back.source, grid)[0]), 1)
+        back = Resampler.to_window(around, self._grid, shape)
+        probability = np.minimum(back.apply(self._predict(plane, back.source)[0]), 1)
         thin = probability * (find_crests(blur(probability, sigma))[0] & (probability >= FAINTEST_EDGE))
         return probability[within(area, around)], thin[within(area, around)]
 
-    def _predict(self, plane: Window, area: Window, grid: tuple[int, ...]) -> list[FloatImage]:
-        """Both maps for an area of the grid on which structures have the size that the model learnt."""
+    def _predict(self, plane: Window, area: Window) -> list[FloatImage]:
+        """Both maps for an area of the grid."""
         may_be_missing = self.image.planes.data.dtype.kind == "f"
-        block = with_halo(area, reach(self.model) + may_be_missing * FILL_REACH, grid, ALIGNMENT)
-        if grid == self.shape[-2:]:
-            pixels = self._read(plane + block)
-        else:
-            resampler = Resampler.to_window(block, self.shape[-2:], grid)
-            pixels = resampler.apply(self._read(plane + resampler.source))
-        pixels, blank = fill_missing(pixels)
+        block = with_halo(area, reach(self.model) + may_be_missing * FILL_REACH, self._grid, ALIGNMENT)
+        pixels, blank = self._pixels(plane + block)
         wanted = within(area, block)
         maps = [values[wanted] for values in predict(self.model, pixels, wanted)]
         return maps if blank is None else [values * ~blank[wanted] for values in maps]
+
+    def _pixels(self, window: Window) -> tuple[FloatImage, Mask | None]:
+        """What the model sees in a window of the grid, and where that was missing."""
+        if self._grid == self.shape[-2:]:
+            pixels = self._read(window)
+        else:
+            resampler = Resampler.to_window(window[-2:], self.shape[-2:], self._grid)
+            pixels = resampler.apply(self._read(window[:-2] + resampler.source))
+        return fill_missing(1 - pixels if self.inverted else pixels)
 
     def _read(self, window: Window) -> FloatImage:
         expected = self.model.input
@@ -163,7 +181,9 @@ def warm_up() -> None:
     detect_edges(np.random.default_rng(0).integers(0, 256, (48, 48, 3), np.uint8))
 
 
-def _choose_channels(image: ImageLike, model: Model, channel_axis: int | None, channels: Sequence[int] | None) -> Planes:
+def _choose_channels(
+    image: ImageLike, model: Model, channel_axis: int | None, channels: Sequence[int] | None
+) -> Planes:
     planes, stored = as_planes(image, channel_axis, channels), model.input.channels
     if channels is not None or stored is None or planes.channel_axis is None:
         return planes

@@ -31,8 +31,8 @@ class Example:
         """One of the eight flips and quarter turns. 0 is the example itself, and 1 its mirror image."""
 
         def turn(values: Array) -> Array:
-            values = values[..., :: -1 if orientation & 2 else 1, :: -1 if orientation & 1 else 1]
-            return values.swapaxes(-1, -2) if orientation & 4 else values
+            values = values[..., :: -1 if orientation & 4 else 1, :: -1 if orientation & 1 else 1]
+            return values.swapaxes(-1, -2) if orientation & 2 else values
 
         return replace(self, pixels=turn(self.pixels), boundaries=turn(self.boundaries), known=turn(self.known))
 
@@ -41,9 +41,10 @@ class Example:
 
 
 def augment(examples: Sequence[Example], orientations: int, also_grey: bool) -> list[Example]:
-    """Each example in several orientations. With `also_grey`, every fourth copy loses its colour."""
+    """Each example in several orientations. With `also_grey`, a quarter of the copies lose their colour."""
+    is_grey = np.random.default_rng(0).random((len(examples), orientations)) < 0.25 * also_grey
     return [
-        (example.in_grey() if also_grey and example.is_colour and (index + turn) % 4 == 3 else example).turned(turn)
+        (example.in_grey() if example.is_colour and is_grey[index, turn] else example).turned(turn)
         for index, example in enumerate(examples)
         for turn in range(orientations)
     ]

@@ -67,10 +67,8 @@ def gradients(planes: FloatImage) -> tuple[FloatImage, FloatImage]:
 
 def gradient_tensor(planes: FloatImage) -> FloatImage:
     """The products (down², down·along, along²) of the gradients, summed over the planes."""
-    tensor = np.zeros((3, *planes.shape[1:]), np.float32)
-    for plane in planes:
-        down, along = gradients(plane)
-        _add_products(down.ravel(), along.ravel(), tensor.reshape(3, -1))
+    tensor = np.empty((3, *planes.shape[1:]), np.float32)
+    _gradient_tensor(_as_stack(planes), tensor)
     return tensor
 
 
@@ -166,27 +164,35 @@ def _double(plane: FloatImage, result: FloatImage) -> None:
 
 
 @kernel
-def _gradients(planes: FloatImage, down: FloatImage, along: FloatImage) -> None:
-    count, rows, columns = planes.shape
-    half = np.float32(0.5)
-    for plane in range(count):
-        for row in range(rows):
-            above, below = max(row - 1, 0), min(row + 1, rows - 1)
-            line, out = planes[plane, row], along[plane, row]
-            for x in range(columns):
-                down[plane, row, x] = half * (planes[plane, below, x] - planes[plane, above, x])
-            for x in range(columns - 2):
-                out[x + 1] = half * (line[x + 2] - line[x])
-            out[0] = half * (line[min(1, columns - 1)] - line[0])
-            out[-1] = half * (line[-1] - line[max(columns - 2, 0)])
+def _row_gradients(plane: FloatImage, row: int, down: FloatImage, along: FloatImage) -> None:
+    rows, columns = plane.shape
+    above, line, below, half = plane[max(row - 1, 0)], plane[row], plane[min(row + 1, rows - 1)], np.float32(0.5)
+    for x in range(columns):
+        down[x] = half * (below[x] - above[x])
+    for x in range(columns - 2):
+        along[x + 1] = half * (line[x + 2] - line[x])
+    along[0] = half * (line[min(1, columns - 1)] - line[0])
+    along[-1] = half * (line[-1] - line[max(columns - 2, 0)])
 
 
 @kernel
-def _add_products(down: FloatImage, along: FloatImage, tensor: FloatImage) -> None:
-    for i in range(len(down)):
-        tensor[0, i] += down[i] * down[i]
-        tensor[1, i] += down[i] * along[i]
-        tensor[2, i] += along[i] * along[i]
+def _gradients(planes: FloatImage, down: FloatImage, along: FloatImage) -> None:
+    for plane in range(len(planes)):
+        for row in range(planes.shape[1]):
+            _row_gradients(planes[plane], row, down[plane, row], along[plane, row])
+
+
+@kernel
+def _gradient_tensor(planes: FloatImage, tensor: FloatImage) -> None:
+    count, rows, columns = planes.shape
+    gradient = np.empty((2, columns), np.float32)
+    for row in range(rows):
+        for plane in range(count):
+            _row_gradients(planes[plane], row, gradient[0], gradient[1])
+            for product in range(3):
+                first, second, out = gradient[product // 2], gradient[(product + 1) // 2], tensor[product, row]
+                for x in range(columns):
+                    out[x] = first[x] * second[x] + (out[x] if plane else np.float32(0))
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The one place where intensities are normalised. The range is measured once an image, never by tile or by plane."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, prod, sqrt
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from .arrays import Array, FloatImage, ImageLike, Window
 from .images import Planes, as_planes
-from .tiling import shape_of, tiles, whole
+from .tiling import scatter, shape_of, tiles, whole
 
 _OUTLIER_SHARE = 0.001
 _FEWEST_OUTLIERS = 8
@@ -48,12 +48,17 @@ class ScaledImage:
         return pixels.astype(np.float32, copy=False)
 
 
-def scale_image(image: ImageLike, channel_axis: int | None = None, channels: Sequence[int] | None = None) -> ScaledImage:
+def scale_image(
+    image: ImageLike, channel_axis: int | None = None, channels: Sequence[int] | None = None
+) -> ScaledImage:
     """Measure an image's range. A large image is sampled in windows, at the same places however it is stored."""
     if isinstance(image, ScaledImage):
         return image
     planes = as_planes(image, channel_axis, channels)
-    windows = list(_sample_windows(planes.shape))
+    shape = planes.shape
+    windows = (
+        tiles(whole(shape), shape[-2:]) if prod(shape) <= _READ_WHOLE_UP_TO else scatter(shape, _WINDOWS, _WINDOW_SIDE)
+    )
     # An odd step does not lock on to the even periods of camera patterns.
     step = int(sqrt(sum(prod(shape_of(window)) for window in windows) / _SAMPLE_SIZE) + 0.5) | 1
     blocks = (planes.read(window, planes.channels)[:, ::step, ::step] for window in windows)
@@ -62,20 +67,6 @@ def scale_image(image: ImageLike, channel_axis: int | None = None, channels: Seq
     if (low == high).all():
         low, high = _full_range(planes)
     return ScaledImage(planes, low, high)
-
-
-def _sample_windows(shape: tuple[int, ...]) -> Iterator[Window]:
-    *stack, rows, columns = shape
-    if prod(shape) <= _READ_WHOLE_UP_TO:
-        yield from tiles(whole(shape), (rows, columns))
-        return
-    height, width = min(rows, _WINDOW_SIDE), min(columns, _WINDOW_SIDE)
-    for turn in range(_WINDOWS):
-        # A lattice that is spread evenly along every axis.
-        plane, down, along = ((turn * stride % _WINDOWS + 0.5) / _WINDOWS for stride in (1, 11, 23))
-        top, left = int(down * (rows - height)), int(along * (columns - width))
-        index = np.unravel_index(int(plane * prod(stack)), stack)
-        yield (*(slice(int(i), int(i) + 1) for i in index), slice(top, top + height), slice(left, left + width))
 
 
 def _robust_range(values: Array) -> tuple[float, float]:

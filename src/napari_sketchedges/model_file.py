@@ -52,7 +52,19 @@ _ARRAYS = {
     "booster.projection.offset": (np.float32, 1),
 }
 """Each array's place in a `Model`, which is also its name in the file, with its type and number of axes."""
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, SyntaxError, TokenError, TypeError, ValueError, OverflowError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    TokenError,
+    TypeError,
+    ValueError,
+    OverflowError,
+)
 
 
 def load_model(model: Model | str | Path) -> Model:
@@ -130,7 +142,9 @@ def _load(path: Path) -> Model:
         arrays = {name: _read_array(archive, name) for name in _array_names(recipe)}
 
         def fields(owner: str) -> dict[str, Any]:
-            return {name.rpartition(".")[2]: array for name, array in arrays.items() if name.rpartition(".")[0] == owner}
+            return {
+                name.rpartition(".")[2]: array for name, array in arrays.items() if name.rpartition(".")[0] == owner
+            }
 
         booster = None
         if recipe.booster:
@@ -139,7 +153,9 @@ def _load(path: Path) -> Model:
         channels = header["input"]["channels"]
         model = Model(
             recipe=recipe,
-            input=ModelInput(header["input"]["count"], bool(header["input"]["colour"]), None if channels is None else tuple(channels)),
+            input=ModelInput(
+                header["input"]["count"], bool(header["input"]["colour"]), None if channels is None else tuple(channels)
+            ),
             forest=Forest(trees=Trees(**fields("forest.trees")), typical=header["typical"], **fields("forest")),
             booster=booster,
             threshold=float(header["threshold"]),

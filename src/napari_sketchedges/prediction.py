@@ -4,40 +4,68 @@ import numpy as np
 
 from .arrays import FloatImage, Window
 from .colour import to_luv
+from .edgels.appearance import Appearance
 from .edgels.booster import Scene, booster_reach, descriptor_planes, edgel_reach
-from .edgels.candidates import find_candidates
+from .edgels.candidates import Edgels, find_candidates
 from .model import Model
 from .nms import NMS_REACH, find_crests
+from .threads import in_bands, together
 from .tiling import with_halo
-from .tokens.maps import fuse_maps, map_reach, scale_maps
+from .tokens.maps import fuse_maps, fusing_reach, map_reach, scale_maps
 
 ALIGNMENT = 32
 """Blocks start on a multiple of this, the period of the coarsest grid of any stage."""
 FAINTEST_EDGE = 0.01
+_OUTSHONE = 0.35
 
 
 def reach(model: Model) -> int:
     """How far from a pixel the image can change the result: the halo that a tile needs."""
     forest = map_reach(model.recipe) + NMS_REACH
-    return booster_reach(model.recipe.booster, forest) if model.recipe.booster else forest
+    return booster_reach(model.recipe.booster, forest, model.recipe.forest.octaves) if model.recipe.booster else forest
 
 
 def predict(model: Model, pixels: FloatImage, wanted: Window) -> tuple[FloatImage, FloatImage]:
     """Return the block's probability and thin maps. They are right inside `wanted`, given a halo round it."""
-    recipe, is_colour, booster = model.recipe, model.input.colour, model.booster
+    recipe, is_colour = model.recipe, model.input.colour
+    booster, settings = model.booster, recipe.booster
     image = to_luv(pixels) if is_colour else pixels
     maps = scale_maps(model.forest, image, is_colour, recipe)
-    probability = model.forest.probability(fuse_maps(maps, image, recipe))
-    if booster is None or recipe.booster is None:
-        return probability, probability * find_crests(probability, FAINTEST_EDGE)[0]
+    if booster is None or settings is None:
+        return _finish_forest(model, maps, image)
 
-    edgels = find_candidates(probability, image)
-    edgels = edgels[edgels.inside(with_halo(wanted, edgel_reach(recipe.booster), edgels.shape))]
+    def candidates() -> tuple[Edgels, FloatImage]:
+        probability = model.forest.probability(fuse_maps(maps, image, recipe))
+        found = find_candidates(probability, image, settings.floor)
+        found = found[found.inside(with_halo(wanted, edgel_reach(settings), found.shape))]
+        return found, found.read(probability)
+
+    planes, (edgels, strength), appearance = together(
+        lambda: descriptor_planes(pixels, is_colour, booster.channels) if settings.directions else None,
+        candidates,
+        lambda: Appearance.of(image[booster.channels], is_colour, settings.context),
+    )
     if not len(edgels):
-        return np.zeros_like(probability), np.zeros_like(probability)
-    scene = Scene.of(edgels, edgels.read(probability), maps, image[booster.channels], is_colour, recipe.booster)
-    if recipe.booster.directions:
-        scene = scene.with_descriptors(descriptor_planes(pixels, is_colour, booster.channels), booster.projection)
-    probability = edgels.spread(booster.score(scene, recipe.booster))
+        return edgels.draw(strength), edgels.draw(strength)
+    scene = Scene.of(edgels, strength, maps, appearance, settings)
+    scores = booster.score(scene.with_descriptors(planes, booster.projection) if planes else scene, settings)
+    probability = edgels.spread(scores)
     crests = edgels.read(probability)
-    return probability, edgels.draw(np.where(crests >= FAINTEST_EDGE, crests, 0))
+    # An edgel that is lost in the flank of a much stronger one is no crest.
+    return probability, edgels.draw(crests * ((crests >= FAINTEST_EDGE) & (scores >= _OUTSHONE * crests)))
+
+
+def _finish_forest(model: Model, maps: list[FloatImage], image: FloatImage) -> tuple[FloatImage, FloatImage]:
+    """Fuse and suppress, a band of rows a thread."""
+    probability, thin = np.empty((2, *image.shape[1:]), np.float32)
+    halo = fusing_reach(model.recipe) + NMS_REACH
+
+    def finish(start: int, stop: int) -> None:
+        (rows,) = with_halo((slice(start, stop),), halo, thin.shape[:1], 2 ** len(maps))
+        parts = [level[rows.start >> index : -(-rows.stop >> index)] for index, level in enumerate(maps)]
+        band = model.forest.probability(fuse_maps(parts, image[:, rows], model.recipe))
+        own = slice(start - rows.start, stop - rows.start)
+        probability[start:stop], thin[start:stop] = band[own], band[own] * find_crests(band, FAINTEST_EDGE)[0][own]
+
+    in_bands(finish, len(thin))
+    return probability, thin

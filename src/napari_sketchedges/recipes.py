@@ -1,17 +1,72 @@
 """Choosing a recipe to suit the amount of annotation."""
 
 from collections.abc import Sequence
+from math import log
 
-from .examples import Example
+import numpy as np
+
+from .examples import Example, split_in_two
 from .settings.recipe import BoosterSettings, ChannelSettings, ForestSettings, Recipe
+
+_FEW, _MANY = 2_000, 200_000
+"""Pixels of boundary in a few minutes' strokes, and in a data set of fully outlined images."""
+_FEWEST_TO_BOOST = 40
+"""Pixels of boundary in each fold."""
+_PREVIEW_AREA, _FULL_AREA = 600_000, 5_000_000
+"""Pixels of image, over all orientations, for which channels are computed."""
 
 
 def choose_recipe(quality: str, examples: Sequence[Example]) -> Recipe:
+    """Few strokes call for small patches, since a tree with few samples is misled by far pixels. More afford more."""
+    plenty = float(np.clip(log(max(boundary_pixels(examples), 1) / _FEW) / log(_MANY / _FEW), 0, 1))
+
+    def between(few: float, many: float) -> int:
+        return round(few * (many / few) ** plenty)
+
+    def orientations(budget: int) -> int:
+        return int(np.clip(budget // sum(example.known.size for example in examples), 2, 8))
+
+    channels = ChannelSettings(shrink=1, ridges=True)
+    if quality == "preview":
+        forest = ForestSettings(
+            patch=9, cells=3, cell=3, tokens=8, output=8, focus=1.0, shapes=16384, trees=8, samples=3000,
+            features=120, tries=10, leaf=3, octaves=2, coarse_share=0.3, orientations=orientations(_PREVIEW_AREA),
+        )  # fmt: skip
+        return Recipe(channels=channels, forest=forest)
+
+    can_boost = quality == "accurate" and min(map(boundary_pixels, split_in_two(examples))) >= _FEWEST_TO_BOOST
+    cell = between(3, 8)
     forest = ForestSettings(
-        patch=20, cells=5, tokens=12, off_centre=2, output=8, trees=8, alternate=False, shapes=8192,
-        samples=4000 if quality == "preview" else 30000, features=300, tries=16, leaf=6, orientations=8,
+        patch=3 * cell,
+        cells=3 if cell < 5 else 5,
+        cell=cell,
+        tokens=12,
+        output=8 if cell < 5 else 12,
+        focus=1.0,
+        shapes=16384 if plenty < 0.2 else 2048,
+        trees=2 * between(8, 4),
+        samples=between(4_000, 200_000),
+        features=between(160, 500),
+        tries=between(14, 22),
+        leaf=between(3, 8),
+        octaves=1 if can_boost and plenty < 0.5 else 2,
+        coarse_share=0.25,
+        orientations=orientations(between(_FULL_AREA, 10 * _FULL_AREA)),
     )
-    booster = BoosterSettings(passes=1, rounds=100, depth=3, directions=8, rows=3000, tolerance=2.5)
-    return Recipe(
-        channels=ChannelSettings(ridges=True, normalise=False), forest=forest, booster=booster if quality == "accurate" else None
+    booster = BoosterSettings(
+        directions=between(8, 24),
+        passes=1 if plenty < 0.7 else 2,
+        rounds=between(20, 200),
+        depth=between(3, 6),
+        shrinkage=0.1,
+        rows=between(3_000, 30_000),
+        smoothing=3,
+        orientations=2 if plenty < 0.5 else 1,
+        tolerance=2.5,
     )
+    return Recipe(channels=channels, forest=forest, booster=booster if can_boost else None)
+
+
+def boundary_pixels(examples: Sequence[Example]) -> int:
+    """The length of annotated boundary, as one person drew it."""
+    return round(sum(np.count_nonzero(one.boundaries & one.known) / len(one.boundaries) for one in examples))

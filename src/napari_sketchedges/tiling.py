@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from itertools import product
+from math import prod
 
 import numpy as np
 
@@ -27,6 +28,21 @@ def tiles(window: Window, tile: Sequence[int]) -> list[Window]:
         for span, side in zip(window, sides, strict=True)
     )
     return list(product(*spans))
+
+
+def scatter(shape: Sequence[int], count: int, side: int) -> list[Window]:
+    """Up to `count` windows of single planes, spread evenly along every axis. `count` must be a prime, and neither 11 nor 23."""
+    *stack, rows, columns = shape
+    height, width = min(rows, side), min(columns, side)
+    windows = []
+    for turn in range(count):
+        plane, down, along = ((turn * stride % count + 0.5) / count for stride in (1, 11, 23))
+        top, left = int(down * (rows - height)), int(along * (columns - width))
+        index = map(int, np.unravel_index(int(plane * prod(stack)), stack))
+        window = (*(slice(i, i + 1) for i in index), slice(top, top + height), slice(left, left + width))
+        if window not in windows:
+            windows.append(window)
+    return windows
 
 
 def with_halo(window: Window, halo: int, shape: Sequence[int], align: int = 1) -> Window:

@@ -1,9 +1,8 @@
 """Training a model from annotated images."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
-
-import numpy as np
 
 from .annotations import Truth, annotated_windows, check_painted
 from .arrays import ImageLike, Window
@@ -13,8 +12,9 @@ from .examples import Example, augment, split_in_two
 from .intensity import ScaledImage, scale_image
 from .missing import fill_missing
 from .model import Model, ModelInput
+from .polarity import with_bright_lines
 from .progress import Progress, part, silent, track
-from .recipes import choose_recipe
+from .recipes import boundary_pixels, choose_recipe
 from .settings.recipe import Recipe
 from .settings.training import KINDS, TrainSettings
 from .tokens.forest import Forest
@@ -22,7 +22,7 @@ from .tokens.training import train_forest
 
 _CONTEXT = 48
 """Pixels kept round the annotation."""
-_THRESHOLD = 0.4
+_THRESHOLD = 0.5
 
 
 def train(
@@ -57,25 +57,32 @@ def train(
     if not isinstance(images, list | tuple):
         images, annotations = [images], [annotations]
     if len(images) != len(annotations) or not len(images):
-        raise SketchEdgesError(f"Training needs images with one annotation each, but got {len(images)} and {len(annotations)}.")
+        raise SketchEdgesError(
+            f"Training needs images with one annotation each, but got {len(images)} and {len(annotations)}."
+        )
     scaled = [scale_image(image, channel_axis, channels) for image in images]
     expected = _common_input(scaled)
     pairs = track(zip(scaled, annotations, strict=True), len(scaled), part(progress, 0, 0.05), "Reading annotations")
     annotated = [
         (image, window, truth)
         for image, annotation in pairs
-        for window, truth in annotated_windows(annotation, image.shape, kind, complete=settings.complete, margin=_CONTEXT)
+        for window, truth in annotated_windows(
+            annotation, image.shape, kind, complete=settings.complete, margin=_CONTEXT
+        )
     ]
     check_painted([truth for *_, truth in annotated], kind)
     examples = [_cut_example(*crop, expected.colour) for crop in annotated]
-
-    boundary = int(sum(example.boundaries.sum() / len(example.boundaries) for example in examples))
+    if not (boundary := boundary_pixels(examples)):
+        raise SketchEdgesError("The annotated boundaries all lie where the image is missing (NaN). Annotate elsewhere.")
     recipe = recipe or choose_recipe(settings.quality, examples)
-    if recipe.booster is None:
-        forest = train_forest(examples, recipe, recipe.forest.trees, settings.seed, part(progress, 0.05, 1))
-        booster = None
-    else:
-        forest, held_out = cross_fit(examples, recipe, settings.seed, part(progress, 0.05, 0.5))
+    if recipe.either_polarity:
+        if expected.colour:
+            raise SketchEdgesError("A recipe with either_polarity needs grey images, but these are in colour.")
+        examples = [with_bright_lines(example) for example in examples]
+    forest = train_forest(examples, recipe, settings.seed, part(progress, 0.05, 0.3 if recipe.booster else 1))
+    booster = None
+    if recipe.booster:
+        held_out = cross_fit(examples, recipe, recipe.booster.orientations, settings.seed, part(progress, 0.3, 0.5))
         booster = train_booster(held_out, recipe, recipe.booster, settings.seed, part(progress, 0.5, 1))
     progress(1.0, "Trained")
     return Model(
@@ -97,19 +104,20 @@ def train(
     )
 
 
-def cross_fit(examples: Sequence[Example], recipe: Recipe, seed: int, progress: Progress) -> tuple[Forest, list[tuple[Example, Forest]]]:
-    """Fit half the trees to each half of the annotation. Return them all, and each example with the half that never saw it."""
+def cross_fit(
+    examples: Sequence[Example], recipe: Recipe, orientations: int, seed: int, progress: Progress
+) -> list[tuple[Example, Forest]]:
+    """Pair each half of the annotation with a forest that learnt from the other half.
+
+    A forest is overconfident on what it was trained on, and a booster that saw that would trust it too much.
+    """
     halves = split_in_two(examples)
-    forests = [
-        train_forest(half, recipe, recipe.forest.trees // 2, 2 * seed + index, part(progress, index / 2, (index + 1) / 2))
-        for index, half in enumerate(halves)
-    ]
-    held_out = [
-        (example, forest)
-        for half, forest in zip(halves, forests[::-1], strict=True)
-        for example in augment(half, recipe.booster.orientations if recipe.booster else 1, recipe.also_grey)
-    ]
-    return Forest.join(forests), held_out
+    smaller = replace(recipe, forest=replace(recipe.forest, samples=max(recipe.forest.samples // 2, 16)))
+    held_out = []
+    for index, (half, other) in enumerate([halves, halves[::-1]]):
+        forest = train_forest(other, smaller, seed, part(progress, index / 2, (index + 1) / 2))
+        held_out += [(example, forest) for example in augment(half, orientations, recipe.also_grey)]
+    return held_out
 
 
 def _common_input(images: Sequence[ScaledImage]) -> ModelInput:

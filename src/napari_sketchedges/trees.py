@@ -40,7 +40,9 @@ class Trees:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("feature", "threshold", "sizes")))
+        return cls(
+            *(np.concatenate([getattr(part, name) for part in parts]) for name in ("feature", "threshold", "sizes"))
+        )
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -61,9 +63,18 @@ class Trees:
     def check(self, feature_count: int, most_nodes: int) -> None:
         """Refuse arrays that could lead a kernel out of bounds."""
         sizes = self.sizes
-        if not len(sizes) or sizes.min() < 1 or sizes.max() > most_nodes or not sizes.sum() == len(self.feature) == len(self.threshold):
+        if (
+            not len(sizes)
+            or sizes.min() < 1
+            or sizes.max() > most_nodes
+            or not sizes.sum() == len(self.feature) == len(self.threshold)
+        ):
             raise SketchEdgesError("its trees do not have the declared sizes")
-        if self.feature.min() < LEAF or self.feature.max() >= feature_count or np.abs(self.threshold.astype(int)).max() > 255:
+        if (
+            self.feature.min() < LEAF
+            or self.feature.max() >= feature_count
+            or np.abs(self.threshold.astype(int)).max() > 255
+        ):
             raise SketchEdgesError("a tree reads a feature that does not exist")
         splits = self.feature != LEAF
         complete = 2 * np.add.reduceat(splits, self.roots[:-1], dtype=np.int64) + 1 == sizes

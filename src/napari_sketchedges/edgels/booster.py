@@ -1,7 +1,8 @@
 """The trained booster, and how it scores an image's candidates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -10,18 +11,20 @@ from ..arrays import Array, ByteImage, FloatImage
 from ..colour import to_opponent
 from ..errors import SketchEdgesError
 from ..settings.recipe import BoosterSettings
-from ..threads import together
+from ..threads import in_bands
 from ..trees import Trees
 from .appearance import APPEARANCE_REACH, Appearance
 from .candidates import SPREAD_REACH, Edgels
+from .chains import LINK_RADIUS, smooth_along
 from .ensemble import MOST_NODES, add_trees
-from .features import LAYOUT_REACH, as_bytes, descriptor_features, layout_features, scale_features
+from .features import LAYOUT_REACH, SCALE_REACH, as_bytes, descriptor_features, layout_features, scale_features
 from .projection import Projection
-from .sift import LENGTH, SCALES, SiftPlanes
+from .sift import LENGTH, SCALES, SIFT_REACH, SiftPlanes
 
 MOST_CHANNELS = 3
 """Of an image with more channels, the booster reads those that the forest found most useful."""
 _MOST_FEATURES = 1024
+_PRIOR_DOUBT = 0.005
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Scene:
     """What the booster knows of one image before any pass."""
 
     edgels: Edgels
+    prior: FloatImage
+    """The forest's log-odds, from which boosting starts."""
     features: ByteImage
     signals: FloatImage
 
@@ -38,25 +43,28 @@ class Scene:
         edgels: Edgels,
         strength: FloatImage,
         maps: list[FloatImage],
-        image: FloatImage,
-        is_luv: bool,
+        appearance: Appearance,
         settings: BoosterSettings,
     ) -> Self:
         """`strength` is the forest's probability of each edgel, and `maps` its output at each scale."""
-        appearance = Appearance.of(image, is_luv)
+
+        def own_features(start: int, stop: int) -> ByteImage:
+            some = edgels[start:stop]
+            scales = scale_features(maps, some) if settings.scales else ()
+            return as_bytes(chain(scales, appearance.features(some) if settings.context != "none" else ()))
+
         groups = [np.empty((0, len(edgels)), np.uint8)]
-        if settings.scales:
-            groups.append(as_bytes(scale_features(maps, edgels)))
-        if settings.context:
-            groups += together(
-                lambda: as_bytes(appearance.features(edgels)),
-                lambda: layout_features(edgels, strength, appearance.signals),
-            )
-        return cls(edgels, np.concatenate(groups), appearance.signals)
+        if settings.scales or settings.context != "none":
+            groups.append(np.concatenate(in_bands(own_features, len(edgels)), axis=1))
+        if settings.context == "full":
+            groups.append(layout_features(edgels, strength, appearance.signals))
+        odds = (strength + _PRIOR_DOUBT) / (1 - strength + _PRIOR_DOUBT)
+        prior = np.log(odds) if settings.scales else np.zeros_like(odds)
+        return cls(edgels, prior, np.concatenate(groups), appearance.signals)
 
     def with_descriptors(self, planes: SiftPlanes, projection: Projection) -> Self:
         projected = descriptor_features(planes, self.edgels, projection)
-        return type(self)(self.edgels, np.concatenate([self.features, projected]), self.signals)
+        return replace(self, features=np.concatenate([self.features, projected]))
 
     def features_after(self, scores: FloatImage) -> ByteImage:
         """The features of a later pass: they add the layout of the scores so far."""
@@ -89,11 +97,13 @@ class Booster:
 
     def score(self, scene: Scene, settings: BoosterSettings) -> FloatImage:
         """The probability that each of the scene's edgels is a boundary."""
-        scores = np.zeros(len(scene.edgels), np.float32)
+        scores = scene.prior.copy()
         for done in range(settings.passes):
             features = scene.features_after(scores) if done else scene.features
             chosen = range(done * settings.rounds, (done + 1) * settings.rounds)
             add_trees(scores, features, self.trees, self.values, chosen)
+        if settings.smoothing:
+            scores = smooth_along(scene.edgels, scores, _logistic(scores), settings.smoothing)
         slope, intercept = self.calibration
         return _logistic(slope * scores + intercept)
 
@@ -104,13 +114,18 @@ def descriptor_planes(pixels: FloatImage, is_colour: bool, channels: Sequence[in
 
 def edgel_reach(settings: BoosterSettings) -> int:
     """How far from a pixel an edgel can change the result."""
-    return SPREAD_REACH + max(settings.passes - 1 + settings.context, 0) * LAYOUT_REACH
+    return _score_reach(settings) + (settings.context == "full") * LAYOUT_REACH
 
 
-def booster_reach(settings: BoosterSettings, map_reach: int) -> int:
-    """How far from a pixel the image can change the result, given how far it changes the forest's maps."""
-    own_pass = 0 if settings.context else LAYOUT_REACH
-    return edgel_reach(settings) + max(map_reach + own_pass, APPEARANCE_REACH - LAYOUT_REACH + own_pass)
+def booster_reach(settings: BoosterSettings, map_reach: int, octaves: int) -> int:
+    """How far from a pixel the image can change the result, given how far it changes the forest's crests."""
+    maps = map_reach + (LAYOUT_REACH if settings.context == "full" else SCALE_REACH << octaves - 1)
+    return _score_reach(settings) + max(maps, APPEARANCE_REACH[settings.context], SIFT_REACH)
+
+
+def _score_reach(settings: BoosterSettings) -> int:
+    """How far from a pixel a score of the first pass can change the result."""
+    return SPREAD_REACH + settings.smoothing * LINK_RADIUS + (settings.passes - 1) * LAYOUT_REACH
 
 
 def _logistic(scores: FloatImage) -> FloatImage:

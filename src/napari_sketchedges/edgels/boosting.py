@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
 from sklearn.tree import DecisionTreeRegressor
 
 from ..arrays import Array, ByteImage, FloatImage
@@ -15,7 +15,7 @@ from .ensemble import find_leaves
 _TREES_AT_ONCE = 2
 """Trees whose splits are chosen from the same weights, so that they can grow on two threads."""
 _FEWEST_ROWS_A_LEAF = 12
-_LEAF_PRIOR = 2.0
+_LEAF_PRIOR = 3.0
 _MOST_CALIBRATION_ROWS = 200_000
 
 
@@ -41,16 +41,21 @@ def boost(
             yield tree, values
 
 
-def calibrate(scores: FloatImage, targets: FloatImage) -> tuple[float, float]:
-    """Platt scaling: the slope and intercept that turn scores into log-odds."""
+def calibrate(scores: FloatImage, targets: FloatImage, cap: bool) -> tuple[float, float]:
+    """Platt scaling: the slope and intercept that turn scores into log-odds.
+
+    In theory a score is the log-odds under the cap, and half of them without. The fit stays near that, because a few
+    strokes are soon separated perfectly, and would otherwise make the model sure of everything.
+    """
     step = max(1, len(scores) // _MOST_CALIBRATION_ROWS)
-    scores, targets = scores[::step], targets[::step]
-    # Platt's softened targets keep the slope finite where the classes are separable.
-    targets = np.clip(targets, 1 / (len(targets) - targets.sum() + 2), 1 - 1 / (targets.sum() + 2))
-    fit = LogisticRegression(C=100.0).fit(
-        np.tile(scores, 2)[:, None], np.repeat([1, 0], len(scores)), np.concatenate([targets, 1 - targets])
-    )
-    return float(fit.coef_[0, 0]), float(fit.intercept_[0])
+    scores, targets, theory = scores[::step].astype(float), targets[::step], 1 if cap else 2
+
+    def loss(line: Array) -> float:
+        log_odds = line[0] * scores + line[1]
+        return float(np.mean(np.logaddexp(0, log_odds) - targets * log_odds))
+
+    slope, intercept = minimize(loss, [theory, 0], bounds=[(0.25 * theory, 1.1 * theory), (-0.5, 0.5)]).x
+    return float(slope), float(intercept)
 
 
 def _weigh(targets: FloatImage, scores: FloatImage, cap: bool) -> tuple[FloatImage, FloatImage]:
@@ -60,7 +65,9 @@ def _weigh(targets: FloatImage, scores: FloatImage, cap: bool) -> tuple[FloatIma
     return weights, pulls
 
 
-def _grow(features: ByteImage, weights: FloatImage, pulls: FloatImage, settings: BoosterSettings, seed: int) -> tuple[Trees, ByteImage]:
+def _grow(
+    features: ByteImage, weights: FloatImage, pulls: FloatImage, settings: BoosterSettings, seed: int
+) -> tuple[Trees, ByteImage]:
     rng = np.random.default_rng(seed)
     rows = _draw_by_weight(weights, weights.sum(dtype=float) / settings.rows, rng.random())
     spacing = weights.sum(dtype=float) / settings.rows

@@ -7,16 +7,12 @@ import numpy as np
 
 from ..arrays import Array, FloatImage, Window
 from ..filters import blur, blur_radius, gradient_magnitude
-from ..nms import NMS_REACH, find_crests
+from ..nms import find_crests
 from ..threads import kernel
 
-WEAK = 0.04
-"""The forest's probability below which the gradient takes over."""
-_FLOOR = 0.04
 _CANNY_SIGMA, _CANNY_HALF_SATURATION = 1.5, 0.02
 _SPREAD_SIGMA = 1.5
 SPREAD_REACH = blur_radius(_SPREAD_SIGMA)
-CANDIDATE_REACH = NMS_REACH
 
 
 @dataclass(frozen=True)
@@ -70,12 +66,12 @@ class Edgels:
         return dense[SPREAD_REACH:-SPREAD_REACH, SPREAD_REACH:-SPREAD_REACH]
 
 
-def find_candidates(forest_map: FloatImage, image: FloatImage) -> Edgels:
-    """Return the crests of the forest's map, joined where that is weak by those of the gradient (Canny's edgels)."""
+def find_candidates(forest_map: FloatImage, image: FloatImage, floor: float) -> Edgels:
+    """Return the crests of the forest's map, joined where that is below `floor` by those of the gradient (Canny's edgels)."""
     smooth = blur(image, _CANNY_SIGMA)
     slope = gradient_magnitude(smooth)
     # One suppression of the sum keeps the two from drawing the same edge side by side.
-    crests, normals = find_crests(forest_map + WEAK * slope / (slope + _CANNY_HALF_SATURATION), _FLOOR)
+    crests, normals = find_crests(forest_map + floor * slope / (slope + _CANNY_HALF_SATURATION), floor)
     rows, columns = np.divmod(np.flatnonzero(crests), crests.shape[1])
     edgels = Edgels(rows, columns, np.ascontiguousarray(normals[:, rows, columns]), crests.shape)
     ahead, behind = edgels.sides(smooth[0], 0, 2.5)

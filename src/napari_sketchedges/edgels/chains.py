@@ -10,9 +10,9 @@ from ..threads import kernel
 from .appearance import length, ordered
 from .candidates import Edgels
 
-_LINK_RADIUS = 2
+LINK_RADIUS = 2
 _DOUBLINGS = 5
-CHAIN_REACH = _LINK_RADIUS * 2**_DOUBLINGS + 8
+CHAIN_REACH = LINK_RADIUS * 2**_DOUBLINGS + 8
 
 
 def chain_features(edgels: Edgels, scores: FloatImage, signals: FloatImage) -> Iterator[FloatImage]:
@@ -26,7 +26,9 @@ def chain_features(edgels: Edgels, scores: FloatImage, signals: FloatImage) -> I
     step = np.subtract(*edgels.sides(signals, 1, 3.5))
     tangent = np.array([edgels.normals[1], -edgels.normals[0]])
     unsigned, signed = np.array([np.ones_like(scores), scores]), np.concatenate([tangent, step])
-    own = np.block([[unsigned, unsigned, np.zeros((2, 1), np.float32)], [signed, -signed, np.zeros((len(signed), 1), np.float32)]])
+    own = np.block(
+        [[unsigned, unsigned, np.zeros((2, 1), np.float32)], [signed, -signed, np.zeros((len(signed), 1), np.float32)]]
+    )
     sums = own.take(following, axis=1)
     for doubling in range(1, _DOUBLINGS + 1):
         sums += sums.take(following, axis=1)
@@ -44,23 +46,34 @@ def chain_features(edgels: Edgels, scores: FloatImage, signals: FloatImage) -> I
         yield np.sqrt(np.concatenate([length(mean[2:-1]), np.abs(mean[-1:])]))
 
 
+def smooth_along(edgels: Edgels, values: FloatImage, scores: FloatImage, times: int) -> FloatImage:
+    """Average each value with those of the two edgels that it links to, several times over."""
+    following = _link(edgels, scores)[:-1].reshape(2, -1)
+    neighbours = np.where(following == following.size, np.arange(len(edgels)), following % len(edgels))
+    for _ in range(times):
+        values = (values + values[neighbours[0]] + values[neighbours[1]]) / 3
+    return values
+
+
 def _link(edgels: Edgels, scores: FloatImage) -> Array:
-    numbers = np.full(np.add(edgels.shape, 2 * _LINK_RADIUS), -1, np.int32)
-    numbers[edgels.rows + _LINK_RADIUS, edgels.columns + _LINK_RADIUS] = np.arange(len(edgels))
+    numbers = np.full(np.add(edgels.shape, 2 * LINK_RADIUS), -1, np.int32)
+    numbers[edgels.rows + LINK_RADIUS, edgels.columns + LINK_RADIUS] = np.arange(len(edgels))
     following = np.full(2 * len(edgels) + 1, 2 * len(edgels), np.intp)
     _choose_links(numbers, edgels.rows, edgels.columns, edgels.normals, scores, following)
     return following
 
 
 @kernel
-def _choose_links(numbers: Array, rows: Array, columns: Array, normals: FloatImage, scores: FloatImage, following: Array) -> None:
+def _choose_links(
+    numbers: Array, rows: Array, columns: Array, normals: FloatImage, scores: FloatImage, following: Array
+) -> None:
     """Each way, go to the neighbour that is nearest, best aligned and strongest."""
     count = len(rows)
     for i in range(count):
         best_ahead = best_behind = 0.0
-        for down in range(-_LINK_RADIUS, _LINK_RADIUS + 1):
-            for along in range(-_LINK_RADIUS, _LINK_RADIUS + 1):
-                j = numbers[rows[i] + _LINK_RADIUS + down, columns[i] + _LINK_RADIUS + along]
+        for down in range(-LINK_RADIUS, LINK_RADIUS + 1):
+            for along in range(-LINK_RADIUS, LINK_RADIUS + 1):
+                j = numbers[rows[i] + LINK_RADIUS + down, columns[i] + LINK_RADIUS + along]
                 if j < 0 or j == i:
                     continue
                 squared = down * down + along * along

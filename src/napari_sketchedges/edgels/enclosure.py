@@ -20,7 +20,9 @@ _SIDE = 3.5
 ENCLOSURE_REACH = 2 * sum(map(sum, _STAGES)) + 8
 
 
-def enclosure_features(edgels: Edgels, scores: FloatImage, signals: FloatImage, hardness: float) -> Iterator[FloatImage]:
+def enclosure_features(
+    edgels: Edgels, scores: FloatImage, signals: FloatImage, hardness: float
+) -> Iterator[FloatImage]:
     """`signals` are at half size. The higher the `hardness`, the weaker the edges that count as walls."""
     openness = 1 - np.minimum(2 * halve(edgels.draw(scores)), 0.999)
     for _ in range(int(hardness)):
@@ -35,11 +37,21 @@ def enclosure_features(edgels: Edgels, scores: FloatImage, signals: FloatImage, 
         for step in stage:
             for axis in (0, 1):
                 shift = step * (1 if axis else openness.shape[1])
-                _mix(state.reshape(len(state), -1), passages[axis][step].ravel(), shift, axis, step, spare.reshape(len(state), -1))
+                _mix(
+                    state.reshape(len(state), -1),
+                    passages[axis][step].ravel(),
+                    shift,
+                    axis,
+                    step,
+                    spare.reshape(len(state), -1),
+                )
                 state, spare = spare, state
         travelled += max(stage)
         bright, dark = edgels.sides(state, 1, _SIDE)
-        retreats = [sign * (side[:2] * edgels.normals).sum(axis=0, keepdims=True) / travelled for sign, side in ((1, bright), (-1, dark))]
+        retreats = [
+            sign * (side[:2] * edgels.normals).sum(axis=0, keepdims=True) / travelled
+            for sign, side in ((1, bright), (-1, dark))
+        ]
         difference = bright - dark
         yield 0.3 + 0.7 * ordered(*retreats)
         yield 0.2 + 0.5 * (retreats[0] + retreats[1])

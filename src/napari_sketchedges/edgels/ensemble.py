@@ -31,7 +31,14 @@ def find_leaves(features: ByteImage, tree: Trees) -> ByteImage:
 
 @kernel
 def _descend(
-    features: ByteImage, feature: Array, threshold: Array, first_child: Array, root: int, end: int, start: int, at: ByteImage
+    features: ByteImage,
+    feature: Array,
+    threshold: Array,
+    first_child: Array,
+    root: int,
+    end: int,
+    start: int,
+    at: ByteImage,
 ) -> None:
     """Put each split in turn to all the samples.
 

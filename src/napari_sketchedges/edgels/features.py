@@ -1,16 +1,13 @@
 """All the booster's features of one image, as bytes shaped (features, edgels), for training and prediction alike."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, ByteImage, FloatImage
-from ..colour import to_opponent
-from ..filters import blur, to_bytes
-from ..threads import in_threads, together
-from .appearance import Appearance, ordered
+from ..arrays import ByteImage, FloatImage
+from ..filters import to_bytes
+from ..threads import in_threads
+from .appearance import ordered
 from .candidates import Edgels
 from .chains import CHAIN_REACH, chain_features
 from .enclosure import ENCLOSURE_REACH, enclosure_features
@@ -19,7 +16,8 @@ from .rivals import RIVAL_REACH, rival_features
 from .sift import SiftPlanes
 
 LAYOUT_REACH = max(CHAIN_REACH, ENCLOSURE_REACH, RIVAL_REACH)
-_CHUNK = 2048
+SCALE_REACH = 9
+_CHUNK = 1024
 
 
 def as_bytes(rows: Iterable[FloatImage]) -> ByteImage:
@@ -50,8 +48,8 @@ def scale_features(maps: list[FloatImage], edgels: Edgels) -> Iterator[FloatImag
 def layout_features(edgels: Edgels, scores: FloatImage, signals: FloatImage) -> ByteImage:
     """What the scores of the other edgels say about each one."""
     groups = [
-        enclosure_features(edgels, scores, signals, 1),
         chain_features(edgels, scores, signals),
+        enclosure_features(edgels, scores, signals, 1),
         enclosure_features(edgels, scores, signals, 3),
         rival_features(edgels, scores),
     ]

@@ -64,23 +64,27 @@ class Projection:
         mean, covariance = moments.of([0, 1])
         deviation = np.sqrt(np.maximum(((weights @ covariance) * weights).sum(axis=1), 1))
         scale = 0.5 / (_DEVIATIONS_KEPT * deviation)
-        return cls(weights.astype(np.int8), scale.astype(np.float32), (0.5 - scale * (weights @ mean)).astype(np.float32))
+        return cls(
+            weights.astype(np.int8), scale.astype(np.float32), (0.5 - scale * (weights @ mean)).astype(np.float32)
+        )
 
     def apply(self, descriptors: ByteImage) -> FloatImage:
         """Return (directions, descriptors), mostly in 0..1."""
         sums = np.empty((len(self.weights), len(descriptors)), np.float32)
-        _multiply(self.weights.astype(np.int16), descriptors, sums)
+        _multiply(self.weights, descriptors, sums)
         return sums * self.scale[:, None] + self.offset[:, None]
 
 
 @kernel
 def _multiply(weights: Array, descriptors: ByteImage, sums: FloatImage) -> None:
-    row = np.empty(descriptors.shape[1], np.int16)
+    """Four directions at a time, which share each load of the descriptor."""
+    last = len(weights) - 1
     for i in range(len(descriptors)):
-        for k in range(len(row)):
-            row[k] = descriptors[i, k]
-        for direction in range(len(weights)):
-            total = np.int32(0)
-            for k in range(len(row)):
-                total = np.int32(total + np.int32(weights[direction, k]) * np.int32(row[k]))
-            sums[direction, i] = total
+        for first in range(0, len(weights), 4):
+            second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+            a = b = c = d = np.int32(0)
+            for k in range(descriptors.shape[1]):
+                value = np.int32(descriptors[i, k])
+                a, b = np.int32(a + weights[first, k] * value), np.int32(b + weights[second, k] * value)
+                c, d = np.int32(c + weights[third, k] * value), np.int32(d + weights[fourth, k] * value)
+            sums[first, i], sums[second, i], sums[third, i], sums[fourth, i] = a, b, c, d

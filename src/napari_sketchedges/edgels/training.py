@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage as ndi
 
-from ..arrays import Array, FloatImage, Mask
+from ..arrays import Array, FloatImage
 from ..channels import source_of
 from ..errors import SketchEdgesError
 from ..examples import Example
@@ -17,16 +16,18 @@ from ..tokens.features import channel_of
 from ..tokens.forest import Forest
 from ..tokens.maps import fuse_maps, scale_maps
 from ..trees import LEAF, Trees
+from .appearance import Appearance
 from .booster import MOST_CHANNELS, Booster, Scene, descriptor_planes
 from .boosting import boost, calibrate
-from .candidates import Edgels, find_candidates
+from .candidates import find_candidates
 from .ensemble import add_trees
 from .projection import Moments, Projection, pca_directions, save_directions
 from .sift import LENGTH, SCALES
+from .targets import edgel_targets
 
 _MOMENT_SAMPLES = 100_000
 """Of each class."""
-_MOST_ROWS = 2_000_000
+_MOST_ROWS = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,11 @@ def train_booster(
         lessons[index] = replace(lesson, scene=lesson.scene.with_descriptors(planes, projection))
 
     if settings.directions:
-        list(track(in_threads(describe, range(len(lessons))), len(lessons), part(progress, 0.3, 0.35), "Describing edgels"))
+        list(
+            track(
+                in_threads(describe, range(len(lessons))), len(lessons), part(progress, 0.3, 0.35), "Describing edgels"
+            )
+        )
     return Booster(*fit_passes(lessons, settings, rng, part(progress, 0.35, 1)), channels, projection)
 
 
@@ -66,7 +71,7 @@ def fit_passes(
 ) -> tuple[Trees, FloatImage, FloatImage]:
     """Return the trees, their values and the calibration."""
     share = _MOST_ROWS / sum(len(lesson.known) for lesson in lessons)
-    scene_scores = [np.zeros(len(lesson.scene.edgels), np.float32) for lesson in lessons]
+    scene_scores = [lesson.scene.prior.copy() for lesson in lessons]
     rounds: list[tuple[Trees, FloatImage]] = []
     for done in range(settings.passes):
         # Where there are too many edgels, each pass draws its own.
@@ -79,7 +84,10 @@ def fit_passes(
             scene = lessons[index].scene
             return scene.features_after(scene_scores[index]) if done else scene.features
 
-        columns = [table.take(some, axis=1) for table, some in zip(in_threads(features_of, range(len(lessons))), rows, strict=True)]
+        columns = [
+            table.take(some, axis=1)
+            for table, some in zip(in_threads(features_of, range(len(lessons))), rows, strict=True)
+        ]
         features = np.concatenate(columns, axis=1)
         del columns
         stretch = part(progress, done / settings.passes, (done + 1) / settings.passes)
@@ -88,27 +96,24 @@ def fit_passes(
         if done + 1 < settings.passes:
             for index, table in enumerate(in_threads(features_of, range(len(lessons)))):
                 add_trees(scene_scores[index], table, trees, values, range(len(trees) - settings.rounds, len(trees)))
-    return trees, values, np.array(calibrate(scores, targets), np.float32)
+    return trees, values, np.array(calibrate(scores, targets, settings.cap), np.float32)
 
 
-def edgel_targets(edgels: Edgels, boundaries: Mask, tolerance: float) -> FloatImage:
-    """The square root of the share of people with a boundary near each edgel."""
-    steps = np.arange(-int(tolerance), int(tolerance) + 1)
-    disc = np.hypot(steps[:, None], steps) <= tolerance
-    near = [edgels.read(ndi.binary_dilation(person, disc)) for person in boundaries]
-    return np.sqrt(np.mean(near, axis=0, dtype=np.float32))
-
-
-def _prepare(example: Example, forest: Forest, channels: Array, recipe: Recipe, settings: BoosterSettings) -> Lesson | None:
+def _prepare(
+    example: Example, forest: Forest, channels: Array, recipe: Recipe, settings: BoosterSettings
+) -> Lesson | None:
     image = example.image
     maps = scale_maps(forest, image, example.is_colour, recipe)
     probability = forest.probability(fuse_maps(maps, image, recipe))
-    edgels = find_candidates(probability, image)
+    edgels = find_candidates(probability, image, settings.floor)
     known = np.flatnonzero(edgels.read(example.known))
     if not len(known):
         return None
-    scene = Scene.of(edgels, edgels.read(probability), maps, image[channels], example.is_colour, settings)
-    return Lesson(example, scene, known, edgel_targets(edgels[known], example.boundaries, settings.tolerance))
+    appearance = Appearance.of(image[channels], example.is_colour, settings.context)
+    scene = Scene.of(edgels, edgels.read(probability), maps, appearance, settings)
+    return Lesson(
+        example, scene, known, edgel_targets(edgels, scene.prior, example.boundaries, settings.tolerance)[known]
+    )
 
 
 def _learn_projection(

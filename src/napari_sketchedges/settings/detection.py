@@ -13,11 +13,25 @@ class DetectSettings(Settings):
     """How a model is applied to an image."""
 
     scale: float = option(
-        1.0, "Size of your structures against those the model learnt: 2 if twice as large.", min=0.25, max=8.0, step=0.05
+        1.0,
+        "Size of your structures against those the model learnt: 2 if twice as large.",
+        min=0.25,
+        max=8.0,
+        step=0.05,
     )
     volume: bool = option(False, "Treat the last three axes as a volume, and fuse its three directions.", advanced=True)
+    lines: str = option(
+        "auto",
+        "Whether membranes are bright or dark, for a model that finds both.",
+        choices=("auto", "bright", "dark"),
+        advanced=True,
+    )
     tile: int = option(
-        0, "Side of a tile, in pixels; 0 to suit the model. It never changes the result.", min=0, max=4096, advanced=True
+        0,
+        "Side of a tile, in pixels; 0 to suit the model. It never changes the result.",
+        min=0,
+        max=4096,
+        advanced=True,
     )
 
 

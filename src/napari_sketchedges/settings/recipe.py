@@ -22,9 +22,11 @@ class ForestSettings(Settings):
 
     patch: int = option(32, "Side of the patch that a tree reads, in pixels.", min=4, max=64)
     cells: int = option(5, "Self-similarity compares a grid of this many cells a side; 0 for none.", min=0, max=7)
-    tokens: int = option(32, "Kinds of boundary patch; 1 is plain edge against background.", min=1, max=256)
-    off_centre: int = option(4, "A token's boundary may pass this far from the centre, in pixels.", min=0, max=16)
+    cell: int = option(12, "Side of a cell, in pixels. Cells may overlap.", min=2, max=32)
+    tokens: int = option(6, "Kinds of boundary patch; 1 is plain edge against background.", min=1, max=256)
+    off_centre: int = option(2, "A token's boundary may pass this far from the centre, in pixels.", min=0, max=16)
     output: int = option(16, "Side of the boundary patch that a leaf paints, in pixels.", min=1, max=32)
+    focus: float = option(2.0, "Power that narrows the blurred mean patch of a leaf.", min=1.0, max=4.0, step=0.1)
     shapes: int = option(2048, "Most distinct patches that the leaves paint.", min=1, max=16384)
     stride: int = option(2, "Pixels between the places where trees are walked.", choices=(1, 2, 4))
     trees: int = option(8, "Number of trees.", min=1, max=64)
@@ -34,6 +36,7 @@ class ForestSettings(Settings):
     tries: int = option(32, "Random features that each split chooses from.", min=1, max=10**5)
     leaf: int = option(8, "Fewest patches in a leaf.", min=1, max=10**4)
     octaves: int = option(1, "Scales at which the forest runs, each half the one before.", min=1, max=3)
+    coarse_share: float = option(0.4, "Weight of each scale against the next finer one.", min=0.0, max=1.0, step=0.05)
     sharpen: float = option(0.0, "How much the image's gradient sharpens the map.", min=0.0, max=1.0, step=0.05)
     blur: float = option(1.0, "Smoothing of the map before suppression, in pixels.", min=0.0, max=8.0, step=0.1)
     orientations: int = option(2, "Flips and quarter turns of each image to learn from.", min=1, max=8)
@@ -46,7 +49,14 @@ class BoosterSettings(Settings):
     directions: int = option(32, "Dimensions kept of the SIFT descriptors; 0 for no descriptors.", min=0, max=128)
     projection: str = option("save", "How the descriptors are reduced.", choices=("save", "pca"))
     scales: bool = option(True, "Use the forest's output at each of its scales.")
-    context: bool = option(True, "Use the appearance of each side, and the layout of the edges around.")
+    context: str = option(
+        "full",
+        "near: how the two sides differ, within 8 pixels. full: within 32, and the layout of the edges around.",
+        choices=("none", "near", "full"),
+    )
+    floor: float = option(
+        0.06, "The forest's probability below which the gradient proposes edgels.", min=0.01, max=0.5, step=0.01
+    )
     passes: int = option(2, "Each pass after the first also sees the layout of the scores so far.", min=1, max=3)
     rounds: int = option(300, "Trees in each pass.", min=1, max=5000)
     depth: int = option(6, "Depth of each tree.", min=1, max=7)
@@ -54,8 +64,11 @@ class BoosterSettings(Settings):
     cap: bool = option(True, "MadaBoost: no edgel's weight grows past its first.")
     rows: int = option(30_000, "Edgels, drawn by weight, that shape each tree.", min=16, max=10**7)
     tries: int = option(24, "Random features that each split chooses from.", min=1, max=10**4)
+    smoothing: int = option(0, "Times that each score is averaged with its neighbours along the edge.", min=0, max=8)
     orientations: int = option(1, "Flips and quarter turns of each image to learn from.", min=1, max=8)
-    tolerance: float = option(3.0, "An edgel is right this near a true boundary, in pixels.", min=1.0, max=16.0, step=0.1)
+    tolerance: float = option(
+        3.0, "An edgel is right this near a true boundary, in pixels.", min=1.0, max=16.0, step=0.1
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,24 +76,30 @@ class Recipe:
     """A forest and, optionally, a booster.
 
     With `also_grey`, a colour model learns from grey copies of its images too, and then takes grey input.
+    With `either_polarity`, it learns bright lines, and inverts an image whose lines are dark.
     """
 
     channels: ChannelSettings = field(default_factory=ChannelSettings)
     forest: ForestSettings = field(default_factory=ForestSettings)
     booster: BoosterSettings | None = None
     also_grey: bool = False
+    either_polarity: bool = False
 
     def __post_init__(self) -> None:
         forest, shrink = self.forest, self.channels.shrink
         if not shrink <= forest.stride <= forest.output:
-            raise SketchEdgesError(f"stride must be from shrink ({shrink}) to output ({forest.output}), not {forest.stride}.")
+            raise SketchEdgesError(
+                f"stride must be from shrink ({shrink}) to output ({forest.output}), not {forest.stride}."
+            )
         if forest.cells > forest.patch // shrink:
-            raise SketchEdgesError(f"cells must be at most patch / shrink ({forest.patch // shrink}), not {forest.cells}.")
-        # Cross-fitting halves the trees, and alternating halves them again.
-        multiple = (2 if forest.alternate else 1) * (2 if self.booster else 1)
-        if forest.trees % multiple:
-            raise SketchEdgesError(f"This recipe needs a multiple of {multiple} trees, not {forest.trees}.")
-        if self.booster and not (self.booster.directions or self.booster.scales or self.booster.context):
+            raise SketchEdgesError(
+                f"cells must be at most patch / shrink ({forest.patch // shrink}), not {forest.cells}."
+            )
+        if forest.alternate and forest.trees % 2:
+            raise SketchEdgesError(
+                f"Trees that alternate come in pairs, so their number must be even, not {forest.trees}."
+            )
+        if self.booster and not (self.booster.directions or self.booster.scales or self.booster.context != "none"):
             raise SketchEdgesError("A booster needs at least one of directions, scales and context.")
 
     def to_dict(self) -> dict[str, Any]:

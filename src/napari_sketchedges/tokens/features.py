@@ -47,7 +47,7 @@ class FeaturePlanes:
 def feature_planes(image: FloatImage, is_luv: bool, recipe: Recipe) -> FeaturePlanes:
     channels = compute_channels(image, is_luv, recipe.channels)
     count, rows, columns = channels.shape
-    padding, cell = _padding(recipe), _patch_side(recipe) // max(recipe.forest.cells, 1)
+    padding, cell = _padding(recipe), recipe.forest.cell // recipe.channels.shrink
     planes = np.zeros((2 * count + 1, rows + sum(padding), columns + sum(padding)), np.uint8)
 
     def store(start: int, stop: int) -> None:
@@ -75,7 +75,11 @@ def channel_of(features: Array, image_channels: int, recipe: Recipe) -> Array:
 
 def feature_reach(recipe: Recipe) -> int:
     """How far from a place the image can change its features."""
-    return recipe.forest.patch // 2 + recipe.channels.shrink + channel_reach(recipe.channels)
+    settings = recipe.forest
+    outer_cell = (
+        settings.patch // 2 - settings.patch // (2 * settings.cells) + settings.cell // 2 if settings.cells else 0
+    )
+    return max(settings.patch // 2, outer_cell) + 2 * recipe.channels.shrink + channel_reach(recipe.channels)
 
 
 def _patch_side(recipe: Recipe) -> int:

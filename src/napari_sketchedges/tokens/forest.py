@@ -1,9 +1,7 @@
 """Prediction: walk the trees at a grid of places, and let each leaf paint its boundary patch."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
@@ -34,18 +32,6 @@ class Forest:
     typical: float
     """The mean output on a true boundary. Patches spread their votes over several pixels, so it is well below 1."""
 
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        starts = np.cumsum([0] + [len(part.shapes) for part in parts])
-        return cls(
-            Trees.join([part.trees for part in parts]),
-            np.concatenate([part.strength for part in parts]),
-            np.concatenate([part.shape + start for part, start in zip(parts, starts, strict=False)]).astype(np.uint16),
-            np.concatenate([part.shapes for part in parts]),
-            parts[0].tokens,
-            float(np.mean([part.typical for part in parts])),
-        )
-
     def check(self, feature_count: int, settings: ForestSettings) -> None:
         """Refuse arrays that could lead a kernel out of bounds."""
         self.trees.check(feature_count, most_nodes=2**24)
@@ -75,13 +61,17 @@ class Forest:
         for top, votes in in_bands(paint, len(rows)):
             total[top : top + len(votes)] += votes
         inner = tuple(slice(side // 2, side // 2 + size) for size in features.image_shape)
-        down, along = (_coverage(len(axis), stride, side)[span] for axis, span in zip((rows, columns), inner, strict=True))
+        down, along = (
+            _coverage(len(axis), stride, side)[span] for axis, span in zip((rows, columns), inner, strict=True)
+        )
         full_vote = np.float32(_FULL_WEIGHT * 255 * (len(self.trees) // skip))
         return total[inner].astype(np.float32) / (full_vote * down[:, None] * along)
 
     def probability(self, output: FloatImage) -> FloatImage:
-        """Stretch the forest's output so that a typical boundary gets 0.7."""
-        return 1 - np.exp(output * np.float32(-1.2 / self.typical))
+        """Map the forest's output to 0..1, so that a typical boundary gets 0.7 and the background stays faint."""
+        relative = output * np.float32(1 / self.typical)
+        odds = np.float32(7 / 3) * relative * np.sqrt(relative)
+        return odds / (1 + odds)
 
     @cached_property
     def _nodes(self) -> Array:
@@ -96,7 +86,9 @@ def pack_nodes(trees: Trees, leaf_values: Array | int = 0) -> Array:
     """Eight bytes a node, so that a step costs one cache line: (first child, test), or for a leaf (0, its value)."""
     splits = trees.feature != LEAF
     test = trees.feature.astype(np.int64) << _THRESHOLD_BITS | (trees.threshold + 256)
-    return np.column_stack([np.where(splits, trees.first_child, 0), np.where(splits, test, leaf_values)]).astype(np.uint32)
+    return np.column_stack([np.where(splits, trees.first_child, 0), np.where(splits, test, leaf_values)]).astype(
+        np.uint32
+    )
 
 
 def find_leaves(nodes: Array, root: int, features: FeaturePlanes, places: Array) -> Array:

@@ -30,9 +30,12 @@ def mean_patches(tree: Trees, samples: Sequence[Samples], side: int) -> tuple[Fl
     return sums / (255 * np.maximum(counts, 1))[:, None], counts
 
 
-def typical_output(patches: FloatImage, counts: FloatImage) -> float:
-    """What the leaves paint on a true boundary pixel, on average."""
-    return float(np.clip(counts @ np.einsum("ij,ij->i", patches, patches) / (counts @ patches.sum(axis=1) + 1e-9), 1e-4, 1))
+def focus_patches(means: FloatImage, counts: FloatImage, power: float) -> tuple[FloatImage, float]:
+    """Narrow each mean patch, keeping its peak. Also return what they paint on a true boundary pixel, on average."""
+    peaks = means.max(axis=1, keepdims=True) + np.float32(1e-12)
+    patches = peaks * (means / peaks) ** power
+    typical = counts @ np.einsum("ij,ij->i", patches, means) / (counts @ means.sum(axis=1) + 1e-9)
+    return patches, float(np.clip(typical, 1e-4, 1))
 
 
 def encode_patches(patches: FloatImage, most_shapes: int, seed: int) -> tuple[ByteImage, Array, ByteImage]:

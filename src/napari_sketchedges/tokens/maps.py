@@ -9,7 +9,6 @@ from ..settings.recipe import Recipe
 from .features import feature_planes, feature_reach
 from .forest import Forest
 
-_OCTAVE_WEIGHT = 0.4
 _SHARPEN_SIGMAS, _SHARPEN_FLOOR = (0.8, 2.5), 0.004
 
 
@@ -20,9 +19,10 @@ def scale_maps(forest: Forest, image: FloatImage, is_luv: bool, recipe: Recipe) 
 
 def fuse_maps(maps: list[FloatImage], image: FloatImage, recipe: Recipe) -> FloatImage:
     """Blend the scales, sharpen and smooth: the map whose crests are the forest's edges."""
-    fused = maps[-1]
-    for finer in maps[-2::-1]:
-        fused = (1 - _OCTAVE_WEIGHT) * finer + _OCTAVE_WEIGHT * double(fused, finer.shape)
+    share = recipe.forest.coarse_share
+    fused = maps[-1] if share else maps[0]
+    for finer in maps[-2::-1] if share else ():
+        fused = (1 - share) * finer + share * double(fused, finer.shape)
     if sharpen := recipe.forest.sharpen:
         slope = gradient_magnitude(blur(image, _SHARPEN_SIGMAS[0])) + _SHARPEN_FLOOR
         fused = fused * (1 - sharpen + sharpen * slope / blur(slope, _SHARPEN_SIGMAS[1]))
@@ -33,7 +33,14 @@ def map_reach(recipe: Recipe) -> int:
     """How far from a pixel the image can change the fused map."""
     settings = recipe.forest
     zoom = 2 ** (settings.octaves - 1)
-    return zoom * (feature_reach(recipe) + settings.output // 2 + 2) + blur_radius(settings.blur)
+    return zoom * (feature_reach(recipe) + settings.output // 2) + fusing_reach(recipe)
+
+
+def fusing_reach(recipe: Recipe) -> int:
+    """How far from a pixel the image, or the map at any scale, can change the fused map."""
+    settings = recipe.forest
+    sharpening = sum(map(blur_radius, _SHARPEN_SIGMAS)) + 1 if settings.sharpen else 0
+    return max(2**settings.octaves, sharpening) + blur_radius(settings.blur)
 
 
 def _predict(forest: Forest, image: FloatImage, is_luv: bool, recipe: Recipe) -> FloatImage:

@@ -1,33 +1,31 @@
 """Fitting the token forest."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier
 
 from ..arrays import Array, FloatImage
 from ..errors import SketchEdgesError
 from ..examples import Example, augment
-from ..filters import to_bytes, blur
+from ..filters import to_bytes
 from ..progress import Progress, part, track
 from ..settings.recipe import ForestSettings, Recipe
 from ..threads import in_threads
 from ..trees import Trees
 from .forest import Forest
-from .leaves import encode_patches, mean_patches, typical_output
+from .leaves import encode_patches, focus_patches, mean_patches
 from .samples import Samples, collect_samples
 from .vocabulary import learn_tokens, nearest_token
 
 _PATCHES_A_TOKEN = 60
 _POOL = 4
 """Places kept of each kind, in units of what one tree learns from."""
-MODE = {}
 
 
-def train_forest(examples: Sequence[Example], recipe: Recipe, trees: int, seed: int, progress: Progress) -> Forest:
-    """Fit `trees` trees, each to its own draw of patches and of features."""
-    settings = recipe.forest
+def train_forest(examples: Sequence[Example], recipe: Recipe, seed: int, progress: Progress) -> Forest:
+    """Fit each tree to its own draw of patches and of features."""
+    settings, trees = recipe.forest, recipe.forest.trees
     turned = augment(examples, settings.orientations, recipe.also_grey)
     known = np.array([np.count_nonzero(example.known) for example in turned])
     quotas = np.ceil(_POOL * settings.samples / 2 * known / known.sum()).astype(int)
@@ -41,12 +39,12 @@ def train_forest(examples: Sequence[Example], recipe: Recipe, trees: int, seed: 
     labels = list(in_threads(lambda one: 1 + nearest_token(one.true_patches(), tokens), samples))
 
     def fit(index: int) -> tuple[Trees, FloatImage, FloatImage]:
-        tree = _fit_tree(samples, labels, settings, np.random.default_rng([seed, index, 1]), tokens)
+        tree = _fit_tree(samples, labels, settings, np.random.default_rng([seed, index, 1]))
         return tree, *mean_patches(tree, samples, settings.output)
 
     fitted = list(track(in_threads(fit, range(trees)), trees, part(progress, 0.15, 0.95), "Growing trees"))
     grown, means, counts = zip(*fitted, strict=True)
-    patches = np.concatenate(means)
+    patches, typical = focus_patches(np.concatenate(means), np.concatenate(counts), settings.focus)
     strength, shape, shapes = encode_patches(patches, settings.shapes, seed)
     return Forest(
         Trees.join(grown),
@@ -54,7 +52,7 @@ def train_forest(examples: Sequence[Example], recipe: Recipe, trees: int, seed: 
         shape,
         shapes.reshape(-1, settings.output, settings.output),
         to_bytes(tokens / tokens.max(axis=(1, 2), keepdims=True)),
-        typical_output(patches, np.concatenate(counts)),
+        typical,
     )
 
 
@@ -68,7 +66,7 @@ def _learn_tokens(samples: Sequence[Samples], settings: ForestSettings, seed: in
 
 
 def _fit_tree(
-    samples: Sequence[Samples], labels: Sequence[Array], settings: ForestSettings, rng: np.random.Generator, tokens
+    samples: Sequence[Samples], labels: Sequence[Array], settings: ForestSettings, rng: np.random.Generator
 ) -> Trees:
     near = _draw([one.near.shape[1] for one in samples], settings.samples // 2, rng)
     background = _draw([one.background.shape[1] for one in samples], settings.samples // 2, rng)
@@ -81,12 +79,12 @@ def _fit_tree(
         one.features.gather(places, features, columns, filled)
         classes[filled : filled + len(on)] = token[on]
         filled += len(places)
-    kw=dict(max_features=min(settings.tries, len(features)), min_samples_leaf=settings.leaf, random_state=rng.integers(2**31), splitter=MODE.get("splitter","best"))
-    if MODE.get("reg"):
-        b=blur(np.concatenate([0*tokens[:1],tokens]),MODE.get("sigma",1.5)).reshape(len(tokens)+1,-1)
-        u,s,_=np.linalg.svd(b-b.mean(0),full_matrices=False)
-        return Trees.from_sklearn(DecisionTreeRegressor(min_impurity_decrease=1e-12,**kw).fit(columns.T,(u*s)[classes,:MODE["reg"]]).tree_,features)
-    estimator = DecisionTreeClassifier(criterion=MODE.get("crit","gini"),**kw)
+    estimator = DecisionTreeClassifier(
+        criterion="entropy",
+        max_features=min(settings.tries, len(features)),
+        min_samples_leaf=settings.leaf,
+        random_state=rng.integers(2**31),
+    )
     return Trees.from_sklearn(estimator.fit(columns.T, classes).tree_, features)
 
 

@@ -1,0 +1,1 @@
+"""The scripts that rebuild the bundled models. Each is seeded."""

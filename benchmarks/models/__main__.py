@@ -1,0 +1,70 @@
+"""Rebuild a bundled model: `python -m benchmarks.models accurate`."""
+
+import resource
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import cyclopts
+from threadpoolctl import threadpool_limits
+
+import napari_sketchedges as se
+from napari_sketchedges.model_file import SUFFIX
+
+from . import membranes, photographs
+
+BUNDLED = Path(se.__file__).with_name("models")
+BSDS = "BSDS500 {} (Arbeláez, Maire, Fowlkes and Malik, 2011), which is for research use"
+CARDS = {
+    "accurate": {
+        "title": "Objects in photographs",
+        "description": "Outlines of things, and steps in colour or texture, as people would draw them.",
+        "threshold": 0.27,
+    },
+    "fast": {
+        "title": "Objects in photographs (fast)",
+        "description": "The same outlines several times sooner, with more clutter. For large images and many.",
+        "threshold": 0.25,
+    },
+    "membranes": {
+        "title": "Cell membranes",
+        "description": "One line on each bright or dark wall, 1 to 10 pixels wide, in light and electron micrographs.",
+        "threshold": 0.5,
+    },
+}
+
+
+def main(
+    name: Literal["fast", "accurate", "membranes"], *, hold_out_val: bool = False, output: Path | None = None
+) -> None:
+    """Train a model and save it over the bundled one.
+
+    Parameters
+    ----------
+    hold_out_val
+        Train `accurate` on BSDS500's `train` alone, so that it can be scored on `val`. `fast` always is.
+    output
+        Where to save it instead.
+    """
+    start = time.perf_counter()
+    if name == "membranes":
+        recipe, data, (images, truths) = membranes.MEMBRANES, "synthetic cells", membranes.training_set()
+    else:
+        splits = ["train"] if hold_out_val or name == "fast" else ["train", "val"]
+        recipe = photographs.FAST if name == "fast" else photographs.ACCURATE
+        data, (images, truths) = BSDS.format(" and ".join(splits)), photographs.training_set(splits)
+
+    def report(share: float, step: str) -> None:
+        print(f"\r{share:4.0%} {step:24}", end="", flush=True)
+
+    model = se.train(images, truths, "outlines", recipe=recipe, progress=report)
+    path = output or BUNDLED / f"{name}{SUFFIX}"
+    se.save_model(replace(model, provenance=model.provenance | {"data": data}, **CARDS[name]), path)
+    minutes, peak = (time.perf_counter() - start) / 60, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"\n{path.name}: {path.stat().st_size / 1e6:.1f} MB in {minutes:.1f} minutes, with {peak:.1f} GB at peak")
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        cyclopts.run(main)
