@@ -9,6 +9,7 @@ from .arrays import ImageLike, Window
 from .edgels.training import train_booster
 from .errors import SketchEdgesError
 from .examples import Example, augment, split_in_two
+from .fingerprints import PROVENANCE_KEY, fingerprint_planes
 from .intensity import ScaledImage, scale_image
 from .missing import fill_missing
 from .model import Model, ModelInput
@@ -100,6 +101,11 @@ def train(
             "seed": settings.seed,
             "napari-sketchedges": version("napari-sketchedges"),
             "scikit-learn": version("scikit-learn"),
+            PROVENANCE_KEY: [
+                fingerprint
+                for image in scaled
+                for fingerprint in fingerprint_planes(image.planes, (at for own, at, _ in annotated if own is image))
+            ],
         },
     )
 

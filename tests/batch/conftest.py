@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -22,3 +24,11 @@ def photos(tmp_path, coins):
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out"
+
+
+@pytest.fixture(scope="session")
+def membranes():
+    import napari_sketchedges as se
+
+    model = se.load_model("membranes")
+    return replace(model, recipe=replace(model.recipe, either_polarity=True))

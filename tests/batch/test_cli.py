@@ -165,7 +165,7 @@ def rings(seed):
     return image, (distance < 0.6).astype(np.uint8)
 
 
-def test_train_detect_and_evaluate_folders(run, tmp_path, monkeypatch):
+def test_train_detect_and_evaluate_folders(run, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for seed, split in enumerate(["train", "train", "test"]):
         for part, array, axes in zip(("images", "truth"), rings(seed), ("CYX", "YX"), strict=True):
@@ -181,6 +181,12 @@ def test_train_detect_and_evaluate_folders(run, tmp_path, monkeypatch):
     (row,) = csv.DictReader((tmp_path / "scores/images.csv").read_text().splitlines())
     assert row["image"] == "'=2_edges.tif" and iio.imread("scores/curve.png").ndim == 3
     assert "exists" in run("evaluate", "found", "test/truth", "-o", "scores", code=1)
+
+    for split, is_seen in (("train", True), ("test", False)):
+        for outcome in ("done", "already done"):
+            assert outcome in run("detect", f"{split}/images", "-o", f"{split}/found", "--model", "rings.sketchedges")
+        assert main(["evaluate", f"{split}/found", f"{split}/truth"]) == 0
+        assert ("also trained on" in capsys.readouterr().err) == is_seen
 
     tifffile.imwrite("five.tif", np.ones((5, 20, 30), np.uint8), metadata={"axes": "CYX"})
     message = run("detect", "five.tif", "-o", "found", "--model", "rings.sketchedges", code=1)
@@ -217,6 +223,30 @@ def test_evaluate_takes_soft_maps_labels_and_masks(run, tmp_path):
     )
     assert "ODS 0.66" in run(*arguments)
     assert "ODS 1.00" in run(*arguments, "--masks", tmp_path / "mask.png")
+
+
+def test_evaluate_pairs_ome_names_skips_unpainted_slices_and_can_keep_to_the_painted_area(run, tmp_path):
+    edges, truth = np.zeros((2, 2, 40, 60), np.uint8)
+    edges[..., [10, 50]], truth[1, :, 10] = 255, 1
+    for name, array in {"found/a.ome_edges.tif": edges, "truth/a.ome.tif": truth}.items():
+        (tmp_path / name).parent.mkdir()
+        tifffile.imwrite(tmp_path / name, array, metadata={"axes": "ZYX"})
+    assert "ODS 0.66" in run("evaluate", tmp_path / "found", tmp_path / "truth")
+    assert "ODS 1.00" in run("evaluate", tmp_path / "found", tmp_path / "truth", "--no-complete")
+
+
+@pytest.mark.parametrize("volume", [False, True])
+def test_dark_lines_are_found_as_the_bright_ones_of_the_negative(run, tmp_path, out, membranes, volume):
+    stack = np.stack([rings(0)[0][1]] * 6)
+    tifffile.imwrite(tmp_path / "a.tif", -stack, metadata={"axes": "ZYX"})
+    se.save_model(membranes, model := tmp_path / "m.sketchedges")
+    run(
+        "detect", tmp_path / "a.tif", "-o", out, "-m", model, "--lines", "dark", "--probability", *["--volume"] * volume
+    )
+    bright = se.DetectSettings(lines="bright", volume=volume)
+    right, wrong = (se.detect_edges(image, membranes, settings=bright).probability for image in (stack, -stack))
+    found = tifffile.imread(out / "a_probability.tif")
+    assert abs(found - right).mean() < 0.05 * abs(found - wrong).mean()
 
 
 def test_evaluate_reproduces_berkeleys_own_check(run, shared_data):

@@ -74,6 +74,16 @@ def test_a_lazy_result_computes_on_the_cluster(client, large):
     assert_allclose(client.compute(edges.thin).result(timeout=120), expected.thin, atol=1e-5)
 
 
+def test_the_choice_of_lines_reaches_every_block(client, coins, membranes, tmp_path, out, monkeypatch):
+    monkeypatch.setattr(cluster, "SMALL_BYTES", 1000)
+    tifffile.imwrite(source := tmp_path / "a.tif", image := np.tile(coins[:80], 2))
+    dark = se.DetectSettings(lines="dark", tile=512)
+    run_batch(source, out, membranes, detect=dark, scheduler=client.scheduler.address)
+    expected = se.detect_edges(image, membranes, settings=dark).thin
+    assert not np.allclose(expected, se.detect_edges(image, membranes, settings=se.DetectSettings(lines="bright")).thin)
+    assert_allclose(read_image(out / "a_edges.tif").data, expected, atol=1e-5)
+
+
 def test_cancelling_leaves_no_result(client, large, tmp_path, out, monkeypatch):
     def cancel(share, step):
         if step.startswith("Detecting"):

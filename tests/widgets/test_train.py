@@ -6,6 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import napari_sketchedges as se
+from napari_sketchedges.fingerprints import was_trained_on
+from napari_sketchedges.images import as_planes
 from napari_sketchedges.io.datasets import read_dataset
 from napari_sketchedges.widgets.annotating import pairs
 from napari_sketchedges.widgets.contours import ContoursWidget
@@ -319,6 +321,7 @@ def test_strokes_on_a_huge_image_cover_only_a_part(user, viewer, dock, lattice):
     user.press(dock)
     thin = se.detect_edges(huge[:32, :128], LIBRARY.last_trained).thin
     assert thin[:, 47:50].max() > 2 * thin[:, 26:38].max()
+    assert was_trained_on(LIBRARY.last_trained.provenance, as_planes(huge), [np.s_[:1, :1]])
 
 
 @pytest.mark.parametrize("route", ["button", "drop"])
@@ -376,6 +379,26 @@ def test_evaluate_scores_as_the_api_does_and_applies_its_threshold(user, viewer,
     user.press(dock, dock.apply)
     assert_array_equal(viewer.layers["a edges"].data, thin >= np.float32(expected.threshold))
     assert detect.threshold.value == pytest.approx(expected.threshold, abs=1e-5)
+
+
+def test_best_threshold_applies_to_edges_that_were_corrected_by_hand(user, viewer, lattice):
+    viewer.add_image(lattice[0], name="a")
+    user.press(user.open(DetectWidget))
+    viewer.layers["a edges"].paint((0, 0), 1)
+    viewer.add_labels(lattice[2])
+    user.press(dock := user.open(EvaluateWidget))
+    user.press(dock, dock.apply)
+    assert viewer.layers["a edges"].data[0, 0] and "a edges (edited)" in viewer.layers
+
+
+def test_evaluate_knows_the_images_of_a_model_trained_elsewhere(user, viewer, lattice, tmp_path):
+    image, strokes, walls = lattice
+    se.save_model(se.train(image, strokes, settings=QUICK), tmp_path / "m.sketchedges")
+    LIBRARY.open(tmp_path / "m.sketchedges")
+    viewer.add_image(image.astype(float))
+    user.press(user.open(DetectWidget))
+    viewer.add_labels(walls)
+    assert "also trained on" in user.press(user.open(EvaluateWidget))
 
 
 def test_evaluate_says_when_the_truth_was_trained_on(user, viewer, dock, lattice):

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Literal
 
 from ..errors import SketchEdgesError
+from ..fingerprints import was_trained_on
 from ..io.images import MAX_EAGER_BYTES, ImageFile
 from ..progress import Cancelled, Progress, silent
+from ..tiling import tiles, whole
 from .job import Job
 from .products import Fill, make_products
 from .records import Record
@@ -49,6 +51,9 @@ def attempt(
         file = job.read(item.source, lazy_above)
         if postpone and postpone(file):
             return Outcome(item, "postponed")
+        planes = file.planes(job.channels)
+        if was_trained_on(job.model.provenance, planes, tiles(whole(planes.shape), planes.shape[-2:])):
+            record.mark_trained_on()
         outputs = {path: product for path, product in job.outputs(item.stem).items() if path in missing}
         with record.making(missing):
             make_products(job, file, item.source.name, outputs, progress, fill)

@@ -35,9 +35,15 @@ class Record:
         if self._overwrite:
             return list(self._wanted)
         for path, wanted in self._wanted.items():
-            if path.exists() and (entry := self._entries.get(path.name)) != wanted:
+            entry = self._entries.get(path.name)
+            if path.exists() and any((entry or {}).get(key) != value for key, value in wanted.items()):
                 raise SketchEdgesError(f'"{path.name}" exists, but {_difference(entry, wanted)}. {_WAY_OUT}')
         return [path for path in self._wanted if not path.exists()]
+
+    def mark_trained_on(self) -> None:
+        """Note, for whoever scores the results, that the model learnt from this input."""
+        for wanted in self._wanted.values():
+            wanted["training"] = {"used_input": True}
 
     @contextmanager
     def making(self, paths: Collection[Path]) -> Iterator[None]:
@@ -72,8 +78,12 @@ class Record:
 
 def is_result(path: Path) -> bool:
     """Whether a batch wrote this file."""
-    stem = path.name.rpartition("_")[0]
-    return path.name in (_read_entries(path.with_name(f"{stem}{RECORD_ENDING}")) or {})
+    return _entry_of(path) is not None
+
+
+def is_from_training_image(path: Path) -> bool:
+    """Whether a batch wrote this file with a model that had learnt from its input."""
+    return "training" in (_entry_of(path) or {})
 
 
 def remove_scratch(folder: Path, names: Collection[str], started: float) -> None:
@@ -83,6 +93,11 @@ def remove_scratch(folder: Path, names: Collection[str], started: float) -> None
             held = {path.name.removesuffix(".tiles") for path in scratch.iterdir()}
             if any(name in names for name in held) or (not held and scratch.stat().st_mtime < started):
                 shutil.rmtree(scratch)
+
+
+def _entry_of(path: Path) -> dict[str, Any] | None:
+    stem = path.name.rpartition("_")[0]
+    return (_read_entries(path.with_name(f"{stem}{RECORD_ENDING}")) or {}).get(path.name)
 
 
 def _read_entries(path: Path) -> dict[str, Any] | None:

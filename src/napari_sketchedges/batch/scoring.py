@@ -1,12 +1,13 @@
 """Scoring a folder of edge maps against a folder of truth."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
 
 from ..annotations import Annotation
 from ..arrays import Array
-from ..errors import SketchEdgesError
+from ..errors import SketchEdgesError, SketchEdgesWarning
 from ..evaluation import Scores, evaluate
 from ..images import as_edge_map
 from ..io.datasets import pair_files, read_annotation
@@ -15,6 +16,7 @@ from ..nms import thin_edges
 from ..progress import Progress, part, silent, track
 from ..settings.evaluation import EvaluateSettings
 from ..tiling import tiles, whole
+from .records import is_from_training_image
 
 
 def score_files(
@@ -23,11 +25,16 @@ def score_files(
     masks: Path | None = None,
     kind: str = "outlines",
     *,
+    complete: bool | None = None,
     thin: bool = False,
     settings: EvaluateSettings | None = None,
     progress: Progress = silent,
 ) -> tuple[list[str], Scores]:
-    """Pair the files by name, and return a name for each plane, and the scores. `thin` suppresses non-maxima first."""
+    """Pair the files by name, and return a name for each plane, and the scores. `thin` suppresses non-maxima first.
+
+    By default outlines are `complete`, and the other kinds are scored only where they are painted.
+    """
+    complete = kind == "outlines" if complete is None else complete
     pairs, mask_paths = pair_files(edges, truth), dict(pair_files(edges, masks)) if masks else {}
     names, maps, truths, areas = [], [], [], []
     for map_path, truth_path in track(pairs, len(pairs), part(progress, 0, 0.2), "Reading"):
@@ -39,15 +46,26 @@ def score_files(
             raise SketchEdgesError(f'"{mask_paths[map_path]}" is {mask.shape}, but its map is {strength.shape}.')
         drawn = read_annotation(truth_path)
         try:
-            annotation = Annotation.of(drawn, kind, strength.shape, complete=kind == "outlines")
+            annotation = Annotation.of(drawn, kind, strength.shape, complete=complete)
         except SketchEdgesError as error:
             raise SketchEdgesError(f'"{truth_path}": {error}') from error
         for window in tiles(whole(strength.shape), strength.shape[-2:]):
             plane = tuple(span.start for span in window[:-2])
+            if plane and not annotation.painted(window).any():
+                continue  # As in training, a slice with no paint is unknown.
             names.append(f"{map_path.name} {list(plane)}" if plane else map_path.name)
             maps.append(strength[plane])
             truths.append(annotation.truth(window))
             areas.append(None if mask is None else mask[plane])
+    if not maps:
+        raise SketchEdgesError(f'Scoring needs true boundaries, but nothing is painted in "{truth}".')
+    if seen := [path.name for path, _ in pairs if is_from_training_image(path)]:
+        warnings.warn(
+            f"The model was also trained on the images behind {len(seen)} of the {len(pairs)} maps, such as "
+            f'"{seen[0]}", so expect less on others.',
+            SketchEdgesWarning,
+            stacklevel=2,
+        )
     return names, evaluate(maps, truths, settings=settings, masks=areas, progress=part(progress, 0.2, 1))
 
 

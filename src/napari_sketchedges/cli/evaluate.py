@@ -18,6 +18,7 @@ def evaluate(
     *,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     kind: Kind = "outlines",
+    complete: Annotated[bool | None, Parameter(negative="--no-complete")] = None,
     masks: Path | None = None,
     thin: bool = False,
     overwrite: bool = False,
@@ -34,7 +35,9 @@ def evaluate(
     output
         A folder for the precision-recall curve, as CSV and as a plot, and for each image's scores.
     kind
-        What the truth is. Strokes and regions are scored only where they are painted.
+        What the truth is.
+    complete
+        The truth shows every boundary, as outlines do by default. Otherwise only the annotated area is scored.
     masks
         A folder of masks, named like the maps. Only what is inside them is scored.
     thin
@@ -47,7 +50,9 @@ def evaluate(
     curve, per_image, plot = (output / name if output else None for name in ("curve.csv", "images.csv", "curve.png"))
     require_new(overwrite, curve, per_image, plot)
     with running() as progress:
-        names, scores = score_files(edges, truth, masks, kind, thin=thin, settings=settings, progress=progress)
+        names, scores = score_files(
+            edges, truth, masks, kind, complete=complete, thin=thin, settings=settings, progress=progress
+        )
     print(
         f"ODS {scores.ods:.4f}  OIS {scores.ois:.4f}  AP {scores.ap:.4f}  "
         f"(best threshold {scores.threshold:.3g}, {len(names)} image{'s' * (len(names) != 1)})"

@@ -48,7 +48,7 @@ class Geometry:
     def spacing(self) -> tuple[float, ...]:
         """The step along every axis but the channels. Slices of unknown depth are taken to be a pixel deep."""
         pixel = self.sizes.get("X", 1.0)
-        return tuple(self.sizes.get(axis, pixel if axis in "ZQ" else 1.0) for axis in self.without_channels().axes)
+        return tuple(self.sizes.get(axis, 1.0 if axis == "T" else pixel) for axis in self.without_channels().axes)
 
     def without_channels(self) -> "Geometry":
         """The geometry of a result."""

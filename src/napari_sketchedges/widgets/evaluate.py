@@ -13,6 +13,7 @@ from ..arrays import ByteImage
 from ..errors import SketchEdgesError
 from ..evaluation import FALSE_ALARM, HIT, MISS, Scores, evaluate, match_map
 from ..evaluation.plot import draw_curves
+from ..fingerprints import was_trained_on
 from ..io.scores import write_scores_csv, write_scores_plot
 from ..progress import Progress
 from ..settings.evaluation import EvaluateSettings
@@ -22,7 +23,6 @@ from . import results
 from .annotating import Painted, can_annotate, image_of, painted_on
 from .edges import EdgeMaps, EdgePicker, edges_of, own_edges
 from .frames import Frame
-from .lessons import SEEN, plane_fingerprint
 from .notes import notes
 from .painting import kind_box
 from .panel import Panel
@@ -50,6 +50,8 @@ class EvaluateWidget(Panel):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, "Choose edges, and the truth to compare them with. Then press Evaluate.")
         self.verdict: Verdict | None = None
+        self._scored: EdgeMaps | None = None
+        """The result behind the verdict, before any corrections by hand."""
         self.edges = EdgePicker(self)
         missing = "There is no truth to compare with. Paint some in Train, or open a mask, and choose it as Truth."
         self.truth = LayerPicker(self, "Truth", "Labels, Shapes, or an opened mask.", missing, _can_be_truth, _is_truth)
@@ -99,15 +101,16 @@ class EvaluateWidget(Panel):
             )
         painted = painted_on(edges.frame, truth, kind)
         area = area_of(self.viewer, edges.frame, self.area.value).overlap(painted.frame, "The edges and the truth")
+        scored = own_edges(layer)
         self.jobs.start(
             "Scoring",
             lambda progress: _judge(edges, area, painted, kind, complete, settings, progress),
-            self._show,
+            lambda verdict: self._show(verdict, scored),
             [layer, truth, area.layer],
         )
 
-    def _show(self, verdict: Verdict) -> str:
-        self.verdict, scores = verdict, verdict.scores
+    def _show(self, verdict: Verdict, scored: EdgeMaps | None) -> str:
+        self.verdict, self._scored, scores = verdict, scored, verdict.scores
         self.apply.enabled = self.save_button.enabled = True
         self.plot.show_pixels(verdict.plot)
         colours = results.palette(*(MATCH_COLOURS[label] for label in sorted(MATCH_COLOURS)))
@@ -127,7 +130,7 @@ class EvaluateWidget(Panel):
             raise SketchEdgesError(f'Layer "{area.layer.name}" has been deleted. Evaluate again.')
         if edges.role is None:
             edges = EdgeMaps(area, (edges.read(THIN, area),) * 2, role="thin edges")
-        elif (current := results.content_of(self.viewer, area.layer, edges.role)) and current.maps is not edges.maps:
+        elif results.content_of(self.viewer, area.layer, edges.role) not in (None, edges, self._scored):
             raise SketchEdgesError("The edges have changed since they were scored. Evaluate again.")
         edges.set_threshold(self.viewer, threshold)
         return f"The edges are now shown at threshold {threshold:.2f}."
@@ -168,10 +171,8 @@ def _judge(
     matches = np.zeros(area.shape, np.uint8)
     for plane, strength, truth in zip(planes, thin, truths, strict=True):
         matches[within(plane, area.window)] = match_map(strength, truth, scores.threshold, settings)
-    seen = edges.model.provenance.get(SEEN, ()) if edges.model else ()
-    image = edges.source.planes if seen and edges.source else None
-    was_trained_on = image is not None and any(plane_fingerprint(image, plane) in seen for plane in planes)
-    return Verdict(edges, area, scores, matches, _plot(scores), was_trained_on)
+    is_seen = bool(edges.model and edges.source and was_trained_on(edges.model.provenance, edges.source.planes, planes))
+    return Verdict(edges, area, scores, matches, _plot(scores), is_seen)
 
 
 def _plot(scores: Scores) -> ByteImage:

@@ -75,7 +75,7 @@ class JobRunner:
     def start(self, step: str, work: Work, done: Callable[[Any], str | None], inputs: Sequence[Layer] = ()) -> None:
         """Run `work(progress)` in the background, then `done(result)` here, which returns what to tell the user.
 
-               The result is dropped if one of the `inputs` is deleted, or given new pixels, meanwhile.
+        The result is dropped if one of the `inputs` is deleted, or given new pixels, meanwhile.
         With no `step`, no progress is shown.
         """
         self.cancel()

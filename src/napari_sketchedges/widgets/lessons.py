@@ -10,6 +10,7 @@ from napari.layers import Layer
 
 from ..arrays import ImageLike, Window
 from ..errors import SketchEdgesError
+from ..fingerprints import PROVENANCE_KEY, fingerprint_planes
 from ..images import Planes
 from ..intensity import scale_image
 from ..io.datasets import Dataset
@@ -18,14 +19,10 @@ from ..progress import Progress
 from ..settings.training import TrainSettings
 from ..tiling import tiles, whole
 from ..training import train
-from ..viewing import middle
 from .annotating import Painted, painted_on, pairs
 from .frames import Frame, geometry_of
 from .notes import notes
 from .sources import Source, image_source
-
-SEEN = "annotated_planes"
-"""The entry of a model's provenance that lists a fingerprint of each plane that it learnt from."""
 
 
 @dataclass(frozen=True)
@@ -75,12 +72,14 @@ class Lesson:
             scaled = scale_image(source.planes)
             images.append(replace(scaled, planes=_cropped(scaled.planes, painted.frame.window)))
         model = train(images, self.annotations, self.kind, settings=self.settings, progress=progress)
-        seen = [
-            plane_fingerprint(source.planes, window)
+        # Where training was given only a part of an image, the model must know the whole too.
+        wholes = [
+            fingerprint
             for source, painted, annotation in zip(self.sources, self.painted, self.annotations, strict=True)
-            for window in _painted_planes(painted.frame, annotation)
+            if painted.frame.shape != source.frame.shape
+            for fingerprint in fingerprint_planes(source.planes, _painted_planes(painted.frame, annotation))
         ]
-        return replace(model, provenance={**model.provenance, SEEN: seen})
+        return replace(model, provenance=model.provenance | {PROVENANCE_KEY: model.provenance[PROVENANCE_KEY] + wholes})
 
     def dataset(self) -> Dataset:
         frames = [painted.frame for painted in self.painted]
@@ -95,12 +94,6 @@ class Lesson:
             geometries=[geometry_of(frame, image) for frame, image in zip(frames, images, strict=True)],
             notes=[{"placement": _as_json(frame.placement(spatial_only=True))} for frame in frames],
         )
-
-
-def plane_fingerprint(planes: Planes, window: Window) -> int:
-    """Tell the plane that holds a window from others, by its middle."""
-    centre = middle((*window[:-2], *whole(planes.shape[-2:])), 512)
-    return zlib.crc32(planes.read(centre, planes.channels[:1]).astype(np.float32, order="C").data)
 
 
 def _cropped(planes: Planes, window: Window) -> Planes:

@@ -32,7 +32,11 @@ def pair_files(folder_a: str | Path, folder_b: str | Path) -> list[tuple[Path, P
         return [(folder_a, folder_b)]
     ours, theirs = files_by_stem(folder_a), files_by_stem(folder_b)
     # A folder of results holds other images beside the edge maps, and may hold the inputs too.
-    results = {stem.removesuffix(EDGES_ENDING): path for stem, path in ours.items() if stem.endswith(EDGES_ENDING)}
+    results = {
+        stem.removesuffix(EDGES_ENDING).removesuffix(".ome"): path
+        for stem, path in ours.items()
+        if stem.endswith(EDGES_ENDING)
+    }
     if results.keys() & theirs.keys():
         ours = results
     pairs = [(path, theirs[stem]) for stem, path in ours.items() if stem in theirs]
