@@ -15,10 +15,10 @@ class Recorded:
     values = np.random.default_rng(0).random(shape, np.float32)
 
     def __init__(self):
-        self.calls = 0
+        self.windows = []
 
     def detect(self, window, progress):
-        self.calls += 1
+        self.windows.append(window)
         return SimpleNamespace(probability=self.values[window], thin=self.values[window] / 2)
 
 
@@ -31,9 +31,9 @@ def test_overviews_show_the_maxima_of_what_was_detected_and_detect_nothing():
     tiles = EdgeTiles(detector := Recorded())
     tiles.read(PROBABILITY, np.s_[1:2, 600:610, 0:10])
     expected = np.zeros((2, 525, 513), np.float32)
-    expected[1, 128:256, :128] = Recorded.values[1, 512:1024, :512].reshape(128, 4, 128, 4).max(axis=(1, 3)) / 2
+    expected[1, 128:160, :32] = Recorded.values[1, 512:640, :128].reshape(32, 4, 32, 4).max(axis=(1, 3)) / 2
     assert_array_equal(tiles.levels(THIN)[2], expected)
-    assert detector.calls == 1
+    assert len(detector.windows) == 1
 
 
 def test_only_the_latest_tiles_are_kept(monkeypatch):
@@ -41,4 +41,22 @@ def test_only_the_latest_tiles_are_kept(monkeypatch):
     tiles = EdgeTiles(detector := Recorded())
     for row, calls in [(0, 1), (600, 2), (0, 2), (1200, 3), (0, 3), (600, 4)]:
         tiles.read(THIN, np.s_[0:1, row : row + 1, 0:1])
-        assert detector.calls == calls
+        assert len(detector.windows) == calls
+
+
+def test_a_view_is_one_tight_window_and_a_pan_detects_each_block_once():
+    tiles = EdgeTiles(detector := Recorded())
+    tiles.read(THIN, np.s_[0:1, 400:1000, 300:600])
+    finest = tiles.levels(PROBABILITY)[0]
+    assert_array_equal(finest[0, 400:1000, 300:600], Recorded.values[0, 400:1000, 300:600])
+    assert detector.windows == [np.s_[0:1, 384:1024, 256:640]]
+    assert_array_equal(finest[0, 512:1000, 500:1000], Recorded.values[0, 512:1000, 500:1000])
+    assert detector.windows[1:] == [np.s_[0:1, 512:1024, 640:1024]]
+
+
+def test_a_small_plane_of_a_stack_is_detected_in_one_piece():
+    detector = Recorded()
+    detector.shape = (2, 1100, 1200)
+    (level,) = EdgeTiles(detector).levels(PROBABILITY)
+    assert_array_equal(level[1], Recorded.values[1, :1100, :1200])
+    assert detector.windows == [np.s_[1:2, 0:1100, 0:1200]]

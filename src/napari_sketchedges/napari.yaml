@@ -77,7 +77,9 @@ contributions:
 
   readers:
     - command: napari-sketchedges.read
-      filename_patterns: ["*.sketchedges", "*dataset.json", "*.tif", "*.tiff", "*.btf", "*.lsm", "*.stk", "*.zarr"]
+      filename_patterns:
+        ["*.sketchedges", "*dataset.json", "*.zarr",
+         "*.tif", "*.tiff", "*.btf", "*.tf8", "*.lsm", "*.stk", "*.svs", "*.ndpi", "*.qptiff"]
       accepts_directories: true
 
   writers:

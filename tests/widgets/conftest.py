@@ -2,6 +2,7 @@ import os
 import sys
 import threading
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -110,3 +111,11 @@ def plugins():
     manager = PluginManager.instance()
     manager.discover()
     return manager
+
+
+@pytest.fixture(scope="session")
+def membranes():
+    import napari_sketchedges as se
+
+    model = se.load_model("membranes")
+    return replace(model, recipe=replace(model.recipe, either_polarity=True))

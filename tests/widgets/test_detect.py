@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import napari_sketchedges as se
 from napari_sketchedges.detection import Detector
 from napari_sketchedges.widgets.detect import DetectWidget
+from napari_sketchedges.widgets.frames import Frame
+from napari_sketchedges.widgets.library import LIBRARY
 from napari_sketchedges.widgets.pickers import PLANE, RECTANGLE, VIEW
 from napari_sketchedges.widgets.thin import ThinWidget
 
@@ -280,6 +282,33 @@ def test_volume_mode_uses_the_voxel_size_and_gives_3d_regions(user, viewer):
     reference = se.detect_edges(ball, "fast", settings=se.DetectSettings(volume=True), spacing=(2, 1, 1)).probability
     assert_array_equal(viewer.layers["a probability"].data, reference)
     assert_array_equal(viewer.layers["a regions"].data, se.find_regions(reference, volume=True, spacing=(2, 1, 1)))
+
+
+def test_axes_in_different_units_are_brought_to_one(viewer):
+    layer = viewer.add_image(np.zeros((2, 5, 8, 9)), scale=(2, 0.5, 100, 100), units=("min", "um", "nm", "nm"))
+    assert Frame.of(layer).spacing == pytest.approx((120, 500, 100, 100))
+
+
+def test_time_is_not_taken_for_depth(user, viewer, discs):
+    viewer.add_image(np.stack([discs] * 5), axis_labels=("t", "y", "x"))
+    dock = user.open(DetectWidget)
+    dock.form["volume"].value = True
+    assert "needs Z" in user.press(dock, fails=True)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, da.from_array])
+def test_the_choice_of_lines_reaches_the_model(user, viewer, lattice, membranes, wrap):
+    viewer.add_image(wrap(lattice[0]), name="a")
+    dock = user.open(DetectWidget)
+    LIBRARY.add_trained(membranes)
+    dock.form["lines"].value = "dark"
+    user.press(dock)
+    dark, bright = (
+        se.detect_edges(lattice[0], membranes, settings=se.DetectSettings(lines=lines)).probability
+        for lines in ("dark", "bright")
+    )
+    assert not np.allclose(dark, bright, atol=0.1), "the choice must matter"
+    assert_array_equal(viewer.layers["a probability"].data, dark)
 
 
 @pytest.mark.parametrize("full", [np.uint8(255), np.uint16(65535), np.float64(1)])

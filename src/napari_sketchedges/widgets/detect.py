@@ -11,6 +11,7 @@ from ..errors import SketchEdgesError
 from ..model import Model
 from ..progress import Progress, part
 from ..settings.detection import DetectSettings
+from ..tiling import shape_of
 from ..viewing import PROBABILITY, THIN, WHOLE_PLANE_PIXELS, EdgeTiles, middle
 from . import contours, regions, results
 from .edges import EdgeMaps, ThresholdSlider
@@ -20,8 +21,8 @@ from .panel import Panel
 from .pickers import WHOLE, ImagePicker, area_box, area_of
 from .sources import Source
 
-FIRST_VIEW = 2048
-"""The side of the most that is detected ahead of time in a lazy image."""
+SAMPLE_SIDE, LARGEST_VIEW = 1024, 4096
+"""The most that is detected ahead of time in a lazy image, when it is zoomed out and when it is at full resolution."""
 LARGEST_CHAIN = 2**27
 
 
@@ -63,6 +64,8 @@ class DetectWidget(Panel):
         source, model, settings = self.image.source(), self.models.model, self.form.value
         if settings.volume and self.area.value != WHOLE:
             raise SketchEdgesError(f'Volume mode needs every plane, but Area is "{self.area.value}". Choose "{WHOLE}".')
+        if settings.volume:
+            source.frame.require_volume()
         area = area_of(self.viewer, source.frame, self.area.value)
         # Contours and regions need their edges in memory. Where those would not fit, they cover the view.
         goes_on = (self.with_contours.value or self.with_regions.value) and prod(area.shape) <= LARGEST_CHAIN
@@ -85,7 +88,10 @@ class DetectWidget(Panel):
     def _first_view(self, frame: Frame) -> Frame:
         if prod(frame.shape[-2:]) <= WHOLE_PLANE_PIXELS:
             return frame.cropped(frame.shown_plane(self.viewer))
-        return frame.cropped(middle(frame.visible(self.viewer), FIRST_VIEW))
+        visible = frame.visible(self.viewer)
+        # napari shows a coarser level once that still has a pixel for each of the canvas.
+        is_overview = min(shape_of(visible)[-2:]) > 2 * max(self.viewer.canvas.size)
+        return frame.cropped(middle(visible, SAMPLE_SIDE if is_overview else LARGEST_VIEW))
 
     def _show(self, edges: EdgeMaps, further: list) -> str:
         edges.show_map(self.viewer, "probability", PROBABILITY)
@@ -94,7 +100,7 @@ class DetectWidget(Panel):
         found = " ".join(result.show(self.viewer) for result in further)
         if isinstance(edges.maps, EdgeTiles):
             advice = "Edges are computed as they come into view. In a large image, zoom in to see them."
-            return f"{advice} In the view: {found}" if found else advice
+            return f"{advice} In the middle of the view: {found}" if found else advice
         if found:
             return f"{found} Refine and save them in {' and '.join(result.role.title() for result in further)}."
         return "Done. Move Threshold to taste. If these are not your boundaries, teach it in Train."

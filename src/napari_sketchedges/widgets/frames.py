@@ -52,10 +52,9 @@ class Frame:
 
     @property
     def spacing(self) -> tuple[float, ...]:
-        """The size of a pixel along each spatial axis, in the layer's units."""
-        return tuple(
-            pixel_sizes(self.layer.scale, self.layer.rotate, self.layer.affine.affine_matrix)[self.axes].tolist()
-        )
+        """The size of a pixel along each spatial axis: lengths in `unit`, and time in seconds."""
+        layer = self.layer
+        return pixel_sizes(layer.scale, layer.rotate, layer.affine.affine_matrix, layer.units, self.axes)
 
     @property
     def unit(self) -> str:
@@ -67,6 +66,14 @@ class Frame:
         """A letter for each spatial axis, as in "TYX", or "" where the layer doesn't name them all."""
         names = "".join(self.layer.axis_labels[axis][:1].upper() for axis in self.axes)
         return names if names.isalpha() and len(names) == len(self.axes) else ""
+
+    def require_volume(self) -> None:
+        """Refuse to take time for depth."""
+        if self.axis_names[-3:-2] == "T":
+            raise SketchEdgesError(
+                f'A volume needs Z before the rows and columns, but the axes of layer "{self.layer.name}" are '
+                f"{self.axis_names}. Work plane by plane, or put Z third from the end."
+            )
 
     def cropped(self, window: Window) -> "Frame":
         return replace(self, window=window)
@@ -165,9 +172,17 @@ def geometry_of(frame: Frame, image: Planes | None = None) -> Geometry:
     return Geometry(axes, sizes, frame.unit)
 
 
-def pixel_sizes(scale: Any, rotate: Any, affine: Any) -> Array:
-    """Return the size of a pixel along each axis of a layer. Readers put it in the scale or in the affine."""
-    return np.abs(scale) * np.linalg.norm(np.asarray(affine)[:-1, :-1] @ rotate, axis=0)
+def pixel_sizes(scale: Any, rotate: Any, affine: Any, units: Any, axes: list[int]) -> tuple[float, ...]:
+    """Return the size of a pixel along some axes of a layer. Readers put it in the scale or in the affine.
+
+    napari lets each axis have a unit of its own. Lengths are given in that of the last, and time in seconds.
+    """
+    sizes = np.abs(scale) * np.linalg.norm(np.asarray(affine)[:-1, :-1] @ rotate, axis=0)
+
+    def converted(size: Any) -> float:
+        return float(size.m_as(next(filter(size.is_compatible_with, (units[axes[-1]], "second", size.units)))))
+
+    return tuple(converted(float(sizes[axis]) * units[axis]) for axis in axes)
 
 
 def unit_symbol(unit: Any) -> str:

@@ -120,6 +120,8 @@ class RegionsWidget(Panel):
         layer, volume = self.edges.require(), self.volume.value
         edges = edges_of(layer)
         area = area_of(self.viewer, edges.frame, self.area.value)
+        if volume:
+            area.require_volume()
         self._cutting.cancel()
         self.jobs.start(
             "Finding regions", lambda progress: Basins.of(edges, area, volume, progress), self._cut, [layer, area.layer]

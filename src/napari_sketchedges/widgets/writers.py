@@ -20,7 +20,7 @@ def write_shapes(path: str, data: list[Array], attributes: dict[str, Any]) -> li
     """napari's hook. Lengths and areas are measured afresh, because the shapes may have been edited."""
     about = attributes["metadata"].get(KEY, {})
     axes = [axis for axis in range(attributes["ndim"]) if axis != about.get("thick_axis")]
-    spacing = pixel_sizes(attributes["scale"], attributes["rotate"], attributes["affine"])[axes]
+    spacing = pixel_sizes(attributes["scale"], attributes["rotate"], attributes["affine"], attributes["units"], axes)
     # Shapes drawn by hand may stray from the image, and other plugins' layers don't know it.
     vertices = [np.maximum(points[:, axes], 0).astype(float) for points in data]
     reach = [np.rint(points.max(axis=0)) + 1 for points in vertices]
@@ -45,6 +45,6 @@ def write_shapes(path: str, data: list[Array], attributes: dict[str, Any]) -> li
         )
     unit = unit_symbol(attributes["units"][axes[-1]])
     write_contours(
-        path, contours, shape, spacing=spacing.tolist(), unit=unit, name=attributes["name"], axes=about.get("axes", "")
+        path, contours, shape, spacing=spacing, unit=unit, name=attributes["name"], axes=about.get("axes", "")
     )
     return [path]
