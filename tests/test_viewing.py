@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 
 from napari_sketchedges import viewing
 from napari_sketchedges.viewing import PROBABILITY, THIN, EdgeTiles
+from napari_sketchedges.widgets.pyramids import pyramid
 
 
 class Recorded:
@@ -24,7 +25,13 @@ class Recorded:
 
 @pytest.mark.parametrize("key", [np.s_[1, 500:530, 2040:], np.s_[:, 700, 3:600:7], np.s_[0, 20:5:-2, 4], np.s_[0, 5:5]])
 def test_finest_level_indexes_like_the_array(key):
-    assert_array_equal(EdgeTiles(Recorded()).levels(PROBABILITY)[0][key], Recorded.values[key])
+    assert_array_equal(pyramid(EdgeTiles(Recorded()), PROBABILITY)[0][key], Recorded.values[key])
+
+
+def test_labels_have_a_slice_in_place_of_the_channels():
+    finest = pyramid(EdgeTiles(Recorded()), PROBABILITY, 0.5, thick_axis=1)[0]
+    assert (finest.shape, finest.dtype) == ((2, 1, 2100, 2050), np.uint8)
+    assert_array_equal(finest[1, ..., :9, :7], Recorded.values[1:, :9, :7] >= 0.5)
 
 
 def test_overviews_show_the_maxima_of_what_was_detected_and_detect_nothing():
@@ -32,7 +39,7 @@ def test_overviews_show_the_maxima_of_what_was_detected_and_detect_nothing():
     tiles.read(PROBABILITY, np.s_[1:2, 600:610, 0:10])
     expected = np.zeros((2, 525, 513), np.float32)
     expected[1, 128:160, :32] = Recorded.values[1, 512:640, :128].reshape(32, 4, 32, 4).max(axis=(1, 3)) / 2
-    assert_array_equal(tiles.levels(THIN)[2], expected)
+    assert_array_equal(pyramid(tiles, THIN)[2], expected)
     assert len(detector.windows) == 1
 
 
@@ -44,19 +51,19 @@ def test_only_the_latest_tiles_are_kept(monkeypatch):
         assert len(detector.windows) == calls
 
 
-def test_a_view_is_one_tight_window_and_a_pan_detects_each_block_once():
+def test_a_view_is_one_tight_window_and_a_pan_detects_one_strip_ahead():
     tiles = EdgeTiles(detector := Recorded())
     tiles.read(THIN, np.s_[0:1, 400:1000, 300:600])
-    finest = tiles.levels(PROBABILITY)[0]
+    finest = pyramid(tiles, PROBABILITY)[0]
     assert_array_equal(finest[0, 400:1000, 300:600], Recorded.values[0, 400:1000, 300:600])
     assert detector.windows == [np.s_[0:1, 384:1024, 256:640]]
-    assert_array_equal(finest[0, 512:1000, 500:1000], Recorded.values[0, 512:1000, 500:1000])
-    assert detector.windows[1:] == [np.s_[0:1, 512:1024, 640:1024]]
+    assert_array_equal(finest[0, 400:1000, 350:650], Recorded.values[0, 400:1000, 350:650])
+    assert detector.windows[1:] == [np.s_[0:1, 384:1024, 640:1152]]
 
 
 def test_a_small_plane_of_a_stack_is_detected_in_one_piece():
     detector = Recorded()
     detector.shape = (2, 1100, 1200)
-    (level,) = EdgeTiles(detector).levels(PROBABILITY)
+    level = pyramid(EdgeTiles(detector), PROBABILITY)
     assert_array_equal(level[1], Recorded.values[1, :1100, :1200])
     assert detector.windows == [np.s_[1:2, 0:1100, 0:1200]]

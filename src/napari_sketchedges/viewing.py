@@ -1,29 +1,27 @@
-"""Edges of an image too large to detect at once, as pyramids of which a viewer computes only what it shows."""
+"""Edges of an image too large to detect at once, of which only what a viewer shows is computed."""
 
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass
-from math import ceil, log2, prod
-from typing import TYPE_CHECKING, Any
+from math import ceil
+from typing import TYPE_CHECKING
 
-import dask.array as da
 import numpy as np
 
-from .arrays import FloatImage, Window
+from .arrays import Array, FloatImage, Window
+from .images import require_fits_in_memory
 from .progress import Progress, part, silent
-from .tiling import shape_of, tiles, within
+from .tiling import shape_of, tiles, with_halo, within
 
 if TYPE_CHECKING:
     from .detection import Detector
 
 TILE = 128
 """The unit that is kept. It is small, so that the first view waits for little that is off the screen."""
-BLOCK = 512
-"""A pan detects whole blocks, since the halo of a lone tile costs many times more than the tile."""
+PAN = 512
+"""The narrowest strip that a pan detects, since the halo of a thinner one costs many times more than the strip."""
 BATCH = 2560
 TILES_KEPT = 2048
-WHOLE_PLANE_PIXELS = 2048**2
-"""A plane up to this size is computed whole when it is shown."""
 PROBABILITY, THIN = 0, 1
 
 
@@ -50,36 +48,29 @@ class EdgeTiles:
         self.shape: tuple[int, ...] = detector.shape
         self._detector = detector
         self._kept: OrderedDict[tuple[int, ...], _Tile] = OrderedDict()
-        self._keeping, self._panning = threading.Lock(), threading.Lock()
-
-    def levels(self, which: int) -> list[da.Array]:
-        """Return `PROBABILITY` or `THIN`, finest level first.
-
-        Only that level detects. The others show the tiles that are kept, so that zooming out costs nothing.
-        """
-        plane = self.shape[-2:]
-        coarser = min(ceil(log2(max(plane) / TILE)), int(log2(TILE)))
-        chunks = [plane] if prod(plane) <= WHOLE_PLANE_PIXELS else [(TILE, TILE), *[(BLOCK, BLOCK)] * coarser]
-        stack, meta = (1,) * (len(self.shape) - 2), np.empty((0,) * len(self.shape), np.float32)
-        return [
-            da.from_array(_Level(self, which, 2**level), stack + chunk, name=False, fancy=False, meta=meta)
-            for level, chunk in enumerate(chunks)
-        ]
+        self._keeping = threading.Lock()
 
     def read(self, which: int, window: Window, progress: Progress = silent) -> FloatImage:
         """Return any window at full resolution."""
-        covering = self._covering(window, TILE)
+        covering = self._covering(window)
         block, batches = np.empty(shape_of(covering), np.float32), tiles(covering, (BATCH, BATCH))
         for index, batch in enumerate(batches):
             for tile in self._tiles(batch, part(progress, index / len(batches), (index + 1) / len(batches))):
                 block[within(tile.window, covering)] = tile.maps[which, 1]
         return block[within(window, covering)]
 
-    def read_chunk(self, which: int, window: Window) -> FloatImage:
-        """As `read`, for dask's threads, which ask for neighbouring tiles at the same moment."""
-        if any(_corner(tile) not in self._kept for tile in tiles(self._covering(window, TILE), (TILE, TILE))):
-            with self._panning:
-                self.read(which, self._covering(window, BLOCK))
+    def read_view(self, which: int, window: Window) -> FloatImage:
+        """As `read`, but where a pan has uncovered a strip, go on to detect what lies ahead."""
+        require_fits_in_memory(shape_of(window), "Reading edges that are detected on demand")
+        covering = self._covering(window)
+        if missing := [tile for tile in tiles(covering, (TILE, TILE)) if _corner(tile) not in self._kept]:
+            strip = list(_bounds(missing))
+            for axis in (-2, -1):
+                if strip[axis] != covering[axis]:
+                    # Behind the strip all is kept, so growing it both ways costs only what is ahead.
+                    more = max(PAN - shape_of(tuple(strip))[axis], 0)
+                    (strip[axis],) = with_halo((strip[axis],), more, (self.shape[axis],))
+            self.read(which, tuple(strip))
         return self.read(which, window)
 
     def overview(self, which: int, window: Window, factor: int) -> FloatImage:
@@ -94,9 +85,9 @@ class EdgeTiles:
                 block[within(shared, window)] = tile.reduced(which, factor)[within(shared, place)]
         return block
 
-    def _covering(self, window: Window, side: int) -> Window:
+    def _covering(self, window: Window) -> Window:
         spans = zip(window[-2:], self.shape[-2:], strict=True)
-        grown = (slice(span.start // side * side, min(ceil(span.stop / side) * side, size)) for span, size in spans)
+        grown = (slice(span.start // TILE * TILE, min(ceil(span.stop / TILE) * TILE, size)) for span, size in spans)
         return (*window[:-2], *grown)
 
     def _tiles(self, batch: Window, progress: Progress) -> list[_Tile]:
@@ -105,8 +96,7 @@ class EdgeTiles:
         with self._keeping:
             found = {key: self._kept[key] for key in wanted if key in self._kept}
         if missing := [tile for key, tile in wanted.items() if key not in found]:
-            axes = zip(*missing, strict=True)
-            box = tuple(slice(min(span.start for span in spans), max(span.stop for span in spans)) for spans in axes)
+            box = _bounds(missing)
             edges = self._detector.detect(box, progress)
             for tile in missing:
                 probability, thin = (values[within(tile, box)].copy() for values in (edges.probability, edges.thin))
@@ -124,36 +114,14 @@ def _corner(window: Window) -> tuple[int, ...]:
     return tuple(span.start for span in window)
 
 
-@dataclass(frozen=True)
-class _Level:
-    source: EdgeTiles
-    which: int
-    factor: int
-    dtype = np.dtype(np.float32)
+def _bounds(windows: list[Window]) -> Window:
+    axes = zip(*windows, strict=True)
+    return tuple(slice(min(span.start for span in spans), max(span.stop for span in spans)) for spans in axes)
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (*self.source.shape[:-2], *(ceil(side / self.factor) for side in self.source.shape[-2:]))
 
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    def __getitem__(self, key: tuple[Any, ...]) -> FloatImage:
-        # dask folds later indexing into its reads, so any integer or slice can arrive.
-        picked = [range(size)[index] for index, size in zip(key, self.shape, strict=True)]
-        spans = [range(at, at + 1) if isinstance(at, int) else at for at in picked]
-        sides = [len(at) for at in picked if isinstance(at, range)]
-        if not all(spans):
-            return np.empty(sides, np.float32)
-        window = tuple(slice(min(span[0], span[-1]), max(span[0], span[-1]) + 1) for span in spans)
-        source = self.source
-        block = (
-            source.read_chunk(self.which, window)
-            if self.factor == 1
-            else source.overview(self.which, window, self.factor)
-        )
-        return block[tuple(slice(None, None, span.step) for span in spans)].reshape(sides)
+def at_threshold(values: FloatImage, threshold: float | None) -> Array:
+    """Return a map as labels of 0 and 1, or as it is if there is no threshold."""
+    return values if threshold is None else (values >= np.float32(threshold)).astype(np.uint8)
 
 
 def middle(window: Window, side: int) -> Window:

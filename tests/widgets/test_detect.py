@@ -239,8 +239,21 @@ def test_huge_lazy_image_is_detected_only_where_it_is_viewed(user, viewer, discs
     seen = np.asarray(edges.data[0][:200, :300])
     assert seen.any()
     assert np.asarray(edges.data[-1]).any(), "the overview shows what was computed"
+    with pytest.raises(se.SketchEdgesError, match="at most"):
+        np.asarray(edges.data[0])
     assert [window for window in windows if window] == [(slice(0, 512), slice(0, 512))]
     assert_array_equal(seen, np.asarray(se.detect_edges(huge, "fast").thin[:200, :300]) >= np.float32(0.1))
+
+
+def test_huge_lazy_movie_with_channels_shows_the_edges_of_its_frame(user, viewer, discs):
+    row = np.tile(discs[48], 20)
+    movie = np.broadcast_to(np.stack([0 * row, row])[:, None, None, None], (2, 1, 1, 2560, 2560))[:, 0]
+    viewer.add_image(da.from_array(movie, 1024), name="a", axis_labels=("T", "C", "Y", "X"))
+    viewer.scene.camera.center, viewer.scene.camera.zoom = (128, 128), 4
+    viewer.dims.set_point(0, 1)
+    user.press(user.open(DetectWidget))
+    finest = viewer.layers["a edges"].data[0]
+    assert finest.shape == movie.shape and finest[1, 0, :99, :99].any() and not finest[0, 0, :99, :99].any()
 
 
 def test_channel_axis_comes_from_its_name_and_results_show_on_every_channel(user, viewer, discs):

@@ -12,13 +12,14 @@ from ..model import Model
 from ..progress import Progress, part
 from ..settings.detection import DetectSettings
 from ..tiling import shape_of
-from ..viewing import PROBABILITY, THIN, WHOLE_PLANE_PIXELS, EdgeTiles, middle
+from ..viewing import PROBABILITY, THIN, EdgeTiles, middle
 from . import contours, regions, results
 from .edges import EdgeMaps, ThresholdSlider
 from .frames import Frame
 from .library import ModelPicker
 from .panel import Panel
 from .pickers import WHOLE, ImagePicker, area_box, area_of
+from .pyramids import WHOLE_PLANE_PIXELS
 from .sources import Source
 
 SAMPLE_SIDE, LARGEST_VIEW = 1024, 4096

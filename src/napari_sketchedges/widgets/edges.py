@@ -17,11 +17,12 @@ from ..images import as_edge_map, require_fits_in_memory
 from ..model import Model
 from ..progress import Progress, silent
 from ..tiling import within
-from ..viewing import THIN, EdgeTiles
+from ..viewing import THIN, EdgeTiles, at_threshold
 from . import results
 from .frames import Frame
 from .panel import Panel
 from .pickers import LayerPicker
+from .pyramids import pyramid
 from .sources import Source, full_resolution
 
 EDGE_COLOUR, PREVIEW_COLOUR = "#00e5ff", "#ffe600"
@@ -54,12 +55,12 @@ class EdgeMaps:
 
     def show_map(self, viewer: ViewerModel, role: str, which: int) -> None:
         style = {"colormap": "magma", "contrast_limits": (0, 1), "rgb": False, "visible": False, "cache": False}
-        results.show(viewer, self.frame, role, Image, self._levels(which, lambda level: level), self, **style)
+        results.show(viewer, self.frame, role, Image, self._data(which), self, **style)
 
     def show_edges(self, viewer: ViewerModel, threshold: float) -> None:
         assert self.role is not None
         self.threshold = threshold
-        edges = self._levels(THIN, lambda thin: (thin >= np.float32(threshold)).view(np.uint8))
+        edges = self._data(THIN, threshold)
         colours = results.palette(PREVIEW_COLOUR if self.role == "preview" else EDGE_COLOUR)
         results.show(viewer, self.frame, self.role, Labels, edges, self, colormap=colours, opacity=1, cache=False)
         edges_shown.emit(self)
@@ -68,9 +69,10 @@ class EdgeMaps:
         self.show_edges(viewer, threshold)
         results.spotlight(viewer, self.frame.layer, self.role or "")
 
-    def _levels(self, which: int, convert: Callable[[Any], Any]) -> Any:
-        levels = self.maps.levels(which) if isinstance(self.maps, EdgeTiles) else [self.maps[which]]
-        return [convert(level) for level in levels] if len(levels) > 1 else convert(levels[0])
+    def _data(self, which: int, threshold: float | None = None) -> ImageLike:
+        if isinstance(self.maps, EdgeTiles):
+            return pyramid(self.maps, which, threshold, self.frame.channel_axis)
+        return at_threshold(self.maps[which], threshold)
 
 
 def own_edges(layer: Layer | None) -> EdgeMaps | None:

@@ -111,8 +111,10 @@ class Frame:
         }
 
     def to_layer(self, array: ImageLike) -> ImageLike:
-        """Give an array of this frame's shape the axes of a result layer."""
-        return array[(slice(None),) * self.channel_axis + (None,)] if self.channel_axis else array
+        """Give an array of this frame's shape the axes of a result layer, unless it has them."""
+        if not self.channel_axis or array.ndim == self.ndim:
+            return array
+        return array[(slice(None),) * self.channel_axis + (None,)]
 
     def from_layer(self, data: ImageLike) -> ImageLike:
         return data[(slice(None),) * self.channel_axis + (0,)] if self.channel_axis else data
