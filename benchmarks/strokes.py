@@ -22,10 +22,10 @@ def timed(fit: Callable[[], Callable[[Array], Array]], task: Task) -> tuple[list
 
 def rows(task: Task) -> Iterator[list[object]]:
     maps, *seconds = timed(lambda: load_peer("pixel_classifier").train(task.train_images, task.strokes), task)
-    exact = se.NmsSettings(sigma=0.0)
     baseline = max(
-        score_task([se.thin_edges(ndi.gaussian_filter(soft, sigma), exact) for soft in maps], task).ods
+        score_task([se.thin_edges(ndi.gaussian_filter(soft, sigma), nms) for soft in maps], task).ods
         for sigma in (0.5, 1, 2, 3)
+        for nms in (se.NmsSettings(sigma=0.0), se.NmsSettings(sigma=0.0, junctions=True))
     )
     yield [task.name, "pixel classifier", baseline, "", *seconds]
     for quality in ("accurate", "fast", "preview"):

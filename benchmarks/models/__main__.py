@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 import cyclopts
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 import napari_sketchedges as se
@@ -20,12 +21,12 @@ CARDS = {
     "accurate": {
         "title": "Objects in photographs",
         "description": "Outlines of things, and steps in colour or texture, as people would draw them.",
-        "threshold": 0.27,
+        "threshold": 0.36,
     },
     "fast": {
         "title": "Objects in photographs (fast)",
         "description": "The same outlines several times sooner, with more clutter. For large images and many.",
-        "threshold": 0.25,
+        "threshold": 0.34,
     },
     "membranes": {
         "title": "Cell membranes",
@@ -33,6 +34,12 @@ CARDS = {
         "threshold": 0.5,
     },
 }
+LOG_ODDS_SHIFT = {"accurate": 0.5, "fast": 0.5, "membranes": -1.3}
+"""Brings each model's best threshold near the middle, so that one default of grouping and of regions suits them all.
+
+The photograph models' target is docked for people who disagree. The synthetic walls go on unseen where their stain
+fades, which teaches too high a prior.
+"""
 
 
 def main(
@@ -59,6 +66,10 @@ def main(
         print(f"\r{share:4.0%} {step:24}", end="", flush=True)
 
     model = se.train(images, truths, "outlines", recipe=recipe, progress=report)
+    model = replace(
+        model,
+        booster=replace(model.booster, calibration=model.booster.calibration + np.float32([0, LOG_ODDS_SHIFT[name]])),
+    )
     path = output or BUNDLED / f"{name}{SUFFIX}"
     se.save_model(replace(model, provenance=model.provenance | {"data": data}, **CARDS[name]), path)
     minutes, peak = (time.perf_counter() - start) / 60, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6

@@ -25,6 +25,8 @@ from .settings.detection import DEFAULT_MODEL, DetectSettings
 from .tiling import fill_by_tiles, scatter, shape_of, whole, with_halo, within
 
 _MOST_PIXELS = 2**30
+_ON_A_LINE = 0.15
+"""Tells a resized crest from a ripple on its flank, where the resized thin map is blank."""
 
 
 @dataclass(frozen=True)
@@ -141,8 +143,9 @@ class Detector:
         sigma = max(self.scale) / 2
         around = with_halo(area, blur_radius(sigma) + NMS_REACH, shape)
         back = Resampler.to_window(around, self._grid, shape)
-        probability = np.minimum(back.apply(self._predict(plane, back.source)[0]), 1)
-        thin = probability * (find_crests(blur(probability, sigma))[0] & (probability >= FAINTEST_EDGE))
+        probability, lines = np.minimum(back.apply(np.array(self._predict(plane, back.source))), 1)
+        crests = find_crests(blur(probability, sigma), junctions=self.model.recipe.forest.junctions)[0]
+        thin = probability * (crests & (probability >= FAINTEST_EDGE) & (lines > _ON_A_LINE * probability))
         return probability[within(area, around)], thin[within(area, around)]
 
     def _predict(self, plane: Window, area: Window) -> list[FloatImage]:

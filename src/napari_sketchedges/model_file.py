@@ -127,7 +127,7 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
             header = json.loads(archive.read(_HEADER))
             if header["format"] != FORMAT:
                 raise SketchEdgesError(
-                    f"it has format {header['format']}, and this version reads format {FORMAT}. Upgrade napari-sketchedges"
+                    f"it has format {header['format']}, and this version reads {FORMAT}. Upgrade napari-sketchedges"
                 )
             yield archive, header
     except SketchEdgesError as error:

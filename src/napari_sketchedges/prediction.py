@@ -36,7 +36,7 @@ def predict(model: Model, pixels: FloatImage, wanted: Window) -> tuple[FloatImag
 
     def candidates() -> tuple[Edgels, FloatImage]:
         probability = model.forest.probability(fuse_maps(maps, image, recipe))
-        found = find_candidates(probability, image, settings.floor)
+        found = find_candidates(probability, image, settings.floor, recipe.forest.junctions)
         found = found[found.inside(with_halo(wanted, edgel_reach(settings), found.shape))]
         return found, found.read(probability)
 
@@ -65,7 +65,8 @@ def _finish_forest(model: Model, maps: list[FloatImage], image: FloatImage) -> t
         parts = [level[rows.start >> index : -(-rows.stop >> index)] for index, level in enumerate(maps)]
         band = model.forest.probability(fuse_maps(parts, image[:, rows], model.recipe))
         own = slice(start - rows.start, stop - rows.start)
-        probability[start:stop], thin[start:stop] = band[own], band[own] * find_crests(band, FAINTEST_EDGE)[0][own]
+        crests = find_crests(band, FAINTEST_EDGE, model.recipe.forest.junctions)[0]
+        probability[start:stop], thin[start:stop] = band[own], band[own] * crests[own]
 
     in_bands(finish, len(thin))
     return probability, thin

@@ -30,7 +30,8 @@ def choose_recipe(quality: str, examples: Sequence[Example]) -> Recipe:
     if quality == "preview":
         forest = ForestSettings(
             patch=9, cells=3, cell=3, tokens=8, output=8, focus=1.0, shapes=16384, trees=8, samples=3000,
-            features=120, tries=10, leaf=3, octaves=2, coarse_share=0.3, orientations=orientations(_PREVIEW_AREA),
+            features=120, tries=10, leaf=3, octaves=2, coarse_share=0.3, junctions=True,
+            orientations=orientations(_PREVIEW_AREA),
         )  # fmt: skip
         return Recipe(channels=channels, forest=forest)
 
@@ -51,6 +52,7 @@ def choose_recipe(quality: str, examples: Sequence[Example]) -> Recipe:
         leaf=between(3, 8),
         octaves=1 if can_boost and plenty < 0.5 else 2,
         coarse_share=0.25,
+        junctions=True,
         orientations=orientations(between(_FULL_AREA, 10 * _FULL_AREA)),
     )
     booster = BoosterSettings(

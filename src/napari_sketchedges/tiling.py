@@ -31,7 +31,7 @@ def tiles(window: Window, tile: Sequence[int]) -> list[Window]:
 
 
 def scatter(shape: Sequence[int], count: int, side: int) -> list[Window]:
-    """Up to `count` windows of single planes, spread evenly along every axis. `count` must be a prime, and neither 11 nor 23."""
+    """Up to `count` windows of single planes, spread evenly along every axis if `count` is prime to 11 and 23."""
     *stack, rows, columns = shape
     height, width = min(rows, side), min(columns, side)
     windows = []

@@ -52,7 +52,9 @@ def test_results_stay_aligned_at_any_scale(scale):
     found = edges.thin > edges.threshold
     assert found.sum() > 500
     assert np.abs(distance[found]).mean() < 0.4 + 0.15 * scale
-    assert np.abs(np.argwhere(found).mean(axis=0) - (140, 171)).max() < 1.5
+    points = np.argwhere(found)
+    centre = np.linalg.lstsq(np.c_[2 * points, np.ones(len(points))], (points**2).sum(axis=1))[0][:2]
+    assert np.abs(centre - (140, 171)).max() < 0.3 * max(scale, 1)
 
 
 def test_scale_lets_a_model_work_at_another_magnification():

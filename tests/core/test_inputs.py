@@ -63,7 +63,7 @@ def test_every_model_takes_grey_colour_alpha_and_bool(model):
     assert_array_equal(probability(np.dstack([COLOUR, opaque]), model), probability(COLOUR, model))
     assert_array_equal(probability(np.dstack([GREY, opaque]), model), probability(GREY, model))
     assert_nearly_same(probability(np.dstack([GREY] * 3), model), probability(GREY, model))
-    assert probability(ndi.morphological_gradient(GREY < 60, 3), model).max() > 0.3
+    assert probability(ndi.binary_dilation(GREY < 60, iterations=3) & (GREY >= 60), model).max() > 0.3
 
 
 def test_a_shape_drawn_in_transparency_is_seen():

@@ -107,5 +107,5 @@ def test_damage_is_named(tmp_path, name, change, message):
 
 
 def test_an_unknown_name_lists_the_bundled_models():
-    with pytest.raises(se.SketchEdgesError, match='accurate, fast, membranes.*"fats"'):
+    with pytest.raises(se.SketchEdgesError, match=r'accurate, fast, membranes.*"fats"'):
         se.load_model("fats")

@@ -50,3 +50,14 @@ def test_other_tools_types_are_treated_alike():
 def test_tiles_and_stacks_equal_whole_planes():
     stack = blur(np.random.default_rng(0).random((2, 600, 40), np.float32), 2)
     assert_array_equal(se.thin_edges(stack), [plane * find_crests(blur(plane, 1.0))[0] for plane in stack])
+
+
+def test_junctions_close_on_request():
+    walls = np.zeros((60, 60))
+    walls[20], walls[20:, 30] = 1, 0.8
+    soft = 3 * ndi.gaussian_filter(walls, 2)
+    pieces = [
+        ndi.label(se.thin_edges(soft, se.NmsSettings(junctions=on)) > 0.3, np.ones((3, 3)))[1] for on in (False, True)
+    ]
+    assert pieces[0] > 1, "plain suppression must leave a gap"
+    assert pieces[1] == 1

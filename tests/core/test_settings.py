@@ -1,5 +1,7 @@
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -43,3 +45,10 @@ def test_detection_imports_neither_the_viewer_nor_scikit_learn():
         "print([name for name in ('napari', 'qtpy', 'sklearn', 'skimage', 'dask') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_the_settings_page_is_current():
+    docs = Path(__file__).parents[2] / "docs"
+    assert runpy.run_path(str(docs / "make_settings.py"))["page"]() == (docs / "settings.md").read_text(
+        encoding="utf-8"
+    )

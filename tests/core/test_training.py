@@ -103,7 +103,8 @@ def test_one_short_boundary_stroke_trains_with_advice():
     strokes[31, 10:25] = 1
     with pytest.warns(se.SketchEdgesWarning, match="help"):
         edges = se.detect_edges(image, se.train(image, strokes))
-    assert (edges.thin[30:33] > edges.threshold).sum() > 55
+    found = edges.thin > edges.threshold
+    assert found[30:33].sum() == found.sum() > 55
 
 
 def test_the_cost_follows_the_strokes():

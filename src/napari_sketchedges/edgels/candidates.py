@@ -66,12 +66,12 @@ class Edgels:
         return dense[SPREAD_REACH:-SPREAD_REACH, SPREAD_REACH:-SPREAD_REACH]
 
 
-def find_candidates(forest_map: FloatImage, image: FloatImage, floor: float) -> Edgels:
-    """Return the crests of the forest's map, joined where that is below `floor` by those of the gradient (Canny's edgels)."""
+def find_candidates(forest_map: FloatImage, image: FloatImage, floor: float, junctions: bool = False) -> Edgels:
+    """Return the forest's crests, joined where it is below `floor` by those of the gradient: Canny's edgels."""
     smooth = blur(image, _CANNY_SIGMA)
     slope = gradient_magnitude(smooth)
     # One suppression of the sum keeps the two from drawing the same edge side by side.
-    crests, normals = find_crests(forest_map + floor * slope / (slope + _CANNY_HALF_SATURATION), floor)
+    crests, normals = find_crests(forest_map + floor * slope / (slope + _CANNY_HALF_SATURATION), floor, junctions)
     rows, columns = np.divmod(np.flatnonzero(crests), crests.shape[1])
     edgels = Edgels(rows, columns, np.ascontiguousarray(normals[:, rows, columns]), crests.shape)
     ahead, behind = edgels.sides(smooth[0], 0, 2.5)

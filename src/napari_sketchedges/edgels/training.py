@@ -105,7 +105,7 @@ def _prepare(
     image = example.image
     maps = scale_maps(forest, image, example.is_colour, recipe)
     probability = forest.probability(fuse_maps(maps, image, recipe))
-    edgels = find_candidates(probability, image, settings.floor)
+    edgels = find_candidates(probability, image, settings.floor, recipe.forest.junctions)
     known = np.flatnonzero(edgels.read(example.known))
     if not len(known):
         return None

@@ -40,3 +40,4 @@ class NmsSettings(Settings):
     """How a soft edge map is reduced to thin lines."""
 
     sigma: float = option(1.0, "Smoothing before suppression, in pixels.", min=0.0, max=16.0, step=0.1)
+    junctions: bool = option(False, "Close the small gaps where edges meet, as suits cell walls and grains.")

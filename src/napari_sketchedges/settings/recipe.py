@@ -39,6 +39,7 @@ class ForestSettings(Settings):
     coarse_share: float = option(0.4, "Weight of each scale against the next finer one.", min=0.0, max=1.0, step=0.05)
     sharpen: float = option(0.0, "How much the image's gradient sharpens the map.", min=0.0, max=1.0, step=0.05)
     blur: float = option(1.0, "Smoothing of the map before suppression, in pixels.", min=0.0, max=8.0, step=0.1)
+    junctions: bool = option(False, "Close the small gaps that suppression leaves where edges meet.")
     orientations: int = option(2, "Flips and quarter turns of each image to learn from.", min=1, max=8)
 
 

@@ -52,7 +52,8 @@ def train_forest(examples: Sequence[Example], recipe: Recipe, seed: int, progres
         shape,
         shapes.reshape(-1, settings.output, settings.output),
         to_bytes(tokens / tokens.max(axis=(1, 2), keepdims=True)),
-        typical,
+        # Smoothing lowers a thin crest: their widths add in quadrature.
+        float(1 / np.hypot(1 / typical, np.sqrt(2 * np.pi) * settings.blur)),
     )
 
 
