@@ -19,6 +19,7 @@ from skimage.morphology import skeletonize
 from napari_sketchedges.arrays import Array, Mask
 from napari_sketchedges.evaluation import Scores, evaluate
 from napari_sketchedges.io.datasets import read_annotation
+from napari_sketchedges.model import Model
 from napari_sketchedges.settings.evaluation import EvaluateSettings
 
 SHARED = Path(os.environ.get("SKETCHEDGES_SHARED", Path(__file__).resolve().parents[2] / "shared"))
@@ -48,6 +49,10 @@ def load_bsds(split: str, count: int | None = None) -> tuple[list[Array], list[l
         [iio.imread(DATA / f"bsds500/images/{split}/{name}.jpg") for name in names],
         [read_people(DATA / f"bsds500/groundTruth/{split}/{name}.mat") for name in names],
     )
+
+
+def learnt_from_val(model: Model) -> bool:
+    return "and val" in model.provenance.get("data", "")
 
 
 @dataclass(frozen=True)

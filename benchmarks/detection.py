@@ -16,7 +16,7 @@ from skimage import color, filters
 import napari_sketchedges as se
 from napari_sketchedges.arrays import Array
 
-from .common import load_bsds, load_peer, load_task, measure, print_table, score_task
+from .common import learnt_from_val, load_bsds, load_peer, load_task, measure, print_table, score_task
 
 Row = list[object]
 TIMED_IN_A_CHILD = """
@@ -38,7 +38,7 @@ def photo_mosaic(side: int) -> Array:
 def accuracy(models: dict[str, se.Model]) -> Iterator[Row]:
     images, truths = load_bsds("val")
     for name, model in models.items():
-        if "and val" in model.provenance.get("data", ""):
+        if learnt_from_val(model):
             yield [f"`{name}` learnt from `val`: give --held-out", "", "", "", ""]
             continue
         for label, inputs in (("colour", images), ("grey", [color.rgb2gray(image) for image in images])):

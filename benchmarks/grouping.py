@@ -15,7 +15,7 @@ from skimage import measure as regions
 import napari_sketchedges as se
 from napari_sketchedges.arrays import Array
 
-from .common import load_bsds, measure, print_table
+from .common import learnt_from_val, load_bsds, measure, print_table
 from .figures import broken_circle, honeycomb, mosaic
 
 SIDES = (512, 1024, 2048)
@@ -103,6 +103,9 @@ def main() -> None:
 
     print_table(["Map", *(f"Seconds at {side}²" for side in SIDES), f"Peak MB at {SIDES[-1]}²"], large_rows())
 
+    if learnt_from_val(model):
+        print("Re-scoring is not scored, since this model learnt from `val`. Give --model one that did not.")
+        return
     rescored = list(map(se.rescore_edges, maps, contours))
     results = {"Plain": se.evaluate(maps, truths), "Re-scored": se.evaluate(rescored, truths)}
     print_table(

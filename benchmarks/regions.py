@@ -79,7 +79,7 @@ def main() -> None:
     def rows():
         yield [f"`{arguments.model}`, defaults", *scores(se.RegionSettings())]
         if arguments.sweep:
-            for merge, min_size in product((0.1, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5), (10, 25, 50)):
+            for merge, min_size in product((0.3, 0.4, 0.5, 0.55, 0.6, 0.7), (25, 50)):
                 yield [
                     f"merge {merge}, least size {min_size}",
                     *scores(se.RegionSettings(merge=merge, min_size=min_size)),

@@ -36,8 +36,9 @@ def page() -> str:
         section("ContourFilter"),
         "## A model's recipe",
         "`train` chooses these from the amount of annotation, unless it is given a `Recipe(channels, forest, booster,\n"
-        "also_grey, either_polarity)`. With `also_grey`, a colour model learns from grey copies too, and takes grey images.\n"
-        "With `either_polarity`, a grey model learns bright lines, and inverts an image whose lines are dark.",
+        "also_grey, either_polarity)`.\n"
+        "With `also_grey`, a colour model learns from grey copies too, and takes grey images.\n"
+        "With `either_polarity`, a grey model learns bright lines, and inverts images with dark ones.",
         *(section(f"{name}Settings") for name in RECIPE),
     ]
     return "\n\n".join(parts) + "\n"

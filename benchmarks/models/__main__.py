@@ -8,6 +8,7 @@ from typing import Literal
 
 import cyclopts
 import numpy as np
+from rich.progress import Progress
 from threadpoolctl import threadpool_limits
 
 import napari_sketchedges as se
@@ -62,10 +63,15 @@ def main(
         recipe = photographs.FAST if name == "fast" else photographs.ACCURATE
         data, (images, truths) = BSDS.format(" and ".join(splits)), photographs.training_set(splits)
 
-    def report(share: float, step: str) -> None:
-        print(f"\r{share:4.0%} {step:24}", end="", flush=True)
-
-    model = se.train(images, truths, "outlines", recipe=recipe, progress=report)
+    with Progress() as bar:
+        task = bar.add_task("", total=1)
+        model = se.train(
+            images,
+            truths,
+            "outlines",
+            recipe=recipe,
+            progress=lambda share, step: bar.update(task, completed=share, description=step),
+        )
     model = replace(
         model,
         booster=replace(model.booster, calibration=model.booster.calibration + np.float32([0, LOG_ODDS_SHIFT[name]])),
@@ -73,7 +79,7 @@ def main(
     path = output or BUNDLED / f"{name}{SUFFIX}"
     se.save_model(replace(model, provenance=model.provenance | {"data": data}, **CARDS[name]), path)
     minutes, peak = (time.perf_counter() - start) / 60, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"\n{path.name}: {path.stat().st_size / 1e6:.1f} MB in {minutes:.1f} minutes, with {peak:.1f} GB at peak")
+    print(f"{path.name}: {path.stat().st_size / 1e6:.1f} MB in {minutes:.1f} minutes, with {peak:.1f} GB at peak")
 
 
 if __name__ == "__main__":

@@ -23,8 +23,10 @@ FAST = se.Recipe(
     also_grey=True,
 )
 ACCURATE = se.Recipe(
-    forest=replace(_FOREST, trees=8, samples=300_000, octaves=3, coarse_share=0.4, patch=32, cell=12, tokens=12),
-    booster=se.BoosterSettings(directions=24, passes=2, rounds=320, depth=7, shrinkage=0.1, rows=40_000, tolerance=2.0),
+    forest=replace(_FOREST, trees=8, samples=300_000, octaves=3, coarse_share=0.2, patch=32, cell=12, tokens=12),
+    booster=se.BoosterSettings(
+        directions=24, passes=2, rounds=400, depth=7, shrinkage=0.08, floor=0.1, rows=40_000, tolerance=2.0
+    ),
     also_grey=True,
 )
 

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-FloatImage = NDArray[np.float32]
+FloatImage = NDArray[np.floating[Any]]
+"""Always float32. NumPy's type stubs wrongly widen that whenever it meets a Python number."""
 ByteImage = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 

@@ -56,7 +56,7 @@ def split_in_two(examples: Sequence[Example]) -> tuple[list[Example], list[Examp
         return list(examples[::2]), list(examples[1::2])
     halves: tuple[list[Example], list[Example]] = ([], [])
     for example in examples:
-        rows, columns = np.indices(example.known.shape, sparse=True)
+        rows, columns = np.indices(example.known.shape)
         is_black = (rows // _FOLD_SQUARE + columns // _FOLD_SQUARE) % 2 == 0
         for half, squares in zip(halves, (is_black, ~is_black), strict=True):
             if (known := example.known & squares).any():

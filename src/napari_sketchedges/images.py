@@ -71,7 +71,7 @@ def as_array(image: ImageLike, what: str = "An image") -> ImageLike:
     if hasattr(image, "dims"):  # xarray
         image = image.data
     if isinstance(image, np.ma.MaskedArray):
-        image = image.astype(np.result_type(image.dtype, np.float32)).filled(np.nan)
+        image = np.ma.filled(image.astype(np.result_type(image.dtype, np.float32)), np.nan)
     if not hasattr(image, "chunks"):
         try:
             image = np.asarray(image)

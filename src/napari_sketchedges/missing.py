@@ -14,7 +14,7 @@ def fill_missing(pixels: FloatImage) -> tuple[FloatImage, Mask | None]:
         return pixels, None
     from scipy import ndimage as ndi  # Slow to import, and most images need none of it.
 
-    missing = np.isnan(pixels).any(axis=0)
+    missing = np.asarray(np.isnan(pixels).any(axis=0))
     if missing.all():
         return np.full_like(pixels, 0.5), missing
     distance, (rows, columns) = ndi.distance_transform_edt(missing, return_indices=True)

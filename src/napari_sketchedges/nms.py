@@ -49,8 +49,8 @@ def find_crests(strength: FloatImage, floor: float = 0.0, junctions: bool = Fals
     # The margin lets the kernels step outwards without bounds checks.
     height, wide = np.pad(strength + 0.01 * wide, 1, "edge"), np.pad(wide, 1, "edge")
     crests, normals = np.zeros(height.shape, bool), np.zeros((2, *height.shape), np.float32)
-    _find_normals(wide, *normals)
-    _find_crests(height, *normals, np.float32(floor), crests)
+    _find_normals(wide, normals[0], normals[1])
+    _find_crests(height, normals[0], normals[1], np.float32(floor), crests)
     # A slope that rises to the border is no crest.
     crests[[1, -2]] &= normals[0, [1, -2]] < _FACING
     crests[:, [1, -2]] &= np.abs(normals[1][:, [1, -2]]) < _FACING

@@ -29,10 +29,23 @@ def choose_recipe(quality: str, examples: Sequence[Example]) -> Recipe:
     channels = ChannelSettings(shrink=1, ridges=True)
     if quality == "preview":
         forest = ForestSettings(
-            patch=9, cells=3, cell=3, tokens=8, output=8, focus=1.0, shapes=16384, trees=8, samples=3000,
-            features=120, tries=10, leaf=3, octaves=2, coarse_share=0.3, junctions=True,
+            patch=9,
+            cells=3,
+            cell=3,
+            tokens=8,
+            output=8,
+            focus=1.0,
+            shapes=16384,
+            trees=8,
+            samples=3000,
+            features=120,
+            tries=10,
+            leaf=3,
+            octaves=2,
+            coarse_share=0.3,
+            junctions=True,
             orientations=orientations(_PREVIEW_AREA),
-        )  # fmt: skip
+        )
         return Recipe(channels=channels, forest=forest)
 
     can_boost = quality == "accurate" and min(map(boundary_pixels, split_in_two(examples))) >= _FEWEST_TO_BOOST

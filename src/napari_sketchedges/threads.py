@@ -16,8 +16,11 @@ R = TypeVar("R")
 
 _this_thread = threading.local()
 
-kernel: Callable[[T], T] = numba.njit(nogil=True, cache=True, error_model="numpy")
-"""Compile a per-pixel loop. No fast-math: a pixel must round alike wherever it falls in a tile."""
+
+def kernel(function: T) -> T:
+    """Compile a per-pixel loop. No fast-math: a pixel must round alike wherever it falls in a tile."""
+    compile_lazily: Any = numba.njit(nogil=True, cache=True, error_model="numpy")
+    return compile_lazily(function)
 
 
 def thread_count() -> int:

@@ -101,4 +101,4 @@ def _describe(
                 energy = np.int32(energy + value * value)
             gain = np.float32(NORM / (np.sqrt(energy) + _QUIET))
             for k in range(len(blended)):
-                descriptors[i, level, channel, k] = min(np.int32(np.float32(blended[k]) * gain), 255)
+                descriptors[i, level, channel, k] = np.minimum(np.int32(np.float32(blended[k]) * gain), 255)

@@ -1,11 +1,12 @@
 """Fitting the booster to the edgels of forests that never saw their truth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
-from ..arrays import Array, FloatImage
+from ..arrays import Array, ByteImage, FloatImage
 from ..channels import source_of
 from ..errors import SketchEdgesError
 from ..examples import Example
@@ -84,19 +85,24 @@ def fit_passes(
             scene = lessons[index].scene
             return scene.features_after(scene_scores[index]) if done else scene.features
 
-        columns = [
-            table.take(some, axis=1)
-            for table, some in zip(in_threads(features_of, range(len(lessons))), rows, strict=True)
-        ]
-        features = np.concatenate(columns, axis=1)
-        del columns
+        features = _gather(in_threads(features_of, range(len(lessons))), rows)
         stretch = part(progress, done / settings.passes, (done + 1) / settings.passes)
         rounds += track(boost(features, targets, scores, settings, rng), settings.rounds, stretch, "Boosting")
+        del features
         trees, values = Trees.join([tree for tree, _ in rounds]), np.concatenate([value for _, value in rounds])
         if done + 1 < settings.passes:
             for index, table in enumerate(in_threads(features_of, range(len(lessons)))):
                 add_trees(scene_scores[index], table, trees, values, range(len(trees) - settings.rounds, len(trees)))
     return trees, values, np.array(calibrate(scores, targets, settings.cap), np.float32)
+
+
+def _gather(tables: Iterator[ByteImage], rows: Sequence[Array]) -> ByteImage:
+    """Join some columns of each table, without ever holding two copies of them all."""
+    first, ends = next(tables), np.cumsum([len(some) for some in rows])
+    joined = np.empty((len(first), ends[-1]), np.uint8)
+    for table, some, end in zip(chain([first], tables), rows, ends, strict=True):
+        joined[:, end - len(some) : end] = table.take(some, axis=1)
+    return joined
 
 
 def _prepare(

@@ -124,7 +124,7 @@ def _walk(planes: ByteImage, offsets: Array, places: Array, nodes: Array, root: 
             at[lane] = node + is_split * (child + np.uint64(value > threshold) - node)
             lanes[kept] = lane
             kept += is_split
-        active = np.int64(kept)
+        active = int(np.int64(kept))
 
 
 @kernel

@@ -41,7 +41,7 @@ def collect_samples(example: Example, recipe: Recipe, quota: int, rng: np.random
     usable[::shrink, ::shrink] = example.known[::shrink, ::shrink]
     # A coarse grid must not miss a line that runs between its places.
     near = _grow(example.boundaries, max(reach, shrink - 1)) & usable
-    clear = usable & ~_grow(example.boundaries.any(axis=0, keepdims=True), max(reach, _BACKGROUND_MARGIN))[0]
+    clear = usable & ~_grow(example.boundaries.max(axis=0, keepdims=True), max(reach, _BACKGROUND_MARGIN))[0]
 
     def draw(mask: Mask, count: int, weights: FloatImage | None = None) -> Array:
         found = np.flatnonzero(mask)
