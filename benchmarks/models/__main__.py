@@ -32,11 +32,11 @@ CARDS = {
     "membranes": {
         "title": "Cell membranes",
         "description": "One line on each bright or dark wall, 1 to 10 pixels wide, in light and electron micrographs.",
-        "threshold": 0.5,
+        "threshold": 0.38,
     },
 }
-LOG_ODDS_SHIFT = {"accurate": 0.5, "fast": 0.5, "membranes": -1.3}
-"""Brings each model's best threshold near the middle, so that one default of grouping and of regions suits them all.
+LOG_ODDS_SHIFT = {"accurate": 0.5, "fast": 0.5, "membranes": -1.9}
+"""Brings each model's best threshold near 0.35, so that one default of grouping and of regions suits them all.
 
 The photograph models' target is docked for people who disagree. The synthetic walls go on unseen where their stain
 fades, which teaches too high a prior.

@@ -191,7 +191,7 @@ def _choose_channels(
     if channels is not None or stored is None or planes.channel_axis is None:
         return planes
     # An image with just as many channels as the model reads is taken to hold the chosen ones, in order.
-    is_chosen = len(planes.channels) == len(stored) and (isinstance(image, Planes) or max(stored) >= len(stored))
+    is_chosen = len(planes.channels) == len(stored) and max(stored) >= len(stored)
     if is_chosen or planes.chosen_channels:
         return planes
     return as_planes(planes.data, planes.channel_axis, stored)

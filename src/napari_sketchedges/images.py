@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import prod
 
 import numpy as np
@@ -11,6 +12,7 @@ from .errors import SketchEdgesError
 
 MAX_CHANNELS = 32
 MAX_PIXELS_IN_MEMORY = 2**28
+_LEAST_PICTURE_SIDE = 32
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def as_planes(image: ImageLike, channel_axis: int | None = None, channels: Seque
     count = 1 if axis is None else data.shape[axis]
     is_last = axis == data.ndim - 1
     if channels is not None:
-        chosen = _checked_channels(channels, count)
+        chosen = _checked_channels(np.atleast_1d(channels).tolist(), count)
         return Planes(data, axis, chosen, is_colour=guessed and count in (3, 4) and chosen == (0, 1, 2))
     has_alpha = is_last and ((guessed and count == 4) or (count in (2, 4) and _last_channel_is_opaque(data)))
     chosen = _checked_channels(range(count - has_alpha), count)
@@ -66,12 +68,14 @@ def as_planes(image: ImageLike, channel_axis: int | None = None, channels: Seque
 
 def as_array(image: ImageLike, what: str = "An image") -> ImageLike:
     """Return the full-resolution array of real numbers behind `image`, lazy if that was lazy."""
-    if _is_pyramid(image):
+    if is_pyramid(image):
         image = image[0]
-    if hasattr(image, "dims"):  # xarray
+    if hasattr(image, "coords"):  # xarray
         image = image.data
     if isinstance(image, np.ma.MaskedArray):
         image = np.ma.filled(image.astype(np.result_type(image.dtype, np.float32)), np.nan)
+    elif isinstance(getattr(image, "_meta", None), np.ma.MaskedArray):  # A dask array of masked chunks.
+        image = image.map_blocks(as_array, meta=np.empty((0,) * image.ndim, np.result_type(image.dtype, np.float32)))
     if not hasattr(image, "chunks"):
         try:
             image = np.asarray(image)
@@ -100,22 +104,27 @@ def require_fits_in_memory(shape: Sequence[int], job: str, limit: int = MAX_PIXE
 def as_edge_map(edge_map: ImageLike) -> FloatImage:
     """Return any tool's edge map as float32 in 0..1. Missing values count as no edge."""
     data = as_array(edge_map, "An edge map")
+    if len(data.shape) == 3 and data.shape[2] in (3, 4) and min(data.shape[:2]) >= _LEAST_PICTURE_SIDE:
+        raise SketchEdgesError(
+            f"An edge map has one value a pixel, but shape {data.shape} is colour. Take one channel."
+        )
     require_fits_in_memory(data.shape, "This step")
     values = np.nan_to_num(np.asarray(data).astype(np.float32, order="C"), copy=False, posinf=0, neginf=0)
     np.maximum(values, 0, out=values)
     top = float(values.max())
     if top <= 1 + 1e-3:
         return np.minimum(values, 1, out=values)
-    # The full scale of the narrowest usual bit depth that holds the values.
-    values /= next((full for full in (255, 4095, 65535) if top <= full), top)
+    # The full scale of the narrowest usual bit depth that holds the values. Small floats are a filter's raw response.
+    is_raw = np.dtype(data.dtype).kind == "f" and top < 16
+    values /= top if is_raw else next((full for full in (255, 4095, 65535) if top <= full), top)
     return values
 
 
-def _is_pyramid(image: ImageLike) -> bool:
+def is_pyramid(image: ImageLike) -> bool:
     if not isinstance(image, Sequence) or not len(image) or not all(hasattr(level, "shape") for level in image):
         return False
     shapes = [level.shape for level in image]
-    shrinks = all(len(a) == len(b) and a != b and np.all(np.less_equal(b, a)) for a, b in zip(shapes, shapes[1:]))  # noqa: B905, RUF007
+    shrinks = all(len(a) == len(b) and a != b and np.all(np.less_equal(b, a)) for a, b in pairwise(shapes))
     return len(shapes[0]) >= 2 and shrinks
 
 
@@ -123,7 +132,7 @@ def _guess_channel_axis(shape: tuple[int, ...]) -> int | None:
     if len(shape) < 3:
         return None
     # Nobody has a tall stack of planes that are a few pixels wide.
-    is_sliver = shape[-1] <= 8 and min(shape[-3:-1]) >= 32
+    is_sliver = shape[-1] <= 8 and min(shape[-3:-1]) >= _LEAST_PICTURE_SIDE
     return len(shape) - 1 if shape[-1] in (3, 4) or is_sliver else None
 
 

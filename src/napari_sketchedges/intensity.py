@@ -7,11 +7,13 @@ from math import ceil, prod, sqrt
 import numpy as np
 
 from .arrays import Array, FloatImage, ImageLike, Window
+from .errors import SketchEdgesError
 from .images import Planes, as_planes
 from .tiling import scatter, shape_of, tiles, whole
 
 _OUTLIER_SHARE = 0.001
 _FEWEST_OUTLIERS = 8
+_LEAST_OPAQUE_SHARE = 0.02
 _SAMPLE_SIZE = 2**16
 _READ_WHOLE_UP_TO = 2**22
 _WINDOWS, _WINDOW_SIDE = 61, 256
@@ -24,6 +26,8 @@ class ScaledImage:
     planes: Planes
     low: Array
     high: Array
+    opaque: float = 0.0
+    """The alpha that hides nothing, or 0 if there is no alpha to heed."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -43,8 +47,9 @@ class ScaledImage:
         np.clip(pixels, 0, 1, out=pixels)
         if raw.dtype.kind == "f":
             pixels[np.isinf(raw)] = np.nan
-        if self.planes.alpha is not None:
-            pixels += (1 - pixels) * _transparency(self.planes.read(window, [self.planes.alpha]))
+        if self.planes.alpha is not None and self.opaque:
+            alpha = self.planes.read(window, [self.planes.alpha]).astype(np.float32) / np.float32(self.opaque)
+            pixels += (1 - pixels) * (1 - np.clip(alpha, 0, 1))  # Laid over white.
         return pixels.astype(np.float32, copy=False)
 
 
@@ -61,12 +66,13 @@ def scale_image(
     )
     # An odd step does not lock on to the even periods of camera patterns.
     step = int(sqrt(sum(prod(shape_of(window)) for window in windows) / _SAMPLE_SIZE) + 0.5) | 1
-    blocks = (planes.read(window, planes.channels)[:, ::step, ::step] for window in windows)
+    sampled = planes.channels if planes.alpha is None else (*planes.channels, planes.alpha)
+    blocks = (planes.read(window, sampled)[:, ::step, ::step] for window in windows)
     sample = np.concatenate([block.reshape(len(block), -1) for block in blocks], axis=1)
-    low, high = np.transpose([_robust_range(values) for values in sample])
+    low, high = np.transpose([_robust_range(values) for values in sample[: len(planes.channels)]])
     if (low == high).all():
         low, high = _full_range(planes)
-    return ScaledImage(planes, low, high)
+    return ScaledImage(planes, low, high, 0.0 if planes.alpha is None else _opaque_level(sample[-1]))
 
 
 def _robust_range(values: Array) -> tuple[float, float]:
@@ -91,7 +97,12 @@ def _full_range(planes: Planes) -> tuple[Array, Array]:
     return np.nan_to_num(low, posinf=0), np.nan_to_num(high, neginf=0)
 
 
-def _transparency(alpha: Array) -> FloatImage:
-    """Transparent pixels are laid over white."""
-    opaque = 255 if alpha.dtype == np.uint8 else 65535 if alpha.dtype == np.uint16 else 1
-    return 1 - np.clip(alpha.astype(np.float32) / opaque, 0, 1)
+def _opaque_level(alpha: Array) -> float:
+    """Real alpha reaches the full scale of some type, or at least lies flat at its top."""
+    top = float(np.nan_to_num(alpha).max())
+    if top not in (1, 255, 65535) and np.mean(alpha == top) < _LEAST_OPAQUE_SHARE:
+        raise SketchEdgesError(
+            "The last channel should be transparency, but it looks like a picture. If these are all image channels, "
+            "set the channel axis to the last, or choose the channels to read."
+        )
+    return top

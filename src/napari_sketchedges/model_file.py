@@ -88,7 +88,7 @@ def save_model(model: Model, path: str | Path) -> None:
         "format": FORMAT,
         "title": model.title,
         "description": model.description,
-        "threshold": model.threshold,
+        "threshold": float(model.threshold),
         "input": asdict(model.input),
         "recipe": model.recipe.to_dict(),
         "typical": model.forest.typical,

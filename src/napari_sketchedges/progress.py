@@ -1,6 +1,6 @@
 """Reporting progress, and cancelling."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -24,7 +24,12 @@ def part(progress: Progress, start: float, stop: float) -> Progress:
 
 def track(items: Iterable[T], total: int, progress: Progress, step: str) -> Iterator[T]:
     """Yield the items, reporting before the first and after each."""
-    progress(0.0, step)
-    for done, item in enumerate(items, start=1):
-        yield item
-        progress(done / total, step)
+    try:
+        progress(0.0, step)
+        for done, item in enumerate(items, start=1):
+            yield item
+            progress(done / total, step)
+    finally:
+        # After a cancel, this is what stops a threaded map and waits for the calls in flight.
+        if isinstance(items, Generator):
+            items.close()

@@ -1,12 +1,18 @@
 """Choosing a recipe to suit the amount of annotation."""
 
+import warnings
 from collections.abc import Sequence
 from math import log
 
 import numpy as np
 
+from .annotations import Truth
+from .arrays import Window
+from .errors import SketchEdgesWarning
 from .examples import Example, split_in_two
+from .intensity import ScaledImage
 from .settings.recipe import BoosterSettings, ChannelSettings, ForestSettings, Recipe
+from .settings.training import TrainSettings
 
 _FEW, _MANY = 2_000, 200_000
 """Pixels of boundary in a few minutes' strokes, and in a data set of fully outlined images."""
@@ -14,6 +20,10 @@ _FEWEST_TO_BOOST = 40
 """Pixels of boundary in each fold."""
 _PREVIEW_AREA, _FULL_AREA = 600_000, 5_000_000
 """Pixels of image, over all orientations, for which channels are computed."""
+_MOST_PIXELS = 2**24
+"""Of grey image round the annotation. Each takes a few hundred bytes while training."""
+
+Crop = tuple[ScaledImage, Window, Truth]
 
 
 def choose_recipe(quality: str, examples: Sequence[Example]) -> Recipe:
@@ -80,6 +90,19 @@ def choose_recipe(quality: str, examples: Sequence[Example]) -> Recipe:
         tolerance=2.5,
     )
     return Recipe(channels=channels, forest=forest, booster=booster if can_boost else None)
+
+
+def affordable(crops: list[Crop], channels: int, settings: TrainSettings) -> list[Crop]:
+    """Keep a seeded draw of the annotated crops that fits in memory. Most annotations fit whole."""
+    budget = _MOST_PIXELS * 4 // (3 + channels) // (8 if settings.quality == "preview" else 1)
+    order = np.random.default_rng(settings.seed).permutation(len(crops))
+    areas = np.cumsum([crops[index][2].known.size for index in order])
+    kept = max(int(np.searchsorted(areas, budget, "right")), 1)
+    if kept < len(crops) and settings.quality != "preview":
+        share = areas[kept - 1] / areas[-1]
+        message = f"There is more annotation than fits in memory, so the model learnt from a random {share:.0%} of it."
+        warnings.warn(message, SketchEdgesWarning, stacklevel=3)
+    return [crops[index] for index in np.sort(order[:kept])]
 
 
 def boundary_pixels(examples: Sequence[Example]) -> int:

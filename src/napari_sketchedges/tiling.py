@@ -1,7 +1,6 @@
 """The one tiler: windows, halos, and running a local operation tile by tile."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from itertools import product
 from math import prod
 
@@ -73,7 +72,5 @@ def fill_by_tiles(
             output[within(part, window)] = np.reshape(values, shape_of(part))
 
     parts = tiles(window, tile)
-    # Closing waits for the tiles in flight, so that none writes after a cancel.
-    with closing(in_threads(fill, parts)) as filled:
-        for _ in track(filled, len(parts), progress, step):
-            pass
+    for _ in track(in_threads(fill, parts), len(parts), progress, step):
+        pass

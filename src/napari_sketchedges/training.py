@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 
+import numpy as np
+
 from .annotations import Truth, annotated_windows, check_painted
 from .arrays import ImageLike, Window
 from .edgels.training import train_booster
 from .errors import SketchEdgesError
 from .examples import Example, augment, split_in_two
 from .fingerprints import PROVENANCE_KEY, fingerprint_planes
+from .images import is_pyramid
 from .intensity import ScaledImage, scale_image
 from .missing import fill_missing
 from .model import Model, ModelInput
 from .polarity import with_bright_lines
 from .progress import Progress, part, silent, track
-from .recipes import boundary_pixels, choose_recipe
+from .recipes import affordable, boundary_pixels, choose_recipe
 from .settings.recipe import Recipe
 from .settings.training import KINDS, TrainSettings
 from .tokens.forest import Forest
@@ -55,12 +58,7 @@ def train(
     settings = settings or TrainSettings()
     if kind not in KINDS:
         raise SketchEdgesError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}.")
-    if not isinstance(images, list | tuple):
-        images, annotations = [images], [annotations]
-    if len(images) != len(annotations) or not len(images):
-        raise SketchEdgesError(
-            f"Training needs images with one annotation each, but got {len(images)} and {len(annotations)}."
-        )
+    images, annotations = _as_lists(images, annotations)
     scaled = [scale_image(image, channel_axis, channels) for image in images]
     expected = _common_input(scaled)
     pairs = track(zip(scaled, annotations, strict=True), len(scaled), part(progress, 0, 0.05), "Reading annotations")
@@ -72,7 +70,11 @@ def train(
         )
     ]
     check_painted([truth for *_, truth in annotated], kind)
+    if recipe is None:
+        annotated = affordable(annotated, expected.count, settings)
     examples = [_cut_example(*crop, expected.colour) for crop in annotated]
+    if not any(np.ptp(example.pixels, axis=(1, 2)).any() for example in examples):
+        raise SketchEdgesError("The image is blank or missing wherever it is annotated. Check the layer and channels.")
     if not (boundary := boundary_pixels(examples)):
         raise SketchEdgesError("The annotated boundaries all lie where the image is missing (NaN). Annotate elsewhere.")
     recipe = recipe or choose_recipe(settings.quality, examples)
@@ -124,6 +126,21 @@ def cross_fit(
         forest = train_forest(other, smaller, seed, part(progress, index / 2, (index + 1) / 2))
         held_out += [(example, forest) for example in augment(half, orientations, recipe.also_grey)]
     return held_out
+
+
+def _as_lists(images: ImageLike, annotations: ImageLike) -> tuple[Sequence[ImageLike], Sequence[ImageLike]]:
+    is_listed = isinstance(annotations, list | tuple)
+    if not isinstance(images, list | tuple) or (not is_listed and is_pyramid(images)):
+        return [images], [annotations]
+    if not is_listed:
+        # An array with one more axis than an image holds an annotation for each.
+        is_stacked = getattr(annotations, "ndim", 0) > 2 and len(annotations) == len(images)
+        annotations = list(annotations) if is_stacked else [annotations]
+    if len(images) != len(annotations) or not images:
+        raise SketchEdgesError(
+            f"Training needs images with one annotation each, but got {len(images)} and {len(annotations)}."
+        )
+    return images, annotations
 
 
 def _common_input(images: Sequence[ScaledImage]) -> ModelInput:

@@ -51,7 +51,7 @@ def test_results_stay_aligned_at_any_scale(scale):
     edges = se.detect_edges(np.clip(0.5 - distance, 0, 1), "fast", settings=se.DetectSettings(scale=scale))
     found = edges.thin > edges.threshold
     assert found.sum() > 500
-    assert np.abs(distance[found]).mean() < 0.4 + 0.15 * scale
+    assert np.abs(distance[found]).mean() < 0.5 * max(scale, 1), "half a pixel of the grid that the model sees"
     points = np.argwhere(found)
     centre = np.linalg.lstsq(np.c_[2 * points, np.ones(len(points))], (points**2).sum(axis=1))[0][:2]
     assert np.abs(centre - (140, 171)).max() < 0.3 * max(scale, 1)

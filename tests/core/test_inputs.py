@@ -163,3 +163,21 @@ def test_other_containers_equal_numpy(wrap):
 def test_what_is_not_an_image_is_refused(image, message):
     with pytest.raises(se.SketchEdgesError, match=message):
         se.detect_edges(image, "fast")
+
+
+@pytest.mark.parametrize("alpha", [0, 1, 255])
+def test_a_constant_fourth_channel_hides_nothing(alpha):
+    rgba = np.dstack([COLOUR, np.full(GREY.shape, alpha)]).astype(np.uint16)
+    assert_array_equal(probability(rgba), probability(COLOUR))
+
+
+def test_a_fourth_channel_that_is_a_picture_is_not_taken_for_alpha():
+    with pytest.raises(se.SketchEdgesError, match="channel axis"):
+        se.detect_edges(np.dstack([COLOUR, GREY]).astype(np.uint16) * 16, "fast")
+
+
+def test_masks_mean_missing_in_numpy_and_in_dask():
+    masked = np.ma.masked_array(GREY, np.indices(GREY.shape)[1] > 100)
+    expected = probability(np.where(masked.mask, np.float32("nan"), GREY))
+    assert_array_equal(probability(masked), expected)
+    assert_array_equal(probability(da.from_array(masked, 64)), expected)

@@ -61,3 +61,12 @@ def test_junctions_close_on_request():
     ]
     assert pieces[0] > 1, "plain suppression must leave a gap"
     assert pieces[1] == 1
+
+
+def test_a_filters_raw_response_keeps_its_contrast():
+    assert se.thin_edges(1.7 * np.eye(20)).max() == 1
+
+
+def test_a_colour_picture_is_no_edge_map():
+    with pytest.raises(se.SketchEdgesError, match="Take one channel"):
+        se.thin_edges(np.zeros((40, 50, 3)))

@@ -6,6 +6,7 @@ from skimage.segmentation import find_boundaries
 
 import napari_sketchedges as se
 from napari_sketchedges.examples import Example, split_in_two
+from napari_sketchedges.images import as_planes
 
 PREVIEW = se.TrainSettings(quality="preview")
 SIDE = 128
@@ -150,9 +151,26 @@ def test_the_folds_share_no_pixel_and_lose_none(count):
         ([IMAGE, IMAGE], [WALLS], "outlines", "got 2 and 1"),
         ([IMAGE, np.dstack([IMAGE] * 3)], [WALLS, WALLS], "outlines", "some have 1 and some 3"),
         ([IMAGE * np.nan], [WALLS], "outlines", "missing"),
+        ([0 * IMAGE], [WALLS], "outlines", "blank"),
+        ([IMAGE, IMAGE], WALLS, "outlines", "got 2 and 1"),
         ([IMAGE], [WALLS], "scribbles", "kind must be one of"),
     ],
 )
 def test_bad_input_says_what_to_do(images, annotations, kind, message):
     with pytest.raises(se.SketchEdgesError, match=message):
         se.train(images, annotations, kind)
+
+
+def test_annotation_past_the_memory_budget_is_sampled_with_a_warning(monkeypatch):
+    monkeypatch.setattr("napari_sketchedges.recipes._MOST_PIXELS", SIDE**2)
+    with pytest.warns(se.SketchEdgesWarning, match="25%"):
+        model = se.train([IMAGE] * 4, [LABELS] * 4, "regions", settings=se.TrainSettings(quality="fast"))
+    assert model.provenance["boundary_pixels"] < WALLS.sum()
+
+
+def test_a_stored_order_of_channels_holds_for_files_too():
+    image = five_channels(IMAGE, 2)[2:4]
+    model = se.train(image, strokes_for(WALLS), channel_axis=0, channels=[1, 0], settings=PREVIEW)
+    assert_array_equal(
+        se.detect_edges(as_planes(image, 0), model).thin, se.detect_edges(image, model, channel_axis=0).thin
+    )

@@ -24,6 +24,8 @@ class Option:
     def checked(self, name: str, value: Any) -> Any:
         """Return the value as a plain Python one, or say which rule it breaks."""
         kind = type(self.default)
+        if getattr(value, "shape", None) == ():  # A NumPy scalar.
+            value = value.item()
         accepted, wording = _KINDS[kind]
         if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
             raise SketchEdgesError(f"{name} must be {wording}, not {value!r}.")

@@ -87,6 +87,8 @@ class Recipe:
     either_polarity: bool = False
 
     def __post_init__(self) -> None:
+        if not isinstance(self.also_grey, bool) or not isinstance(self.either_polarity, bool):
+            raise SketchEdgesError("also_grey and either_polarity must each be true or false.")
         forest, shrink = self.forest, self.channels.shrink
         if not shrink <= forest.stride <= forest.output:
             raise SketchEdgesError(
