@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import ndimage as ndi
+from scipy.special import expit, logit
 
 from ..arrays import FloatImage, ImageLike
 from ..images import as_edge_map
@@ -11,6 +12,9 @@ from .contours import Contour, pixels_along, require_within
 
 UNGROUPED = 0.5
 """An edge on no contour is scored as if on one with this share of its own probability. Zero would lose recall."""
+CONTOUR_SHARE = 0.25
+"""Small, because the booster has already followed each edge for 32 pixels."""
+_SUREST = 0.9999
 
 
 def rescore_edges(thin: ImageLike, contours: Sequence[Contour]) -> FloatImage:
@@ -25,7 +29,7 @@ def rescore_edges(thin: ImageLike, contours: Sequence[Contour]) -> FloatImage:
     Returns
     -------
     float32 array
-        The geometric mean of each edge's own probability and its contour's score. No pixel is added or removed.
+        Each edge's own probability, blended in log-odds with its contour's score. No pixel is added or removed.
     """
     edges = as_edge_map(thin)
     require_within(contours, edges.shape)
@@ -34,4 +38,5 @@ def rescore_edges(thin: ImageLike, contours: Sequence[Contour]) -> FloatImage:
         support[contour.plane][pixels_along(contour)] = contour.score
     # A smooth contour may pass beside one of its own pixels.
     support = ndi.maximum_filter(support, 3, axes=(-2, -1))
-    return np.sqrt(edges * np.maximum(support, UNGROUPED * edges))
+    own, contour = (logit(np.minimum(values, _SUREST)) for values in (edges, np.maximum(support, UNGROUPED * edges)))
+    return expit((1 - CONTOUR_SHARE) * own + CONTOUR_SHARE * contour) * (edges > 0)
