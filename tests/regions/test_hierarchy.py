@@ -27,8 +27,7 @@ def tissue(across, cells=6, spacing=(1, 1), seed=0):
         values = ndi.gaussian_filter(rng.normal(size=to_wall.shape), sigma / np.array(spacing))
         return values / values.std()
 
-    # A short wall may lie wholly in a weak stretch, which must then be above the default of `merge`.
-    walls = np.exp(-((to_wall / 1.5) ** 2)) * np.clip(0.75 + 0.15 * noise(4), 0.5, 1)
+    walls = np.exp(-((to_wall / 1.5) ** 2)) * np.clip(0.75 + 0.15 * noise(4), 0.2, 1)
     return nearest[..., 0] + 1, np.maximum(walls, np.clip(0.06 * noise(2), 0, 0.3)).astype(np.float32)
 
 

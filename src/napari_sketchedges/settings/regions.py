@@ -10,7 +10,7 @@ class RegionSettings(Settings):
     """Where the hierarchy of regions is cut."""
 
     merge: float = option(
-        0.45,
+        0.4,
         "From fine to coarse: neighbours merge where the wall between them is weaker.",
         min=0.0,
         max=1.0,
