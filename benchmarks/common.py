@@ -16,11 +16,11 @@ from typing import NamedTuple
 import imageio.v3 as iio
 from skimage.morphology import skeletonize
 
-from napari_sketchedges.arrays import Array, Mask
+from napari_sketchedges.core.arrays import Array, Mask
+from napari_sketchedges.core.settings.evaluation import EvaluateSettings
+from napari_sketchedges.edges.model import Model
 from napari_sketchedges.evaluation import Scores, evaluate
 from napari_sketchedges.io.datasets import read_annotation
-from napari_sketchedges.model import Model
-from napari_sketchedges.settings.evaluation import EvaluateSettings
 
 SHARED = Path(os.environ.get("SKETCHEDGES_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 DATA = SHARED / "data"

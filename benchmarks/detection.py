@@ -14,7 +14,7 @@ from scipy import ndimage as ndi
 from skimage import color, filters
 
 import napari_sketchedges as se
-from napari_sketchedges.arrays import Array
+from napari_sketchedges.core.arrays import Array
 
 from .common import learnt_from_val, load_bsds, load_peer, load_task, measure, print_table, score_task
 

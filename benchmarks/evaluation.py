@@ -5,8 +5,8 @@ from pathlib import Path
 
 import imageio.v3 as iio
 
+from napari_sketchedges.core.settings.evaluation import EvaluateSettings
 from napari_sketchedges.evaluation import Scores, evaluate
-from napari_sketchedges.settings.evaluation import EvaluateSettings
 
 from .common import DATA, existing, print_table, read_people
 

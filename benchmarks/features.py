@@ -14,8 +14,8 @@ import tifffile
 from scipy import ndimage as ndi
 
 import napari_sketchedges as se
-from napari_sketchedges.model_file import SUFFIX
-from napari_sketchedges.settings.detection import BUNDLED_MODELS
+from napari_sketchedges.core.settings.detection import BUNDLED_MODELS
+from napari_sketchedges.edges.model_file import SUFFIX
 from napari_sketchedges.synthetic import generate_cells
 
 from .common import DATA, bsds_names, measure, print_table
@@ -53,7 +53,10 @@ def jobs(side: int, folder: Path) -> dict[str, Job]:
         found[f"Train, {kind} on 128×128"] = partial(se.train, image, annotation, kind), train
     evaluate = partial(se.evaluate, [edges.thin], [[walls]], settings=se.EvaluateSettings(tolerance_px=3.0))
     found["Evaluate"] = evaluate, ["evaluate", folder / "thin", folder / "walls", "--tolerance-px", 3]
-    found["Load `accurate`"] = partial(se.load_model, Path(se.__file__).with_name("models") / f"accurate{SUFFIX}"), None
+    found["Load `accurate`"] = (
+        partial(se.load_model, Path(se.__file__).with_name("edges") / "models" / f"accurate{SUFFIX}"),
+        None,
+    )
     return found
 
 

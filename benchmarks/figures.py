@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from skimage import draw
 
-from napari_sketchedges.arrays import Array, FloatImage
+from napari_sketchedges.core.arrays import Array, FloatImage
 
 
 def draw_curve(canvas: FloatImage, points: Array, strength: float) -> None:

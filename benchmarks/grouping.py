@@ -13,7 +13,7 @@ from skimage import data, draw, filters, morphology, segmentation
 from skimage import measure as regions
 
 import napari_sketchedges as se
-from napari_sketchedges.arrays import Array
+from napari_sketchedges.core.arrays import Array
 
 from .common import learnt_from_val, load_bsds, measure, print_table
 from .figures import broken_circle, honeycomb, mosaic

@@ -18,7 +18,7 @@ from distributed import LocalCluster
 from skimage import color, data
 
 import napari_sketchedges as se
-from napari_sketchedges.arrays import Array
+from napari_sketchedges.core.arrays import Array
 from napari_sketchedges.io.images import read_image
 
 from .common import DATA, bsds_names, measure, print_table

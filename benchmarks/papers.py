@@ -11,15 +11,15 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 import napari_sketchedges as se
-from napari_sketchedges.edgels.candidates import find_candidates
-from napari_sketchedges.edgels.training import train_booster
+from napari_sketchedges.core.image.intensity import scale_image
+from napari_sketchedges.core.progress import silent
+from napari_sketchedges.core.threads import in_threads
+from napari_sketchedges.core.tiling import whole
+from napari_sketchedges.edges.edgels.candidates import find_candidates
+from napari_sketchedges.edges.edgels.training import train_booster
+from napari_sketchedges.edges.examples import Example
+from napari_sketchedges.edges.training.pipeline import cross_fit
 from napari_sketchedges.evaluation.plot import draw_curves
-from napari_sketchedges.examples import Example
-from napari_sketchedges.intensity import scale_image
-from napari_sketchedges.progress import silent
-from napari_sketchedges.threads import in_threads
-from napari_sketchedges.tiling import whole
-from napari_sketchedges.training import cross_fit
 
 from .common import load_bsds, print_table
 from .models.photographs import ACCURATE

@@ -9,7 +9,7 @@ from scipy import ndimage as ndi
 from skimage import filters, metrics, morphology, segmentation
 
 import napari_sketchedges as se
-from napari_sketchedges.arrays import Array, Mask
+from napari_sketchedges.core.arrays import Array, Mask
 from napari_sketchedges.regions import region_hierarchy
 
 from .common import Task, load_task, measure, print_table

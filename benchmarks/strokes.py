@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from scipy import ndimage as ndi
 
 import napari_sketchedges as se
-from napari_sketchedges.arrays import Array
+from napari_sketchedges.core.arrays import Array
 
 from .common import TASKS, Task, load_peer, load_task, print_table, score_task
 

@@ -23,7 +23,7 @@ from qtpy.QtWidgets import QApplication
 from skimage import data
 
 import napari_sketchedges as se
-from napari_sketchedges.arrays import Array
+from napari_sketchedges.core.arrays import Array
 from napari_sketchedges.synthetic import generate_cells
 from napari_sketchedges.widgets.launch import PLUGIN, open_viewer
 

@@ -16,7 +16,7 @@ from qtpy.QtTest import QTest
 from scipy import ndimage as ndi
 from skimage.draw import line
 
-from napari_sketchedges.arrays import Array
+from napari_sketchedges.core.arrays import Array
 from napari_sketchedges.synthetic import sample_cells
 from napari_sketchedges.widgets.launch import PLUGIN, open_viewer
 

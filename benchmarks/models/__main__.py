@@ -12,11 +12,11 @@ from rich.progress import Progress
 from threadpoolctl import threadpool_limits
 
 import napari_sketchedges as se
-from napari_sketchedges.model_file import SUFFIX
+from napari_sketchedges.edges.model_file import SUFFIX
 
 from . import membranes, photographs
 
-BUNDLED = Path(se.__file__).with_name("models")
+BUNDLED = Path(se.__file__).with_name("edges") / "models"
 BSDS = "BSDS500 {} (Arbeláez, Maire, Fowlkes and Malik, 2011), which is for research use"
 CARDS = {
     "accurate": {

@@ -1,9 +1,9 @@
 """The recipe of `membranes`, and its training images, which are all synthetic."""
 
 import napari_sketchedges as se
-from napari_sketchedges.arrays import Array, Mask
+from napari_sketchedges.core.arrays import Array, Mask
+from napari_sketchedges.core.threads import in_threads
 from napari_sketchedges.synthetic import generate_cells
-from napari_sketchedges.threads import in_threads
 
 IMAGES = 900
 MEMBRANES = se.Recipe(

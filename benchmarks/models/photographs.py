@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 import napari_sketchedges as se
-from napari_sketchedges.arrays import Array, Mask
-from napari_sketchedges.skeleton import skeleton
+from napari_sketchedges.core.arrays import Array, Mask
+from napari_sketchedges.core.thinning.skeleton import skeleton
 
 from ..common import load_bsds
 

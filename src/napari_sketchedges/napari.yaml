@@ -6,49 +6,49 @@ categories: [Segmentation, Image Processing, Annotation, Measurement]
 contributions:
   commands:
     - id: napari-sketchedges.workbench
-      python_name: napari_sketchedges.widgets.workbench:Workbench
+      python_name: napari_sketchedges.widgets.docks.workbench:Workbench
       title: All steps
     - id: napari-sketchedges.detect
-      python_name: napari_sketchedges.widgets.detect:DetectWidget
+      python_name: napari_sketchedges.widgets.docks.detect:DetectWidget
       title: Detect
     - id: napari-sketchedges.thin
-      python_name: napari_sketchedges.widgets.thin:ThinWidget
+      python_name: napari_sketchedges.widgets.docks.thin:ThinWidget
       title: Thin edges
     - id: napari-sketchedges.contours
-      python_name: napari_sketchedges.widgets.contours:ContoursWidget
+      python_name: napari_sketchedges.widgets.docks.contours:ContoursWidget
       title: Group contours
     - id: napari-sketchedges.regions
-      python_name: napari_sketchedges.widgets.regions:RegionsWidget
+      python_name: napari_sketchedges.widgets.docks.regions:RegionsWidget
       title: Regions
     - id: napari-sketchedges.train
-      python_name: napari_sketchedges.widgets.train:TrainWidget
+      python_name: napari_sketchedges.widgets.docks.train:TrainWidget
       title: Train
     - id: napari-sketchedges.evaluate
-      python_name: napari_sketchedges.widgets.evaluate:EvaluateWidget
+      python_name: napari_sketchedges.widgets.docks.evaluate:EvaluateWidget
       title: Evaluate
     - id: napari-sketchedges.batch
-      python_name: napari_sketchedges.widgets.batch:BatchWidget
+      python_name: napari_sketchedges.widgets.docks.batch:BatchWidget
       title: Batch
     - id: napari-sketchedges.read
-      python_name: napari_sketchedges.widgets.readers:get_reader
+      python_name: napari_sketchedges.widgets.hooks.readers:get_reader
       title: Open an image, a folder of annotations or a model
     - id: napari-sketchedges.write_contours
-      python_name: napari_sketchedges.widgets.writers:write_shapes
+      python_name: napari_sketchedges.widgets.hooks.writers:write_shapes
       title: Save shapes as contours
     - id: napari-sketchedges.sample_coffee
-      python_name: napari_sketchedges.widgets.samples:coffee
+      python_name: napari_sketchedges.widgets.hooks.samples:coffee
       title: Open the sample coffee
     - id: napari-sketchedges.sample_astronaut
-      python_name: napari_sketchedges.widgets.samples:astronaut
+      python_name: napari_sketchedges.widgets.hooks.samples:astronaut
       title: Open the sample astronaut
     - id: napari-sketchedges.sample_coins
-      python_name: napari_sketchedges.widgets.samples:coins
+      python_name: napari_sketchedges.widgets.hooks.samples:coins
       title: Open the sample coins
     - id: napari-sketchedges.sample_gravel
-      python_name: napari_sketchedges.widgets.samples:gravel
+      python_name: napari_sketchedges.widgets.hooks.samples:gravel
       title: Open the sample gravel
     - id: napari-sketchedges.sample_synthetic_cells
-      python_name: napari_sketchedges.widgets.samples:synthetic_cells
+      python_name: napari_sketchedges.widgets.hooks.samples:synthetic_cells
       title: Open the sample synthetic cells
 
   widgets:

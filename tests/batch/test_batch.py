@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import napari_sketchedges as se
 from napari_sketchedges.batch import local, products, run_batch
+from napari_sketchedges.core.settings.batch import BatchSettings
 from napari_sketchedges.io.images import read_image
-from napari_sketchedges.settings.batch import BatchSettings
 
 
 def names(folder):

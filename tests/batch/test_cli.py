@@ -15,10 +15,10 @@ import napari_sketchedges as se
 from napari_sketchedges import batch
 from napari_sketchedges.cli import main
 from napari_sketchedges.cli.terminal import running
+from napari_sketchedges.core.settings.detection import BUNDLED_MODELS, DEFAULT_MODEL
+from napari_sketchedges.core.settings.options import Settings
 from napari_sketchedges.io.datasets import Dataset, write_dataset
 from napari_sketchedges.io.images import read_image
-from napari_sketchedges.settings.detection import BUNDLED_MODELS, DEFAULT_MODEL
-from napari_sketchedges.settings.options import Settings
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ from numpy.testing import assert_allclose
 import napari_sketchedges as se
 from napari_sketchedges.batch import cluster, run_batch
 from napari_sketchedges.cli import main
+from napari_sketchedges.core.settings.batch import BatchSettings
 from napari_sketchedges.io.images import read_image
-from napari_sketchedges.settings.batch import BatchSettings
 
 LOOPBACK = {
     "host": "127.0.0.1",
@@ -42,7 +42,7 @@ def large(coins):
 
 def test_files_are_spread_and_the_model_reaches_each_worker_once(client, photos, out, tmp_path, capsys):
     def count_arrivals():
-        from napari_sketchedges.model import Model
+        from napari_sketchedges.edges.model import Model
 
         def restore(model, state):
             Model.arrivals += 1
@@ -51,7 +51,7 @@ def test_files_are_spread_and_the_model_reaches_each_worker_once(client, photos,
         Model.arrivals, Model.__setstate__ = 0, restore
 
     def arrivals():
-        from napari_sketchedges.model import Model
+        from napari_sketchedges.edges.model import Model
 
         return Model.arrivals
 

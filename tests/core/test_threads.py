@@ -4,9 +4,9 @@ import time
 import numpy as np
 import pytest
 
-from napari_sketchedges.progress import Cancelled
-from napari_sketchedges.threads import in_threads
-from napari_sketchedges.tiling import fill_by_tiles, whole
+from napari_sketchedges.core.progress import Cancelled
+from napari_sketchedges.core.threads import in_threads
+from napari_sketchedges.core.tiling import fill_by_tiles, whole
 
 
 def test_nested_maps_keep_their_order_and_do_not_deadlock():

@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage as ndi
 
 from napari_sketchedges.annotations import Truth
-from napari_sketchedges.errors import SketchEdgesError
+from napari_sketchedges.core.errors import SketchEdgesError
+from napari_sketchedges.core.settings.evaluation import EvaluateSettings
 from napari_sketchedges.evaluation import FALSE_ALARM, HIT, MISS, evaluate, match_map
 from napari_sketchedges.io.datasets import pair_files, read_annotation
 from napari_sketchedges.io.scores import write_image_scores_csv, write_scores_csv, write_scores_plot
-from napari_sketchedges.settings.evaluation import EvaluateSettings
 
 NEAR = EvaluateSettings(tolerance_px=2, thresholds=9)
 

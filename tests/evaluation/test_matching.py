@@ -4,7 +4,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 from scipy.spatial.distance import cdist
 
-from napari_sketchedges.errors import SketchEdgesError
+from napari_sketchedges.core.errors import SketchEdgesError
 from napari_sketchedges.evaluation.matching import match_pixels
 
 

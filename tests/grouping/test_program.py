@@ -8,6 +8,7 @@ from skimage import data, filters
 
 from benchmarks.figures import broken_circle, honeycomb
 from napari_sketchedges import SketchEdgesError, group_contours, thin_edges
+from napari_sketchedges.core.settings.grouping import GroupSettings
 from napari_sketchedges.grouping import extraction
 from napari_sketchedges.grouping.chains import link_chains
 from napari_sketchedges.grouping.extraction import extract_cycles, link_to_cut
@@ -15,7 +16,6 @@ from napari_sketchedges.grouping.graph import Graph, build_graph, elastica, high
 from napari_sketchedges.grouping.program import cheapest_cycle
 from napari_sketchedges.grouping.screening import Cluster, Screen
 from napari_sketchedges.grouping.segments import fit_segments
-from napari_sketchedges.settings.grouping import GroupSettings
 
 HIGHEST = highest_cost(GroupSettings())
 

@@ -15,7 +15,7 @@ if not HAS_DISPLAY:
 
 @pytest.fixture(autouse=True)
 def _library_of_bundled_models_only():
-    from napari_sketchedges.widgets.library import LIBRARY
+    from napari_sketchedges.widgets.controls.library import LIBRARY
 
     LIBRARY.own.clear()
     LIBRARY.last_trained = None

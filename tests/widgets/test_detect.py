@@ -7,12 +7,12 @@ from napari.layers import Image, Labels, Shapes
 from numpy.testing import assert_allclose, assert_array_equal
 
 import napari_sketchedges as se
-from napari_sketchedges.detection import Detector
-from napari_sketchedges.widgets.detect import DetectWidget
-from napari_sketchedges.widgets.frames import Frame
-from napari_sketchedges.widgets.library import LIBRARY
-from napari_sketchedges.widgets.pickers import PLANE, RECTANGLE, VIEW
-from napari_sketchedges.widgets.thin import ThinWidget
+from napari_sketchedges.edges.detection.detector import Detector
+from napari_sketchedges.widgets.controls.library import LIBRARY
+from napari_sketchedges.widgets.controls.pickers import PLANE, RECTANGLE, VIEW
+from napari_sketchedges.widgets.docks.detect import DetectWidget
+from napari_sketchedges.widgets.docks.thin import ThinWidget
+from napari_sketchedges.widgets.layers.frames import Frame
 
 
 @pytest.fixture(scope="module")

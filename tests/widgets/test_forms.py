@@ -3,11 +3,11 @@ import pkgutil
 
 import pytest
 
-from napari_sketchedges import settings
-from napari_sketchedges.settings.evaluation import EvaluateSettings
-from napari_sketchedges.settings.options import Settings
-from napari_sketchedges.settings.regions import RegionSettings
-from napari_sketchedges.widgets.forms import Form
+from napari_sketchedges.core import settings
+from napari_sketchedges.core.settings.evaluation import EvaluateSettings
+from napari_sketchedges.core.settings.options import Settings
+from napari_sketchedges.core.settings.regions import RegionSettings
+from napari_sketchedges.widgets.controls.forms import Form
 
 for module in pkgutil.iter_modules(settings.__path__):
     importlib.import_module(f"{settings.__name__}.{module.name}")

@@ -7,7 +7,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QWidget
 
 from napari_sketchedges import SketchEdgesError, SketchEdgesWarning
-from napari_sketchedges.widgets.panel import Panel
+from napari_sketchedges.widgets.controls.panel import Panel
 
 
 @pytest.fixture

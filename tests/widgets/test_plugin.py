@@ -15,10 +15,10 @@ from qtpy.QtOpenGLWidgets import QOpenGLWidget
 import napari_sketchedges as se
 from napari_sketchedges.io.images import read_image
 from napari_sketchedges.widgets import launch
-from napari_sketchedges.widgets.batch import BatchWidget
-from napari_sketchedges.widgets.detect import DetectWidget
-from napari_sketchedges.widgets.library import LIBRARY
-from napari_sketchedges.widgets.workbench import STEPS
+from napari_sketchedges.widgets.controls.library import LIBRARY
+from napari_sketchedges.widgets.docks.batch import BatchWidget
+from napari_sketchedges.widgets.docks.detect import DetectWidget
+from napari_sketchedges.widgets.docks.workbench import STEPS
 
 PLUGIN = "napari-sketchedges"
 

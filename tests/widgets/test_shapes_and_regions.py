@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import napari_sketchedges as se
 from napari_sketchedges.grouping import contour_labels
-from napari_sketchedges.widgets.contours import ContoursWidget
-from napari_sketchedges.widgets.detect import DetectWidget
-from napari_sketchedges.widgets.pickers import PLANE, RECTANGLE
-from napari_sketchedges.widgets.regions import RegionsWidget
+from napari_sketchedges.widgets.controls.pickers import PLANE, RECTANGLE
+from napari_sketchedges.widgets.docks.contours import ContoursWidget
+from napari_sketchedges.widgets.docks.detect import DetectWidget
+from napari_sketchedges.widgets.docks.regions import RegionsWidget
 
 
 @pytest.fixture(scope="module")

@@ -6,15 +6,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import napari_sketchedges as se
-from napari_sketchedges.fingerprints import was_trained_on
-from napari_sketchedges.images import as_planes
+from napari_sketchedges.core.image.planes import as_planes
+from napari_sketchedges.edges.training.fingerprints import was_trained_on
 from napari_sketchedges.io.datasets import read_dataset
-from napari_sketchedges.widgets.annotating import pairs
-from napari_sketchedges.widgets.contours import ContoursWidget
-from napari_sketchedges.widgets.detect import DetectWidget
-from napari_sketchedges.widgets.evaluate import EvaluateWidget
-from napari_sketchedges.widgets.library import LIBRARY
-from napari_sketchedges.widgets.train import TrainWidget
+from napari_sketchedges.widgets.controls.library import LIBRARY
+from napari_sketchedges.widgets.docks.contours import ContoursWidget
+from napari_sketchedges.widgets.docks.detect import DetectWidget
+from napari_sketchedges.widgets.docks.evaluate import EvaluateWidget
+from napari_sketchedges.widgets.docks.train import TrainWidget
+from napari_sketchedges.widgets.layers.annotating import pairs
 
 QUICK = se.TrainSettings(quality="preview")
 

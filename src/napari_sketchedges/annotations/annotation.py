@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, ImageLike, Window
-from ..errors import SketchEdgesError
-from ..images import as_array
-from ..settings.training import BOUNDARY, KINDS, NOT_BOUNDARY
-from ..tiling import shape_of, whole, with_halo, within
+from ..core.arrays import Array, ImageLike, Window
+from ..core.errors import SketchEdgesError
+from ..core.image.planes import as_array
+from ..core.settings.training import BOUNDARY, KINDS, NOT_BOUNDARY
+from ..core.tiling import shape_of, whole, with_halo, within
 from .kinds import READERS
 from .lines import enclosed
 from .truth import Truth

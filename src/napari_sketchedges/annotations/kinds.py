@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import ndimage as ndi
 
-from ..arrays import Array, Mask
-from ..errors import SketchEdgesError
-from ..settings.training import BOUNDARY, NOT_BOUNDARY
+from ..core.arrays import Array, Mask
+from ..core.errors import SketchEdgesError
+from ..core.settings.training import BOUNDARY, NOT_BOUNDARY
 from .lines import centre_line, flanks, without_pinholes
 
 GAP_RADIUS = 3

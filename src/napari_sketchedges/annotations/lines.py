@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage as ndi
 from scipy.spatial import KDTree
 
-from ..arrays import Array, Mask
-from ..skeleton import skeleton
+from ..core.arrays import Array, Mask
+from ..core.thinning.skeleton import skeleton
 
 FLANK_BEYOND_RIM = 4.0
 """How far a flank reaches past the rim of a thick line, in pixels."""

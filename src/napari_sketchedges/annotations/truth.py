@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..arrays import Mask, Window
-from ..errors import SketchEdgesError
+from ..core.arrays import Mask, Window
+from ..core.errors import SketchEdgesError
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Window
-from ..errors import SketchEdgesError, SketchEdgesWarning
-from ..tiling import tiles, whole, within
+from ..core.arrays import Array, Window
+from ..core.errors import SketchEdgesError, SketchEdgesWarning
+from ..core.tiling import tiles, whole, within
 from .annotation import Annotation
 from .lines import flank_reach
 from .truth import Truth

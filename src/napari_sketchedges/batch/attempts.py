@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ..errors import SketchEdgesError
-from ..fingerprints import was_trained_on
+from ..core.errors import SketchEdgesError
+from ..core.progress import Cancelled, Progress, silent
+from ..core.tiling import tiles, whole
+from ..edges.training.fingerprints import was_trained_on
 from ..io.images import MAX_EAGER_BYTES, ImageFile
-from ..progress import Cancelled, Progress, silent
-from ..tiling import tiles, whole
 from .job import Job
 from .products import Fill, make_products
 from .records import Record

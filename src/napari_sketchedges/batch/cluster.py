@@ -9,14 +9,14 @@ from uuid import uuid4
 
 from distributed import Client, Future, WorkerPlugin, get_worker
 
-from ..arrays import Window
-from ..detection import Detector
-from ..errors import SketchEdgesError
-from ..images import is_lazy
-from ..intensity import ScaledImage
+from ..core.arrays import Window
+from ..core.errors import SketchEdgesError
+from ..core.image.intensity import ScaledImage
+from ..core.image.planes import is_lazy
+from ..core.progress import Progress
+from ..core.tiling import tiles, whole
+from ..edges.detection.detector import Detector
 from ..io.images import MAX_EAGER_BYTES
-from ..progress import Progress
-from ..tiling import tiles, whole
 from .attempts import SMALL_BYTES, Item, Outcome, attempt, failure, step_of
 from .job import Job
 from .products import Maps, block_shape, detect_block

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import SketchEdgesError
+from ..core.errors import SketchEdgesError
+from ..core.settings.batch import BatchSettings
+from ..core.settings.detection import DetectSettings
+from ..core.settings.grouping import ContourFilter, GroupSettings
+from ..core.settings.regions import RegionSettings
+from ..edges.model import Model
 from ..io.geometry import MICRON, calibrated
 from ..io.images import ImageFile, read_image
-from ..model import Model
-from ..settings.batch import BatchSettings
-from ..settings.detection import DetectSettings
-from ..settings.grouping import ContourFilter, GroupSettings
-from ..settings.regions import RegionSettings
 
 
 @dataclass(frozen=True)

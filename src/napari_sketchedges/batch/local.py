@@ -4,9 +4,9 @@ import threading
 from collections.abc import Sequence
 from contextlib import closing
 
+from ..core.progress import Cancelled, Progress
+from ..core.threads import in_threads
 from ..io.images import ImageFile
-from ..progress import Cancelled, Progress
-from ..threads import in_threads
 from .attempts import SMALL_BYTES, Item, Outcome, attempt, step_of
 from .job import Job
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import FloatImage, ImageLike, Window
-from ..detection import Detector
-from ..errors import SketchEdgesError
-from ..images import MAX_PIXELS_IN_MEMORY
+from ..core.arrays import FloatImage, ImageLike, Window
+from ..core.errors import SketchEdgesError
+from ..core.image.planes import MAX_PIXELS_IN_MEMORY
+from ..core.progress import Progress, part
+from ..core.tiling import fill_by_tiles, whole
+from ..edges.detection.detector import Detector
 from ..io.geometry import CHUNK
 from ..io.images import ImageFile, new_image, write_image
-from ..progress import Progress, part
-from ..tiling import fill_by_tiles, whole
 from .job import Job
 
 MAX_UNSTREAMED_PIXELS = 2**25
@@ -106,7 +106,7 @@ def _detect_whole(job: Job, file: ImageFile, progress: Progress) -> dict[str, Fl
     if not job.detect.volume:
         edges = _detector(job, file).detect(progress=progress)
         return {"edges": edges.thin, "probability": edges.probability}
-    from ..volumes import detect_volume
+    from ..edges.detection.volumes import detect_volume
 
     depth, detector = _depth_axis(file), _detector(job, file)
     if depth != len(detector.shape) - 3:

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ..atomic import SCRATCH_PREFIX, atomic_path
-from ..errors import SketchEdgesError
+from ..core.atomic import SCRATCH_PREFIX, atomic_path
+from ..core.errors import SketchEdgesError
 from .job import Job
 
 RECORD_ENDING = "_sketchedges.json"

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from ..errors import SketchEdgesError
+from ..core.errors import SketchEdgesError
+from ..core.progress import Progress, silent
+from ..core.settings.batch import BatchSettings
+from ..core.settings.detection import DEFAULT_MODEL, DetectSettings
+from ..core.settings.grouping import ContourFilter, GroupSettings
+from ..core.settings.regions import RegionSettings
+from ..edges.model import Model
+from ..edges.model_file import load_model
 from ..io.images import find_images
-from ..model import Model
-from ..model_file import load_model
-from ..progress import Progress, silent
-from ..settings.batch import BatchSettings
-from ..settings.detection import DEFAULT_MODEL, DetectSettings
-from ..settings.grouping import ContourFilter, GroupSettings
-from ..settings.regions import RegionSettings
 from .attempts import Item, Outcome
 from .job import Job
 from .local import run_here

@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from ..annotations import Annotation
-from ..arrays import Array
-from ..errors import SketchEdgesError, SketchEdgesWarning
+from ..core.arrays import Array
+from ..core.errors import SketchEdgesError, SketchEdgesWarning
+from ..core.image.edge_maps import as_edge_map
+from ..core.progress import Progress, part, silent, track
+from ..core.settings.evaluation import EvaluateSettings
+from ..core.thinning.nms import thin_edges
+from ..core.tiling import tiles, whole
 from ..evaluation import Scores, evaluate
-from ..images import as_edge_map
 from ..io.datasets import pair_files, read_annotation
 from ..io.images import read_image
-from ..nms import thin_edges
-from ..progress import Progress, part, silent, track
-from ..settings.evaluation import EvaluateSettings
-from ..tiling import tiles, whole
 from .records import is_from_training_image
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
-from ..errors import SketchEdgesError
-from ..progress import Cancelled
-from ..settings.detection import BUNDLED_MODELS, DEFAULT_MODEL
+from ..core.errors import SketchEdgesError
+from ..core.progress import Cancelled
+from ..core.settings.detection import BUNDLED_MODELS, DEFAULT_MODEL
 from .detect import detect
 from .evaluate import evaluate
 from .flags import with_flags
@@ -66,7 +66,7 @@ def models(*names: str) -> None:
     """
     import json
 
-    from ..model_file import describe_model
+    from ..edges.model_file import describe_model
 
     for name in names:
         print(json.dumps(describe_model(name), indent=2, ensure_ascii=False))

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ..settings.batch import BatchSettings
-from ..settings.detection import DEFAULT_MODEL, DetectSettings
-from ..settings.grouping import ContourFilter, GroupSettings
-from ..settings.regions import RegionSettings
+from ..core.settings.batch import BatchSettings
+from ..core.settings.detection import DEFAULT_MODEL, DetectSettings
+from ..core.settings.grouping import ContourFilter, GroupSettings
+from ..core.settings.regions import RegionSettings
 from .flags import ChannelAxis, Channels
 from .terminal import running, say
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ..settings.evaluation import EvaluateSettings
-from ..settings.training import Kind
+from ..core.settings.evaluation import EvaluateSettings
+from ..core.settings.training import Kind
 from .flags import require_new
 from .terminal import running
 

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-from ..errors import SketchEdgesError
-from ..settings.options import Option, Settings
+from ..core.errors import SketchEdgesError
+from ..core.settings.options import Option, Settings
 
 ChannelAxis = Annotated[
     int | None, Parameter(help="The axis of the channels, counted from 0, where the files do not name their axes.")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from ..progress import Cancelled, Progress
+from ..core.progress import Cancelled, Progress
 
 SECONDS_BETWEEN_LINES = 10.0
 

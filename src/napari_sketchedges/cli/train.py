@@ -7,10 +7,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ..errors import SketchEdgesError
-from ..progress import part
-from ..settings.recipe import Recipe
-from ..settings.training import Kind, TrainSettings
+from ..core.errors import SketchEdgesError
+from ..core.progress import part
+from ..core.settings.recipe import Recipe
+from ..core.settings.training import Kind, TrainSettings
 from .flags import ChannelAxis, Channels, require_new
 from .terminal import running
 
@@ -51,8 +51,8 @@ def train(
     overwrite
         Replace the model file if it exists.
     """
+    from ..edges.model_file import SUFFIX, save_model
     from ..io.datasets import read_dataset
-    from ..model_file import SUFFIX, save_model
 
     path = output if output.suffix or output.is_dir() else output.with_suffix(SUFFIX)
     require_new(overwrite, path)
@@ -64,7 +64,7 @@ def train(
         dataset = replace(
             dataset, channels=channels or dataset.channels, complete=settings.complete or dataset.complete
         )
-        from .. import training  # Slow to import, so mistakes are reported first.
+        from ..edges.training import pipeline as training  # Slow to import, so mistakes are reported first.
 
         model = training.train(
             dataset.planes(),

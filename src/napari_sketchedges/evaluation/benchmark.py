@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ..annotations import Truth
-from ..arrays import Array, ByteImage, FloatImage, ImageLike
-from ..errors import SketchEdgesError
-from ..images import as_array
-from ..progress import Progress, silent, track
-from ..settings.evaluation import EvaluateSettings
-from ..skeleton import skeleton, thin_points
-from ..threads import in_threads
+from ..core.arrays import Array, ByteImage, FloatImage, ImageLike
+from ..core.errors import SketchEdgesError
+from ..core.image.planes import as_array
+from ..core.progress import Progress, silent, track
+from ..core.settings.evaluation import EvaluateSettings
+from ..core.thinning.skeleton import skeleton, thin_points
+from ..core.threads import in_threads
 from .cases import Case, list_cases
 from .matching import Pairs, match_pixels
 from .scores import Scores

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..annotations import Annotation, Truth
-from ..arrays import FloatImage, ImageLike
-from ..errors import SketchEdgesError
-from ..images import as_array, as_edge_map
-from ..tiling import whole
+from ..core.arrays import FloatImage, ImageLike
+from ..core.errors import SketchEdgesError
+from ..core.image.edge_maps import as_edge_map
+from ..core.image.planes import as_array
+from ..core.tiling import whole
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Array, Mask
-from ..errors import SketchEdgesError
-from ..threads import kernel
+from ..core.arrays import Array, Mask
+from ..core.errors import SketchEdgesError
+from ..core.threads import kernel
 
 MAX_LOOKUPS = 2**30
 MAX_PAIRS = 2**27

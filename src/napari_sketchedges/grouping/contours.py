@@ -7,11 +7,11 @@ from math import exp
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import SketchEdgesError
-from ..images import require_fits_in_memory
-from ..measuring import plane_columns
-from ..settings.grouping import ContourFilter
+from ..core.arrays import Array
+from ..core.errors import SketchEdgesError
+from ..core.image.measuring import plane_columns
+from ..core.image.planes import require_fits_in_memory
+from ..core.settings.grouping import ContourFilter
 
 MEASUREMENTS = ("score", "cost", "length", "bridged", "area")
 

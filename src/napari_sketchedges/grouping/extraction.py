@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..progress import Progress, silent
+from ..core.progress import Progress, silent
 from .graph import Graph
 from .program import Cycle, cheapest_cycle
 from .screening import Cluster, Screen

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import SketchEdgesError
-from ..settings.grouping import GroupSettings
-from ..threads import kernel
+from ..core.arrays import Array
+from ..core.errors import SketchEdgesError
+from ..core.settings.grouping import GroupSettings
+from ..core.threads import kernel
 from .segments import Segments
 
 MAX_LINKS = 20_000_000

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array, FloatImage, ImageLike
-from ..images import as_array, as_edge_map, require_fits_in_memory
-from ..measuring import Spacing, pixel_size
-from ..progress import Progress, part, silent
-from ..settings.grouping import GroupSettings
+from ..core.arrays import Array, FloatImage, ImageLike
+from ..core.image.edge_maps import as_edge_map
+from ..core.image.measuring import Spacing, pixel_size
+from ..core.image.planes import as_array, require_fits_in_memory
+from ..core.progress import Progress, part, silent
+from ..core.settings.grouping import GroupSettings
 from .chains import link_chains
 from .contours import Contour
 from .extraction import extract_cycles

@@ -4,8 +4,8 @@ from math import sqrt
 
 import numpy as np
 
-from ..arrays import Array
-from ..threads import kernel
+from ..core.arrays import Array
+from ..core.threads import kernel
 
 
 def step_lengths(path: Array) -> Array:

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from cvxopt import glpk, matrix, spmatrix
 
-from ..arrays import Array
-from ..errors import SketchEdgesError
+from ..core.arrays import Array
+from ..core.errors import SketchEdgesError
 from .graph import Graph
 from .screening import Cluster
 

@@ -5,8 +5,8 @@ Segment s has the charge `own[s]`. Link k joins the ends of the nodes `ends[k]`,
 
 import numpy as np
 
-from ..arrays import Array
-from ..threads import kernel
+from ..core.arrays import Array
+from ..core.threads import kernel
 
 CHECK_EVERY = 8
 """A node that has been updated this many more times looks for a negative cycle behind it."""

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage as ndi
 from scipy.special import expit, logit
 
-from ..arrays import FloatImage, ImageLike
-from ..images import as_edge_map
+from ..core.arrays import FloatImage, ImageLike
+from ..core.image.edge_maps import as_edge_map
 from .contours import Contour, pixels_along, require_within
 
 UNGROUPED = 0.5

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Mask
-from ..disjoint_sets import join, number_sets
-from ..threads import kernel
+from ..core.arrays import Array, Mask
+from ..core.disjoint_sets import join, number_sets
+from ..core.threads import kernel
 from .graph import Graph
 from .relaxation import least_charges, strands
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, Mask
-from ..threads import kernel
+from ..core.arrays import Array, Mask
+from ..core.threads import kernel
 from .chains import Chains
 
 SHORTEST = 1.25

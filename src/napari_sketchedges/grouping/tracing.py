@@ -5,7 +5,7 @@ from math import hypot, nan
 import numpy as np
 from scipy import ndimage as ndi
 
-from ..arrays import Array
+from ..core.arrays import Array
 from .contours import Contour
 from .polylines import enclosed_area, step_lengths
 from .program import Cycle

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageSequence
 
-from ..arrays import Array
+from ..core.arrays import Array
 from .geometry import Geometry
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..atomic import atomic_path
-from ..errors import SketchEdgesError
+from ..core.atomic import atomic_path
+from ..core.errors import SketchEdgesError
+from ..core.image.measuring import Spacing, pixel_size
+from ..core.settings.grouping import CONTOUR_SUFFIXES
 from ..grouping.contours import Contour, contour_table, require_within
-from ..measuring import Spacing, pixel_size
-from ..settings.grouping import CONTOUR_SUFFIXES
 from .geojson import write_geojson
 from .imagej_rois import write_rois
 from .svg import write_svg

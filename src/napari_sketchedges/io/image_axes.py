@@ -2,9 +2,9 @@
 
 import re
 
-from ..arrays import ImageLike
-from ..errors import SketchEdgesError
-from ..images import as_planes
+from ..core.arrays import ImageLike
+from ..core.errors import SketchEdgesError
+from ..core.image.planes import as_planes
 from .geometry import unnamed_axes
 
 MAX_LIKELY_CHANNELS = 8

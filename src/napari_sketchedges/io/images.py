@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array, ImageLike
-from ..atomic import atomic_path
-from ..errors import SketchEdgesError
-from ..images import Planes, as_array, as_planes
-from ..progress import Progress, silent
-from ..tiling import fill_by_tiles, whole
+from ..core.arrays import Array, ImageLike
+from ..core.atomic import atomic_path
+from ..core.errors import SketchEdgesError
+from ..core.image.planes import Planes, as_array, as_planes
+from ..core.progress import Progress, silent
+from ..core.tiling import fill_by_tiles, whole
 from .geometry import CHUNK, Geometry, unnamed_axes
 from .image_axes import resolve_axes
 

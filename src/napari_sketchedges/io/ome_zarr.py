@@ -9,9 +9,9 @@ import numpy as np
 import zarr
 from numpy.typing import DTypeLike
 
-from ..arrays import Array, Window
-from ..progress import Progress, silent
-from ..tiling import fill_by_tiles, whole
+from ..core.arrays import Array, Window
+from ..core.progress import Progress, silent
+from ..core.tiling import fill_by_tiles, whole
 from .geometry import CHUNK, LENGTHS, Geometry, calibrated
 
 COARSEST_SIDE = 2048

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..atomic import atomic_path
-from ..errors import SketchEdgesError
+from ..core.atomic import atomic_path
+from ..core.errors import SketchEdgesError
 from ..evaluation import Scores
 from ..evaluation.plot import draw_curves
 from .tables import write_table

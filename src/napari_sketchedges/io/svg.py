@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ..arrays import Array
+from ..core.arrays import Array
 from ..grouping.contours import Contour, named_measurements
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..atomic import atomic_path
+from ..core.atomic import atomic_path
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

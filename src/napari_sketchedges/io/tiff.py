@@ -11,9 +11,9 @@ from xml.etree import ElementTree
 import numpy as np
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT, TiffFile, TiffPageSeries
 
-from ..arrays import Array, ImageLike
-from ..errors import SketchEdgesWarning
-from ..images import require_fits_in_memory
+from ..core.arrays import Array, ImageLike
+from ..core.errors import SketchEdgesWarning
+from ..core.image.planes import require_fits_in_memory
 from .geometry import MICRON, Geometry, calibrated
 
 # Programs write these when they know nothing of the pixel's size.

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from ..arrays import Array, ImageLike
-from ..progress import Progress, track
-from ..threads import in_threads, thread_count
-from ..tiling import tiles, whole
+from ..core.arrays import Array, ImageLike
+from ..core.progress import Progress, track
+from ..core.threads import in_threads, thread_count
+from ..core.tiling import tiles, whole
 from .geometry import CHUNK, LENGTHS, MICRON, Geometry
 
 MAX_UNTILED_PIXELS = 4096**2

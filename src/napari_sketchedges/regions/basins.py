@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import ndimage as ndi
 
-from ..arrays import Array, FloatImage
-from ..disjoint_sets import join, number_sets
-from ..threads import kernel
+from ..core.arrays import Array, FloatImage
+from ..core.disjoint_sets import join, number_sets
+from ..core.threads import kernel
 
 FINE_SIGMA = 1.0
 WIDE_SIGMA, WIDE_SHARE = 4.0, 0.2

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, FloatImage, ImageLike
-from ..disjoint_sets import find_root, join, number_sets
-from ..images import as_array, as_edge_map, require_fits_in_memory
-from ..measuring import Spacing, measured_axes, pixel_size
-from ..progress import Progress, part, silent
-from ..settings.regions import RegionSettings
-from ..threads import kernel
+from ..core.arrays import Array, FloatImage, ImageLike
+from ..core.disjoint_sets import find_root, join, number_sets
+from ..core.image.edge_maps import as_edge_map
+from ..core.image.measuring import Spacing, measured_axes, pixel_size
+from ..core.image.planes import as_array, require_fits_in_memory
+from ..core.progress import Progress, part, silent
+from ..core.settings.regions import RegionSettings
+from ..core.threads import kernel
 from .basins import find_basins
 from .merging import merge_basins
 from .walls import find_walls

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array, ImageLike
-from ..errors import SketchEdgesError
-from ..images import as_array, require_fits_in_memory
-from ..measuring import Spacing, measured_axes, pixel_size, plane_columns
+from ..core.arrays import Array, ImageLike
+from ..core.errors import SketchEdgesError
+from ..core.image.measuring import Spacing, measured_axes, pixel_size, plane_columns
+from ..core.image.planes import as_array, require_fits_in_memory
 from .walls import facing_pixels
 
 # Right, down and right, down, down and left: by rising angle.

@@ -8,8 +8,8 @@ import heapq
 
 import numpy as np
 
-from ..arrays import Array
-from ..threads import kernel
+from ..core.arrays import Array
+from ..core.threads import kernel
 from .walls import Walls
 
 NONE = -1

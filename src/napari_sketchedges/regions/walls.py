@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Array, FloatImage
+from ..core.arrays import Array, FloatImage
 
 
 class Walls(NamedTuple):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, FloatImage, Mask
-from ..errors import SketchEdgesError
+from ..core.arrays import Array, FloatImage, Mask
+from ..core.errors import SketchEdgesError
 from . import clutter
 from .chance import Chance
 from .layout import lay_out_cells

@@ -5,7 +5,7 @@ from math import exp, log
 import numpy as np
 from scipy import ndimage as ndi
 
-from ..arrays import Array, FloatImage
+from ..core.arrays import Array, FloatImage
 
 
 class Chance:

@@ -5,7 +5,7 @@ from math import cos, pi, sin
 import numpy as np
 from scipy import ndimage as ndi
 
-from ..arrays import Array, FloatImage
+from ..core.arrays import Array, FloatImage
 from .chance import Chance
 from .walls import Tissue
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage as ndi
 from skimage.measure import label
 
-from ..arrays import Array, FloatImage
+from ..core.arrays import Array, FloatImage
 from .chance import Chance
 
 LARGEST_RADIUS = 100.0

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage as ndi
 
-from ..arrays import FloatImage
+from ..core.arrays import FloatImage
 from .chance import Chance
 
 

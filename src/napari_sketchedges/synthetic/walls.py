@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage as ndi
 
-from ..arrays import Array, FloatImage, Mask
-from ..skeleton import skeleton
+from ..core.arrays import Array, FloatImage, Mask
+from ..core.thinning.skeleton import skeleton
 from .chance import Chance
 
 

@@ -9,7 +9,7 @@ import napari
 from qtpy.QtWidgets import QApplication
 
 from ..io.images import find_images, read_image
-from .readers import get_reader, image_layers
+from .hooks.readers import get_reader, image_layers
 
 PLUGIN, DOCK = "napari-sketchedges", "All steps"
 

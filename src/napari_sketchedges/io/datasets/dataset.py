@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...arrays import ImageLike
-from ...errors import SketchEdgesError
-from ...images import Planes, as_planes
+from ...core.arrays import ImageLike
+from ...core.errors import SketchEdgesError
+from ...core.image.planes import Planes, as_planes
 from ..geometry import Geometry
 from ..images import ImageFile
 

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...errors import SketchEdgesError
-from ...settings.training import KINDS
+from ...core.errors import SketchEdgesError
+from ...core.settings.training import KINDS
 
 MANIFEST = "dataset.json"
 FORMAT = 1

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...arrays import Array
-from ...errors import SketchEdgesError, SketchEdgesWarning
+from ...core.arrays import Array
+from ...core.errors import SketchEdgesError, SketchEdgesWarning
 from ..images import IMAGE_SUFFIXES, read_labels
 
 EDGES_ENDING = "_edges"

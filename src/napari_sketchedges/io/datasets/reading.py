@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...annotations import Annotation
-from ...errors import SketchEdgesError
-from ...progress import Progress, silent, track
-from ...settings.training import NOT_BOUNDARY
+from ...core.errors import SketchEdgesError
+from ...core.progress import Progress, silent, track
+from ...core.settings.training import NOT_BOUNDARY
 from ..images import read_image
 from .dataset import Dataset
 from .manifest import MANIFEST, Entry, read_manifest

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from ...annotations import Annotation
-from ...arrays import ImageLike
-from ...atomic import atomic_path
-from ...errors import SketchEdgesError
-from ...images import Planes, as_array
-from ...progress import Progress, part, silent, track
-from ...tiling import tiles, whole
+from ...core.arrays import ImageLike
+from ...core.atomic import atomic_path
+from ...core.errors import SketchEdgesError
+from ...core.image.planes import Planes, as_array
+from ...core.progress import Progress, part, silent, track
+from ...core.tiling import tiles, whole
 from ..geometry import Geometry, unnamed_axes
 from ..images import read_image, write_image
 from .dataset import Dataset

@@ -1,0 +1,1 @@
+"""What every room stands on: errors, progress, threads, tiles, settings and plain image operations."""

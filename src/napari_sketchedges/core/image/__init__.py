@@ -1,0 +1,1 @@
+"""Taking an image in, and the filters that every stage shares."""

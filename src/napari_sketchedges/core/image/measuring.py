@@ -1,0 +1,36 @@
+"""What measurements of contours and of regions share: the size of a pixel, and the columns that name a plane."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import SketchEdgesError
+
+Spacing = Sequence[float] | None
+"""The size of a pixel along each axis. Leading axes may be left out."""
+
+
+def measured_axes(shape: Sequence[int], volume: bool) -> int:
+    """How many of the last axes make up one image. Those before them are a stack."""
+    if volume and len(shape) < 3:
+        raise SketchEdgesError(f"A volume needs three axes, but the shape is {tuple(shape)}. Turn volume off.")
+    return 3 if volume else 2
+
+
+def pixel_size(spacing: Spacing, axes: int = 2) -> Array:
+    """The size of a pixel along the last `axes` axes. A flipped axis has a negative step, but a positive size."""
+    if spacing is None:
+        return np.ones(axes)
+    given = np.atleast_1d(spacing)
+    if given.ndim == 1 and given.dtype.kind in "uif" and len(given) >= axes:
+        size = np.abs(given[-axes:].astype(float))
+        if np.isfinite(size).all() and size.all():
+            return size
+    raise SketchEdgesError(f"spacing must give a size above 0 for each of the last {axes} axes, but it is {spacing!r}.")
+
+
+def plane_columns(planes: Sequence[tuple[int, ...]]) -> dict[str, Array]:
+    """Table columns for each row's place in a stack: none, "plane", or "plane_0", "plane_1" and so on."""
+    columns = [np.array(column) for column in zip(*planes, strict=True)]
+    return {"plane" if len(columns) == 1 else f"plane_{axis}": column for axis, column in enumerate(columns)}

@@ -1,0 +1,144 @@
+"""The one place where arrays are taken in, and their axes are named."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import prod
+
+import numpy as np
+
+from ..arrays import Array, ImageLike, Window
+from ..errors import SketchEdgesError
+
+MAX_CHANNELS = 32
+MAX_PIXELS_IN_MEMORY = 2**28
+LEAST_PICTURE_SIDE = 32
+
+
+@dataclass(frozen=True)
+class Planes:
+    """An image as a stack of planes with channels. Nothing is read until a window is asked for."""
+
+    data: ImageLike
+    channel_axis: int | None
+    channels: tuple[int, ...]
+    is_colour: bool
+    """The channels are red, green and blue."""
+    alpha: int | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The stack's axes, then rows and columns: the shape of every result."""
+        return tuple(size for axis, size in enumerate(self.data.shape) if axis != self.channel_axis)
+
+    @property
+    def chosen_channels(self) -> tuple[int, ...] | None:
+        """`channels`, unless they are simply all that the image has."""
+        count = 1 if self.channel_axis is None else self.data.shape[self.channel_axis] - (self.alpha is not None)
+        return None if self.channels == tuple(range(count)) else self.channels
+
+    def read(self, window: Window, channels: Sequence[int]) -> Array:
+        """Return a window of one plane as (channels, rows, columns), in the image's own type."""
+        key = list(window)
+        if self.channel_axis is None:
+            block = np.asarray(self.data[tuple(key)])
+            return block.reshape(1, *block.shape[-2:])
+        first, last = min(channels), max(channels)
+        key.insert(self.channel_axis, slice(first, last + 1))
+        block = np.moveaxis(np.asarray(self.data[tuple(key)]), self.channel_axis, 0)
+        return block.reshape(-1, *block.shape[-2:])[[channel - first for channel in channels]]
+
+
+def as_planes(image: ImageLike, channel_axis: int | None = None, channels: Sequence[int] | None = None) -> Planes:
+    """Name an image's axes. As in napari, a last axis of 3 or 4 is colour unless `channel_axis` says otherwise."""
+    if isinstance(image, Planes):
+        return image
+    data = as_array(image)
+    guessed = channel_axis is None
+    axis = _guess_channel_axis(data.shape) if channel_axis is None else _checked_axis(channel_axis, data.shape)
+    count = 1 if axis is None else data.shape[axis]
+    is_last = axis == data.ndim - 1
+    if channels is not None:
+        chosen = _checked_channels(np.atleast_1d(channels).tolist(), count)
+        return Planes(data, axis, chosen, is_colour=guessed and count in (3, 4) and chosen == (0, 1, 2))
+    has_alpha = is_last and ((guessed and count == 4) or (count in (2, 4) and _last_channel_is_opaque(data)))
+    chosen = _checked_channels(range(count - has_alpha), count)
+    return Planes(data, axis, chosen, is_colour=is_last and len(chosen) == 3, alpha=count - 1 if has_alpha else None)
+
+
+def as_array(image: ImageLike, what: str = "An image") -> ImageLike:
+    """Return the full-resolution array of real numbers behind `image`, lazy if that was lazy."""
+    if is_pyramid(image):
+        image = image[0]
+    if hasattr(image, "coords"):  # xarray
+        image = image.data
+    if isinstance(image, np.ma.MaskedArray):
+        image = np.ma.filled(image.astype(np.result_type(image.dtype, np.float32)), np.nan)
+    elif isinstance(getattr(image, "_meta", None), np.ma.MaskedArray):  # A dask array of masked chunks.
+        image = image.map_blocks(as_array, meta=np.empty((0,) * image.ndim, np.result_type(image.dtype, np.float32)))
+    if not hasattr(image, "chunks"):
+        try:
+            image = np.asarray(image)
+        except ValueError as error:
+            raise SketchEdgesError(f"{what} must be one array, but its parts differ in shape.") from error
+    if np.dtype(image.dtype).kind not in "buif":
+        raise SketchEdgesError(f"{what} must be an array of real numbers, but this holds {image.dtype}.")
+    if len(image.shape) < 2 or 0 in image.shape:
+        raise SketchEdgesError(f"{what} needs at least one row and one column, but its shape is {image.shape}.")
+    return image
+
+
+def is_lazy(image: ImageLike) -> bool:
+    return not isinstance(as_array(image), np.ndarray)
+
+
+def require_fits_in_memory(shape: Sequence[int], job: str, limit: int = MAX_PIXELS_IN_MEMORY) -> None:
+    """Refuse a step that needs all of `shape` at once."""
+    if prod(shape) > limit:
+        raise SketchEdgesError(
+            f"{job} works on at most {limit:,} pixels at once, but this is {' × '.join(map(str, shape))}. "
+            "Crop it, or in napari zoom in or draw a rectangle."
+        )
+
+
+def is_pyramid(image: ImageLike) -> bool:
+    if not isinstance(image, Sequence) or not len(image) or not all(hasattr(level, "shape") for level in image):
+        return False
+    shapes = [level.shape for level in image]
+    shrinks = all(len(a) == len(b) and a != b and np.all(np.less_equal(b, a)) for a, b in pairwise(shapes))
+    return len(shapes[0]) >= 2 and shrinks
+
+
+def _guess_channel_axis(shape: tuple[int, ...]) -> int | None:
+    if len(shape) < 3:
+        return None
+    # Nobody has a tall stack of planes that are a few pixels wide.
+    is_sliver = shape[-1] <= 8 and min(shape[-3:-1]) >= LEAST_PICTURE_SIDE
+    return len(shape) - 1 if shape[-1] in (3, 4) or is_sliver else None
+
+
+def _checked_axis(axis: int, shape: tuple[int, ...]) -> int:
+    if len(shape) < 3 or not isinstance(axis, int | np.integer) or not -len(shape) <= axis < len(shape):
+        raise SketchEdgesError(
+            f"channel_axis must name an axis beside the rows and columns, but it is {axis!r} for shape {shape}."
+        )
+    return int(axis) % len(shape)
+
+
+def _checked_channels(channels: Sequence[int], count: int) -> tuple[int, ...]:
+    if not 1 <= len(channels) <= MAX_CHANNELS:
+        raise SketchEdgesError(
+            f"A model reads 1 to {MAX_CHANNELS} channels, but there are {len(channels)}. "
+            "Check the channel axis, or choose some channels."
+        )
+    if any(channel not in range(count) for channel in channels):
+        raise SketchEdgesError(
+            f"The channels to read are {list(channels)}, counted from 0, but the image has {count}. "
+            "Check the channel axis, or choose other channels."
+        )
+    return tuple(int(channel) for channel in channels)
+
+
+def _last_channel_is_opaque(data: ImageLike) -> bool:
+    corner = np.asarray(data[(0,) * (data.ndim - 3) + (slice(0, 256), slice(0, 256), -1)])
+    return corner.flat[0] in (1, 255, 65535) and bool((corner == corner.flat[0]).all())

@@ -1,0 +1,1 @@
+"""From soft or thick boundaries to lines and surfaces one pixel wide."""

@@ -1,0 +1,165 @@
+"""Applying a model to an image of any size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ...core.arrays import FloatImage, ImageLike, Mask, Window
+from ...core.errors import SketchEdgesError
+from ...core.image.filters import blur, blur_radius
+from ...core.image.intensity import ScaledImage, scale_image
+from ...core.image.missing import FILL_REACH, fill_missing
+from ...core.image.planes import Planes, as_planes, require_fits_in_memory
+from ...core.image.resampling import Resampler
+from ...core.progress import Progress, silent
+from ...core.settings.detection import DEFAULT_MODEL, DetectSettings
+from ...core.thinning.nms import NMS_REACH, find_crests
+from ...core.tiling import fill_by_tiles, scatter, shape_of, whole, with_halo, within
+from ..model import Model
+from ..model_file import load_model
+from .polarity import PROBE_SIDE, PROBES, has_dark_lines
+from .prediction import ALIGNMENT, FAINTEST_EDGE, predict, reach
+
+_MOST_PIXELS = 2**30
+_ON_A_LINE = 0.15
+"""Tells a resized crest from a ripple on its flank, where the resized thin map is blank."""
+
+
+@dataclass(frozen=True)
+class Edges:
+    """Boundaries as float32 in 0..1, with the image's spatial shape. They are dask arrays if the image was lazy."""
+
+    probability: ImageLike
+    thin: ImageLike
+    """`probability` on its crests, and 0 elsewhere."""
+    threshold: float
+    """The model's own choice of the level at which a thin edge is a boundary."""
+
+
+@dataclass(frozen=True)
+class Detector:
+    """A model bound to an image. Any window of the result can be had alone, and equals that part of the whole."""
+
+    model: Model
+    image: ScaledImage
+    scale: tuple[float, float]
+    tile: int
+    inverted: bool = False
+
+    @classmethod
+    def prepare(
+        cls,
+        image: ImageLike,
+        model: Model | str | Path = DEFAULT_MODEL,
+        settings: DetectSettings | None = None,
+        *,
+        channel_axis: int | None = None,
+        channels: Sequence[int] | None = None,
+    ) -> Self:
+        """Check that the model can read the image, and measure the image's range."""
+        model, settings = load_model(model), settings or DetectSettings()
+        planes = (
+            image.planes if isinstance(image, ScaledImage) else _choose_channels(image, model, channel_axis, channels)
+        )
+        _check_channels(planes, model)
+        scaled = image if isinstance(image, ScaledImage) else scale_image(planes)
+        suited = min(16 * reach(model), 1536 if model.input.count <= 4 else 512) * settings.scale
+        tile = settings.tile or min(ceil(suited / 256) * 256, 4096)
+        detector = cls(model, scaled, (settings.scale, settings.scale), max(tile, ALIGNMENT))
+        if not model.recipe.either_polarity or settings.lines != "auto":
+            return replace(detector, inverted=model.recipe.either_polarity and settings.lines == "dark")
+        probes = scatter(detector.shape[:-2] + detector._grid, PROBES, PROBE_SIDE)
+        return replace(detector, inverted=has_dark_lines([detector._pixels(probe)[0] for probe in probes], model))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.image.shape
+
+    def detect(self, window: Window | None = None, progress: Progress = silent) -> Edges:
+        """Compute a window of the result, or all of it, as NumPy arrays."""
+        window = window or whole(self.shape)
+        require_fits_in_memory(
+            shape_of(window), "Detection in memory (a dask or zarr image has no limit)", _MOST_PIXELS
+        )
+        maps = [np.empty(shape_of(window), np.float32) for _ in range(2)]
+        # Tiles of equal size keep the threads equally busy.
+        sides = [ceil(size / ceil(size / self.tile)) if size else 1 for size in shape_of(window)[-2:]]
+        fill_by_tiles(maps, self._detect_tile, window, sides, progress, "Detecting edges")
+        return Edges(maps[0], maps[1], self.model.threshold)
+
+    @property
+    def _grid(self) -> tuple[int, ...]:
+        """The shape of a plane once its structures have the size that the model learnt."""
+        return tuple(max(1, round(size / scale)) for size, scale in zip(self.shape[-2:], self.scale, strict=True))
+
+    def _detect_tile(self, tile: Window) -> Sequence[FloatImage]:
+        plane, area, shape = tile[:-2], tile[-2:], self.shape[-2:]
+        if self._grid == shape:
+            return self._predict(plane, area)
+        # The map is resized and thinned anew, since thin lines do not survive resizing.
+        sigma = max(self.scale) / 2
+        around = with_halo(area, blur_radius(sigma) + NMS_REACH, shape)
+        back = Resampler.to_window(around, self._grid, shape)
+        probability, lines = np.minimum(back.apply(np.array(self._predict(plane, back.source))), 1)
+        crests = find_crests(blur(probability, sigma), junctions=self.model.recipe.forest.junctions)[0]
+        thin = probability * (crests & (probability >= FAINTEST_EDGE) & (lines > _ON_A_LINE * probability))
+        return probability[within(area, around)], thin[within(area, around)]
+
+    def _predict(self, plane: Window, area: Window) -> list[FloatImage]:
+        """Both maps for an area of the grid."""
+        may_be_missing = self.image.planes.data.dtype.kind == "f"
+        block = with_halo(area, reach(self.model) + may_be_missing * FILL_REACH, self._grid, ALIGNMENT)
+        pixels, blank = self._pixels(plane + block)
+        wanted = within(area, block)
+        maps = [values[wanted] for values in predict(self.model, pixels, wanted)]
+        return maps if blank is None else [values * ~blank[wanted] for values in maps]
+
+    def _pixels(self, window: Window) -> tuple[FloatImage, Mask | None]:
+        """What the model sees in a window of the grid, and where that was missing."""
+        if self._grid == self.shape[-2:]:
+            pixels = self._read(window)
+        else:
+            resampler = Resampler.to_window(window[-2:], self.shape[-2:], self._grid)
+            pixels = resampler.apply(self._read(window[:-2] + resampler.source))
+        return fill_missing(1 - pixels if self.inverted else pixels)
+
+    def _read(self, window: Window) -> FloatImage:
+        expected = self.model.input
+        pixels = self.image.read(window, jointly=expected.colour)
+        if len(pixels) == expected.count:
+            return pixels
+        if expected.colour:
+            return np.repeat(pixels, 3, axis=0)
+        # Each colour counts by its range, so that a picture that is all blue is as clear as one in grey.
+        ranges = self.image.high - self.image.low + 1e-30
+        red, green, blue = (ranges / ranges.sum()).astype(np.float32)
+        return red * pixels[:1] + green * pixels[1:2] + blue * pixels[2:]
+
+
+def _choose_channels(
+    image: ImageLike, model: Model, channel_axis: int | None, channels: Sequence[int] | None
+) -> Planes:
+    planes, stored = as_planes(image, channel_axis, channels), model.input.channels
+    if channels is not None or stored is None or planes.channel_axis is None:
+        return planes
+    # An image with just as many channels as the model reads is taken to hold the chosen ones, in order.
+    is_chosen = len(planes.channels) == len(stored) and max(stored) >= len(stored)
+    if is_chosen or planes.chosen_channels:
+        return planes
+    return as_planes(planes.data, planes.channel_axis, stored)
+
+
+def _check_channels(planes: Planes, model: Model) -> None:
+    count, expected = len(planes.channels), model.input
+    takes_grey = expected.colour and model.recipe.also_grey
+    if count == expected.count or (count == 1 and takes_grey) or (expected.count == 1 and planes.is_colour):
+        return
+    trained = "grey or 3 colour channels" if takes_grey else f"{expected.count} channel{'s' * (expected.count > 1)}"
+    raise SketchEdgesError(
+        f"This model was trained on {trained}, but the image has {count}. "
+        "Check the channel axis, choose other channels, or retrain."
+    )

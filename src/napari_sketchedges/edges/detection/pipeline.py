@@ -1,0 +1,57 @@
+"""From an image to its edges: in memory, lazily or as a volume."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ...core.arrays import ImageLike
+from ...core.image.planes import is_lazy
+from ...core.progress import Progress, silent
+from ...core.settings.detection import DEFAULT_MODEL, DetectSettings
+from ..model import Model
+from .detector import Detector, Edges
+
+
+def detect_edges(
+    image: ImageLike,
+    model: Model | str | Path = DEFAULT_MODEL,
+    *,
+    settings: DetectSettings | None = None,
+    channel_axis: int | None = None,
+    channels: Sequence[int] | None = None,
+    spacing: Sequence[float] | None = None,
+    progress: Progress = silent,
+) -> Edges:
+    """Find the boundaries in an image.
+
+    Parameters
+    ----------
+    image
+        A NumPy, dask, zarr or xarray array, or a pyramid, of any real type and range. A last axis of 3 or 4 is
+        colour, and leading axes are a stack. NaN and infinity mean missing.
+    model
+        A `Model`, the name of a bundled one, or the path of a model file.
+    channel_axis
+        The axis that holds channels, if it is not a last axis of colour.
+    channels
+        The channels to read, counted from 0. By default, those that the model was trained on.
+    spacing
+        The voxel's size along each axis, for `DetectSettings(volume=True)`.
+    """
+    settings = settings or DetectSettings()
+    detector = Detector.prepare(image, model, settings, channel_axis=channel_axis, channels=channels)
+    if settings.volume:
+        from .volumes import detect_volume
+
+        return Edges(*detect_volume(detector, spacing, progress), detector.model.threshold)
+    if is_lazy(detector.image.planes.data):
+        from .lazy import lazy_edges
+
+        return Edges(*lazy_edges(detector), detector.model.threshold)
+    return detector.detect(progress=progress)
+
+
+def warm_up() -> None:
+    """Compile the kernels of detection, or load them from the cache."""
+    detect_edges(np.random.default_rng(0).integers(0, 256, (48, 48, 3), np.uint8))

@@ -1,0 +1,74 @@
+"""Surfaces in a volume, from detections in its three orthogonal directions."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import FloatImage, Window
+from ...core.errors import SketchEdgesError
+from ...core.image.measuring import Spacing, pixel_size
+from ...core.image.planes import Planes, require_fits_in_memory
+from ...core.progress import Progress, part, silent
+from ...core.thinning.surfaces import thin_surfaces
+from ...core.tiling import tiles, whole
+from .detector import Detector
+from .prediction import FAINTEST_EDGE
+
+MIN_DEPTH = 4
+MIN_SCALE = 0.1
+"""Slices are stretched at most tenfold, since the time grows with the stretch and the detail does not."""
+
+
+def detect_volume(
+    detector: Detector, spacing: Spacing = None, progress: Progress = silent
+) -> tuple[FloatImage, FloatImage]:
+    """Return the probability and the thin map, taking the last three axes as Z, Y and X.
+
+    Parameters
+    ----------
+    detector
+        Its intensity range serves every direction, and its scale applies along X.
+    spacing
+        The size of a voxel. Each slicing is resampled so that structures have their true proportions.
+    """
+    shape = detector.shape
+    if len(shape) < 3 or min(shape[-3:]) < MIN_DEPTH:
+        raise SketchEdgesError(
+            f"A volume needs at least {MIN_DEPTH} voxels along Z, Y and X, but the image is "
+            f"{' × '.join(map(str, shape))}. Turn the volume option off."
+        )
+    require_fits_in_memory(shape, "Volume mode")
+    size = pixel_size(spacing, 3)
+    scales = np.maximum(detector.scale[1] * size[2] / size, MIN_SCALE).tolist()
+    probability, thin = np.empty(shape, np.float32), np.empty(shape, np.float32)
+    volumes = tiles(whole(shape), shape[-3:])
+    for index, window in enumerate(volumes):
+        report = part(progress, index / len(volumes), (index + 1) / len(volumes))
+        probability[window] = fused = _fuse(
+            detector, _load(detector.image.planes, window), scales, part(report, 0, 0.9)
+        )
+        thin[window] = thin_surfaces(fused, 1 / np.array(scales), FAINTEST_EDGE, part(report, 0.9, 1))
+    return probability, thin
+
+
+def _load(planes: Planes, window: Window) -> Planes:
+    """Read one volume into memory as (channels, Z, Y, X), since side views would decode every slice many times."""
+    count = len(planes.channels)
+    wanted = planes.channels if planes.alpha is None else (*planes.channels, planes.alpha)
+    voxels = np.stack([planes.read(plane, wanted) for plane in tiles(window, planes.shape[-2:])], axis=1)
+    return Planes(voxels, 0, tuple(range(count)), planes.is_colour, None if planes.alpha is None else count)
+
+
+def _fuse(detector: Detector, volume: Planes, scales: list[float], progress: Progress) -> FloatImage:
+    """Average the two strongest directions: slices that lie along a surface cannot see it, but the other two do."""
+    total, weakest = np.zeros(volume.shape, np.float32), np.ones(volume.shape, np.float32)
+    for axis in range(3):
+        slices = replace(volume, data=np.moveaxis(volume.data, axis + 1, 1))
+        rows, columns = scales[:axis] + scales[axis + 1 :]
+        view = replace(detector, image=replace(detector.image, planes=slices), scale=(rows, columns))
+        seen = np.moveaxis(view.detect(progress=part(progress, axis / 3, (axis + 1) / 3)).probability, 0, axis)
+        total += seen
+        np.minimum(weakest, seen, out=weakest)
+    total -= weakest
+    total *= 0.5
+    return np.clip(total, 0, 1, out=total)

@@ -1,0 +1,121 @@
+"""Context features from the image: how an edgel's two sides differ, from 2 to 32 pixels away. All lie in 0..1."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ...core.arrays import FloatImage
+from ...core.image.filters import blur, gradient_magnitude, gradient_tensor, halve, signed_root
+from .candidates import Edgels
+
+APPEARANCE_REACH = {"none": 16, "near": 36, "full": 152}
+_LEVELS = {"none": 1, "near": 2, "full": 4}
+_BINS = 6
+_TEXTURES = 4
+
+
+@dataclass(frozen=True)
+class Appearance:
+    """Planes that describe the image's surfaces."""
+
+    fine: FloatImage | None
+    """The channels, lightly smoothed."""
+    surfaces: list[FloatImage]
+    """From half size down: the channels, the energy of fine and of coarser texture, and texture's direction."""
+    histograms: list[FloatImage]
+    """From quarter size down: soft histograms of each channel, and of texture energy."""
+
+    @classmethod
+    def of(cls, image: FloatImage, is_luv: bool, context: str) -> Self:
+        half, (down, mixed, along) = halve(image), halve(gradient_tensor(image))
+        slope = np.sqrt(down + along) + 1e-6
+        energies = np.sqrt([2 * slope, 2 * gradient_magnitude(half)])
+        grain = np.array([along - down, 2 * mixed]) * (energies[0] / slope**2)
+        surfaces = _smooth_pyramid(np.concatenate([half, energies, grain]), _LEVELS[context])
+        histograms = (
+            _smooth_pyramid(_soft_bins(half, energies[0], is_luv), len(surfaces) - 1) if context == "full" else []
+        )
+        return cls(blur(image, 0.8) if context == "full" else None, surfaces, histograms)
+
+    @property
+    def signals(self) -> FloatImage:
+        """At half size: the channels and the fine texture's energy."""
+        return self.surfaces[0][: 1 - _TEXTURES]
+
+    def features(self, edgels: Edgels) -> Iterator[FloatImage]:
+        if self.fine is not None:
+            yield from _profile(edgels, self.fine)
+        for level, planes in enumerate(self.surfaces, start=1):
+            yield from _compare_surfaces(edgels, planes, level)
+        for level, planes in enumerate(self.histograms, start=2):
+            bright, dark = edgels.sides(planes, level, 1.75 * 2**level)
+            chi_squared = ((bright - dark) ** 2 / (bright + dark + 0.01)).reshape(_BINS, -1, len(edgels)).sum(
+                axis=0
+            ) / 2
+            yield np.sqrt(chi_squared)
+            yield np.sqrt(chi_squared.mean(axis=0, keepdims=True))
+
+
+def length(vectors: FloatImage) -> FloatImage:
+    """The length of each column, as one row."""
+    return np.sqrt((vectors**2).sum(axis=0, keepdims=True))
+
+
+def ordered(first: FloatImage, second: FloatImage) -> FloatImage:
+    """The lesser and the greater, where it should not matter which side is which."""
+    return np.concatenate([np.minimum(first, second), np.maximum(first, second)])
+
+
+def _soft_bins(half: FloatImage, energy: FloatImage, is_luv: bool) -> FloatImage:
+    """Share each pixel between its two nearest bins, for each channel and the energy, and halve the result."""
+    # Most colours are nearly grey, so chroma's bins are narrowest there.
+    chroma = signed_root(half[1:]) if is_luv else half[1:]
+    places = np.clip(np.concatenate([half[:1], chroma, [1.5 * energy]]), 0, 1) * (_BINS - 1)
+    return np.concatenate([halve(np.maximum(1 - np.abs(places - centre), 0)) for centre in range(_BINS)])
+
+
+def _smooth_pyramid(planes: FloatImage, levels: int) -> list[FloatImage]:
+    result = [blur(planes, 1.0)]
+    while len(result) < levels:
+        result.append(blur(halve(result[-1]), 1.0))
+    return result
+
+
+def _profile(edgels: Edgels, fine: FloatImage) -> Iterator[FloatImage]:
+    """Close up: is it a step or a line, and how sharp?"""
+    centre = edgels.sample(fine, 0)
+    yield centre[:1]
+    for distance in (1, 2.5, 5):
+        bright, dark = edgels.sides(fine, 0, distance)
+        yield np.sqrt(np.abs(bright - dark))
+        yield signed_root(centre - (bright + dark) / 2)
+        yield signed_root(np.array([centre[0] - bright[0], centre[0] - dark[0]]))
+
+
+def _compare_surfaces(edgels: Edgels, planes: FloatImage, level: int) -> Iterator[FloatImage]:
+    distance, channels = 1.75 * 2**level, len(planes) - _TEXTURES
+    corners = [
+        edgels.sample(planes, level, side * distance, end * 0.7 * distance) for side in (1, -1) for end in (1, -1)
+    ]
+    bright, dark = (corners[0] + corners[1]) / 2, (corners[2] + corners[3]) / 2
+    step = bright - dark
+    contrast = length(step[:channels])
+    unevenness = length((corners[0] - corners[1])[:channels]), length((corners[2] - corners[3])[:channels])
+    energy, grain = slice(channels, channels + 2), slice(channels + 2, None)
+    yield signed_root(step[: channels + 2])
+    yield np.sqrt(contrast)
+    yield np.sqrt(ordered(*unevenness))
+    yield contrast / (contrast + unevenness[0] + unevenness[1] + 0.01)
+    yield contrast / (contrast + bright[channels] ** 2 + dark[channels] ** 2 + 0.01)
+    yield ordered(bright[energy], dark[energy])
+    yield np.abs(step[energy]) / (bright[energy] + dark[energy] + 0.02)
+    yield np.sqrt(length(step[grain]))
+    # How far the texture of each side runs parallel to the edgel.
+    down, along = edgels.normals
+    doubled = np.array([along**2 - down**2, 2 * down * along])
+    parallel = [(side[grain] * doubled).sum(axis=0, keepdims=True) / (side[channels] + 0.02) for side in (bright, dark)]
+    yield 0.5 + 0.5 * ordered(*parallel)
+    if level == 2:
+        yield np.concatenate([bright[:1], dark[:1], signed_root(bright[1:channels]), signed_root(dark[1:channels])])

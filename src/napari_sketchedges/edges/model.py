@@ -1,0 +1,51 @@
+"""A model: a forest, optionally a booster, and what it expects of an image."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..core.errors import SketchEdgesError
+from ..core.image.planes import MAX_CHANNELS
+from ..core.settings.recipe import Recipe
+from .edgels.booster import Booster
+from .tokens.features import feature_count
+from .tokens.forest import Forest
+
+
+@dataclass(frozen=True)
+class ModelInput:
+    """The image channels that a model reads."""
+
+    count: int
+    colour: bool
+    """They are red, green and blue."""
+    channels: tuple[int, ...] | None = None
+    """Which they are among an image's channels, if the model was trained on a choice of them."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Model:
+    """A trained boundary detector. Get one from `load_model` or `train`."""
+
+    recipe: Recipe = field(repr=False)
+    input: ModelInput
+    forest: Forest = field(repr=False)
+    booster: Booster | None = field(repr=False)
+    threshold: float
+    """A good level at which to call a thin edge a boundary."""
+    title: str
+    description: str
+    provenance: dict[str, Any] = field(repr=False)
+    """How it was trained, as JSON values."""
+
+    def check(self) -> None:
+        """Raise an error, worded to follow "because", unless every part fits the others."""
+        count, colour, channels = self.input.count, self.input.colour, self.input.channels
+        is_choice = channels is None or (len(channels) == count and all(type(c) is int and c >= 0 for c in channels))
+        if type(count) is not int or not 1 <= count <= MAX_CHANNELS or (colour and count != 3) or not is_choice:
+            raise SketchEdgesError("the channels that it expects make no sense")
+        kinds = (self.title, str), (self.description, str), (self.provenance, dict), (self.threshold, float)
+        if not all(isinstance(value, kind) for value, kind in kinds) or not 0 <= self.threshold <= 1:
+            raise SketchEdgesError("its title, description, provenance or threshold is of the wrong kind")
+        self.forest.check(feature_count(count, self.recipe), self.recipe.forest)
+        if self.booster and self.recipe.booster:
+            self.booster.check(count, self.recipe.booster)

@@ -1,0 +1,103 @@
+"""The channels of Sketch Tokens (Lim, Zitnick and Dollár, CVPR 2013), for any number of image channels.
+
+In order: the image's own channels (LUV for colour); the gradient magnitude and four absolute oriented gradients at
+σ = 0, and again at σ = 1.5; the magnitude at σ = 5; then, if asked for, the ridge channels.
+"""
+
+import numpy as np
+
+from ...core.arrays import Array, FloatImage
+from ...core.image.filters import blur, blur_radius, gradient_magnitude, gradient_tensor, gradients, halve, signed_root
+from ...core.settings.recipe import ChannelSettings
+from ...core.threads import kernel, together
+
+MIDDLE_SIGMA, COARSE_SIGMA, FINAL_SIGMA = 1.5, 5.0, 1.0
+RIDGE_SIGMAS = (1.5, 3.0)
+NORMALISING_SIGMA, NORMALISING_FLOOR = 3.5, 0.02
+_GRADIENT_CHANNELS = 11
+# Weights on the gradient tensor that give the squared magnitude, and the squared gradient at 0, 45, 90 and 135 degrees.
+_PROJECTIONS = np.array([[1, 0, 1], [0, 0, 1], [0.5, 1, 0.5], [1, 0, 0], [0.5, -1, 0.5]], np.float32)
+
+
+def channel_count(image_channels: int, settings: ChannelSettings) -> int:
+    ridges = image_channels * (2 * len(RIDGE_SIGMAS) + (image_channels > 1)) if settings.ridges else 0
+    return image_channels + _GRADIENT_CHANNELS + ridges
+
+
+def coarse_gradient_channel(image_channels: int) -> int:
+    return image_channels + _GRADIENT_CHANNELS - 1
+
+
+def source_of(channels: Array, image_channels: int) -> Array:
+    """Which image channel each channel comes from, or −1 for the gradients of them all."""
+    past_gradients = channels - image_channels - _GRADIENT_CHANNELS
+    return np.select([channels < image_channels, past_gradients >= 0], [channels, past_gradients % image_channels], -1)
+
+
+def channel_reach(settings: ChannelSettings) -> int:
+    """How far from a pixel the image can change its channels."""
+    shrink = settings.shrink
+    normalised = blur_radius(MIDDLE_SIGMA / shrink) + blur_radius(NORMALISING_SIGMA / shrink)
+    return shrink * (max(blur_radius(COARSE_SIGMA / shrink), normalised) + 1 + blur_radius(FINAL_SIGMA))
+
+
+def compute_channels(image: FloatImage, is_luv: bool, settings: ChannelSettings) -> FloatImage:
+    """Return (channels, rows, columns) in about 0..1, `settings.shrink` times coarser than the image.
+
+    Gradients are square-rooted, so that faint ones survive being stored as bytes.
+    """
+    shrink = settings.shrink
+    small = halve(image) if shrink == 2 else image
+
+    def fine() -> list[FloatImage]:
+        tensor = gradient_tensor(image)
+        own = np.concatenate([small[:1], 0.5 + 0.5 * small[1:]]) if is_luv else small
+        return [own, _oriented_gradients(halve(tensor) if shrink == 2 else tensor, settings)]
+
+    def coarser() -> list[FloatImage]:
+        middle = gradient_tensor(blur(small, MIDDLE_SIGMA / shrink))
+        coarse = gradient_magnitude(blur(small, COARSE_SIGMA / shrink))[np.newaxis]
+        return [_oriented_gradients(middle * np.float32(4 / shrink**2), settings), np.sqrt(coarse * (8 / shrink))]
+
+    def smoothed(groups: list[FloatImage]) -> list[FloatImage]:
+        return [blur(group, FINAL_SIGMA) for group in groups]
+
+    tasks = [lambda: smoothed(fine()), lambda: smoothed(coarser())]
+    if settings.ridges:
+        tasks.append(lambda: smoothed(_ridge_channels(small, shrink)))
+    return np.concatenate([group for groups in together(*tasks) for group in groups])
+
+
+def _oriented_gradients(tensor: FloatImage, settings: ChannelSettings) -> FloatImage:
+    if settings.normalise:
+        divisor = blur(np.sqrt(tensor[0] + tensor[2]), NORMALISING_SIGMA / settings.shrink)
+        gain = 1 / (3 * (divisor + NORMALISING_FLOOR))
+    else:
+        gain = np.full(tensor.shape[1:], 1.5, np.float32)
+    result = np.empty((5, *gain.shape), np.float32)
+    _project(tensor.reshape(3, -1), gain.ravel(), result.reshape(5, -1))
+    return result
+
+
+def _ridge_channels(image: FloatImage, shrink: int) -> list[FloatImage]:
+    result = []
+    for sigma in RIDGE_SIGMAS:
+        down, along = gradients(blur(image, sigma / shrink))
+        (down_down, mixed), along_along = gradients(down), gradients(along)[1]
+        mean = (down_down + along_along) / 2
+        spread = np.sqrt(((down_down - along_along) / 2) ** 2 + mixed**2)
+        gain = 3 * (sigma / shrink) ** 2
+        result += [signed_root(gain * (mean + spread)), signed_root(gain * (mean - spread))]
+        if sigma == RIDGE_SIGMAS[0] and len(image) > 1:
+            # Each channel's own gradient, which the noise of the others cannot drown.
+            result.append(np.sqrt(np.sqrt(down**2 + along**2) * (4 / shrink)))
+    return result
+
+
+@kernel
+def _project(tensor: FloatImage, gain: FloatImage, result: FloatImage) -> None:
+    for channel in range(len(_PROJECTIONS)):
+        down, mixed, along = _PROJECTIONS[channel, 0], _PROJECTIONS[channel, 1], _PROJECTIONS[channel, 2]
+        for i in range(len(gain)):
+            energy = down * tensor[0, i] + mixed * tensor[1, i] + along * tensor[2, i]
+            result[channel, i] = np.sqrt(gain[i] * np.sqrt(max(energy, np.float32(0))))

@@ -1,0 +1,55 @@
+"""From an image to the forest's boundary maps: one at each scale, and their fusion."""
+
+import numpy as np
+
+from ...core.arrays import FloatImage
+from ...core.image.filters import blur, blur_radius, double, gradient_magnitude, pyramid
+from ...core.settings.recipe import Recipe
+from .channels import coarse_gradient_channel
+from .features import feature_planes, feature_reach
+from .forest import Forest
+
+_SHARPEN_SIGMAS, _SHARPEN_FLOOR = (0.8, 2.5), 0.004
+
+
+def scale_maps(forest: Forest, image: FloatImage, is_luv: bool, recipe: Recipe) -> list[FloatImage]:
+    """Run the forest on the image and on each halving of it."""
+    return [_predict(forest, level, is_luv, recipe) for level in pyramid(image, recipe.forest.octaves)]
+
+
+def fuse_maps(maps: list[FloatImage], image: FloatImage, recipe: Recipe) -> FloatImage:
+    """Blend the scales, sharpen and smooth: the map whose crests are the forest's edges."""
+    share = recipe.forest.coarse_share
+    fused = maps[-1] if share else maps[0]
+    for finer in maps[-2::-1] if share else ():
+        fused = (1 - share) * finer + share * double(fused, finer.shape)
+    if sharpen := recipe.forest.sharpen:
+        slope = gradient_magnitude(blur(image, _SHARPEN_SIGMAS[0])) + _SHARPEN_FLOOR
+        fused = fused * (1 - sharpen + sharpen * slope / blur(slope, _SHARPEN_SIGMAS[1]))
+    return blur(fused, recipe.forest.blur)
+
+
+def map_reach(recipe: Recipe) -> int:
+    """How far from a pixel the image can change the fused map."""
+    settings = recipe.forest
+    zoom = 2 ** (settings.octaves - 1)
+    return zoom * (feature_reach(recipe) + settings.output // 2) + fusing_reach(recipe)
+
+
+def fusing_reach(recipe: Recipe) -> int:
+    """How far from a pixel the image, or the map at any scale, can change the fused map."""
+    settings = recipe.forest
+    sharpening = sum(map(blur_radius, _SHARPEN_SIGMAS)) + 1 if settings.sharpen else 0
+    return max(2**settings.octaves, sharpening) + blur_radius(settings.blur)
+
+
+def _predict(forest: Forest, image: FloatImage, is_luv: bool, recipe: Recipe) -> FloatImage:
+    features = feature_planes(image, is_luv, recipe)
+    boundary = forest.predict(features)
+    # No leaf is entirely sure of background, yet where the image is perfectly flat there is nothing to find.
+    is_flat = features.channel(coarse_gradient_channel(len(image))) == 0
+    if is_flat.any():
+        shrink = recipe.channels.shrink
+        rows, columns = boundary.shape
+        boundary[np.repeat(np.repeat(is_flat, shrink, 0), shrink, 1)[:rows, :columns]] = 0
+    return boundary

@@ -1,0 +1,66 @@
+"""The places in an example that trees may learn from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage as ndi
+
+from ...core.arrays import Array, ByteImage, FloatImage, Mask
+from ...core.image.filters import blur, gradient_magnitude, to_bytes
+from ...core.settings.recipe import Recipe
+from ..examples import Example
+from .features import FeaturePlanes, feature_planes
+from .vocabulary import cut_patches
+
+_BACKGROUND_MARGIN = 2
+_LEAST_SLOPE = 0.003
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """One example's features, and its known places as (rows, columns)."""
+
+    features: FeaturePlanes
+    boundaries: Mask
+    agreement: ByteImage
+    """The share of people who drew each pixel, of 255."""
+    near: Array
+    """(people, rows, columns): where a person's boundary passes through the patch's centre."""
+    background: Array
+    even_draw: Array
+
+    def true_patches(self, chosen: Array | slice = slice(None)) -> Mask:
+        return cut_patches(self.boundaries, *self.near[:, chosen])
+
+
+def collect_samples(example: Example, recipe: Recipe, quota: int, rng: np.random.Generator) -> Samples:
+    """Draw at most about `quota` places of each kind."""
+    image = example.image
+    shrink, reach = recipe.channels.shrink, recipe.forest.off_centre
+    usable = np.zeros_like(example.known)
+    usable[::shrink, ::shrink] = example.known[::shrink, ::shrink]
+    # A coarse grid must not miss a line that runs between its places.
+    near = _grow(example.boundaries, max(reach, shrink - 1)) & usable
+    clear = usable & ~_grow(example.boundaries.max(axis=0, keepdims=True), max(reach, _BACKGROUND_MARGIN))[0]
+
+    def draw(mask: Mask, count: int, weights: FloatImage | None = None) -> Array:
+        found = np.flatnonzero(mask)
+        if len(found) > count and weights is not None:
+            found = np.sort(found[np.argpartition(rng.exponential(size=len(found)) / weights[mask], count)[:count]])
+        elif len(found) > count:
+            found = np.sort(rng.choice(found, count, replace=False, shuffle=False))
+        return np.array(np.unravel_index(found, mask.shape), np.int32).reshape(mask.ndim, -1)
+
+    return Samples(
+        feature_planes(image, example.is_colour, recipe),
+        example.boundaries,
+        to_bytes(example.boundaries.mean(axis=0, dtype=np.float32)),
+        draw(near, quota),
+        # Flat background is easy, so the trees are shown more of the busy kind.
+        draw(clear, quota, gradient_magnitude(blur(image, 1.5)) + _LEAST_SLOPE),
+        draw(usable, 3 * quota),
+    )
+
+
+def _grow(masks: Mask, radius: int) -> Mask:
+    return ndi.maximum_filter(masks, size=(1, 2 * radius + 1, 2 * radius + 1), mode="constant")

@@ -1,0 +1,159 @@
+"""Training a model from annotated images."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.metadata import version
+
+import numpy as np
+
+from ...annotations import Truth, annotated_windows, check_painted
+from ...core.arrays import ImageLike, Window
+from ...core.errors import SketchEdgesError
+from ...core.image.intensity import ScaledImage, scale_image
+from ...core.image.missing import fill_missing
+from ...core.image.planes import is_pyramid
+from ...core.progress import Progress, part, silent, track
+from ...core.settings.recipe import Recipe
+from ...core.settings.training import KINDS, TrainSettings
+from ..edgels.training import train_booster
+from ..examples import Example, augment, split_in_two
+from ..model import Model, ModelInput
+from ..tokens.forest import Forest
+from ..tokens.training import train_forest
+from .fingerprints import PROVENANCE_KEY, fingerprint_planes
+from .polarity import with_bright_lines
+from .recipes import affordable, boundary_pixels, choose_recipe
+
+_CONTEXT = 48
+"""Pixels kept round the annotation."""
+_THRESHOLD = 0.5
+
+
+def train(
+    images: ImageLike | Sequence[ImageLike],
+    annotations: ImageLike | Sequence[ImageLike],
+    kind: str = "strokes",
+    *,
+    settings: TrainSettings | None = None,
+    recipe: Recipe | None = None,
+    channel_axis: int | None = None,
+    channels: Sequence[int] | None = None,
+    progress: Progress = silent,
+) -> Model:
+    """Learn what a boundary is.
+
+    Parameters
+    ----------
+    images, annotations
+        Lists of equal length, or one of each. Images are as for `detect_edges`. An annotation has its image's spatial
+        shape, or is a list of several people's maps.
+    kind
+        "strokes" (1 = boundary, 2 = not a boundary), "outlines" (any line) or "regions" (a label for each).
+        What is 0 is unknown, unless `TrainSettings(complete=True)`.
+    recipe
+        Every size and switch of the model. By default they follow from `settings` and the amount of annotation.
+    channel_axis, channels
+        As for `detect_edges`. The choice of channels is stored in the model.
+    """
+    settings = settings or TrainSettings()
+    if kind not in KINDS:
+        raise SketchEdgesError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}.")
+    images, annotations = _as_lists(images, annotations)
+    scaled = [scale_image(image, channel_axis, channels) for image in images]
+    expected = _common_input(scaled)
+    pairs = track(zip(scaled, annotations, strict=True), len(scaled), part(progress, 0, 0.05), "Reading annotations")
+    annotated = [
+        (image, window, truth)
+        for image, annotation in pairs
+        for window, truth in annotated_windows(
+            annotation, image.shape, kind, complete=settings.complete, margin=_CONTEXT
+        )
+    ]
+    check_painted([truth for *_, truth in annotated], kind)
+    if recipe is None:
+        annotated = affordable(annotated, expected.count, settings)
+    examples = [_cut_example(*crop, expected.colour) for crop in annotated]
+    if not any(np.ptp(example.pixels, axis=(1, 2)).any() for example in examples):
+        raise SketchEdgesError("The image is blank or missing wherever it is annotated. Check the layer and channels.")
+    if not (boundary := boundary_pixels(examples)):
+        raise SketchEdgesError("The annotated boundaries all lie where the image is missing (NaN). Annotate elsewhere.")
+    recipe = recipe or choose_recipe(settings.quality, examples)
+    if recipe.either_polarity:
+        if expected.colour:
+            raise SketchEdgesError("A recipe with either_polarity needs grey images, but these are in colour.")
+        examples = [with_bright_lines(example) for example in examples]
+    forest = train_forest(examples, recipe, settings.seed, part(progress, 0.05, 0.3 if recipe.booster else 1))
+    booster = None
+    if recipe.booster:
+        held_out = cross_fit(examples, recipe, recipe.booster.orientations, settings.seed, part(progress, 0.3, 0.5))
+        booster = train_booster(held_out, recipe, recipe.booster, settings.seed, part(progress, 0.5, 1))
+    progress(1.0, "Trained")
+    return Model(
+        recipe=recipe,
+        input=expected,
+        forest=forest,
+        booster=booster,
+        threshold=_THRESHOLD,
+        title="Trained model",
+        description=f"Trained on {kind} in {len(images)} image{'s' * (len(images) > 1)}.",
+        provenance={
+            "kind": kind,
+            "images": len(images),
+            "boundary_pixels": boundary,
+            "seed": settings.seed,
+            "napari-sketchedges": version("napari-sketchedges"),
+            "scikit-learn": version("scikit-learn"),
+            PROVENANCE_KEY: [
+                fingerprint
+                for image in scaled
+                for fingerprint in fingerprint_planes(image.planes, (at for own, at, _ in annotated if own is image))
+            ],
+        },
+    )
+
+
+def cross_fit(
+    examples: Sequence[Example], recipe: Recipe, orientations: int, seed: int, progress: Progress
+) -> list[tuple[Example, Forest]]:
+    """Pair each half of the annotation with a forest that learnt from the other half.
+
+    A forest is overconfident on what it was trained on, and a booster that saw that would trust it too much.
+    """
+    halves = split_in_two(examples)
+    smaller = replace(recipe, forest=replace(recipe.forest, samples=max(recipe.forest.samples // 2, 16)))
+    held_out = []
+    for index, (half, other) in enumerate([halves, halves[::-1]]):
+        forest = train_forest(other, smaller, seed, part(progress, index / 2, (index + 1) / 2))
+        held_out += [(example, forest) for example in augment(half, orientations, recipe.also_grey)]
+    return held_out
+
+
+def _as_lists(images: ImageLike, annotations: ImageLike) -> tuple[Sequence[ImageLike], Sequence[ImageLike]]:
+    is_listed = isinstance(annotations, list | tuple)
+    if not isinstance(images, list | tuple) or (not is_listed and is_pyramid(images)):
+        return [images], [annotations]
+    if not is_listed:
+        # An array with one more axis than an image holds an annotation for each.
+        is_stacked = getattr(annotations, "ndim", 0) > 2 and len(annotations) == len(images)
+        annotations = list(annotations) if is_stacked else [annotations]
+    if len(images) != len(annotations) or not images:
+        raise SketchEdgesError(
+            f"Training needs images with one annotation each, but got {len(images)} and {len(annotations)}."
+        )
+    return images, annotations
+
+
+def _common_input(images: Sequence[ScaledImage]) -> ModelInput:
+    first = images[0].planes
+    counts = sorted({len(image.planes.channels) for image in images})
+    if len(counts) > 1:
+        raise SketchEdgesError(
+            f"All training images need the same channels, but some have {counts[0]} and some {counts[-1]}. "
+            "Choose the channels to read, or train on one kind of image."
+        )
+    return ModelInput(counts[0], all(image.planes.is_colour for image in images), first.chosen_channels)
+
+
+def _cut_example(image: ScaledImage, window: Window, truth: Truth, is_colour: bool) -> Example:
+    pixels, blank = fill_missing(image.read(window, jointly=is_colour))
+    return Example(pixels, is_colour, truth.boundaries, truth.known if blank is None else truth.known & ~blank)

@@ -1,0 +1,71 @@
+"""The one form builder: a control for each option of a `Settings` class."""
+
+from decimal import Decimal
+from typing import Any, Generic, TypeVar
+
+from magicgui.widgets import CheckBox, ComboBox, FloatSlider, FloatSpinBox, LineEdit, SpinBox
+from psygnal import Signal
+
+from ...core.settings.options import Option, Settings
+
+S = TypeVar("S", bound=Settings)
+
+
+class Form(Generic[S]):
+    """The controls of one `Settings` class, by option name. Those named in `sliders` are sliders."""
+
+    changed = Signal()
+
+    def __init__(self, settings: type[S], sliders: tuple[str, ...] = ()) -> None:
+        self.settings = settings
+        self.controls = {name: control(name, option, name in sliders) for name, option in settings.options().items()}
+        for widget in self.controls.values():
+            widget.changed.connect(self._on_change)
+
+    def __getitem__(self, name: str) -> Any:
+        return self.controls[name]
+
+    @property
+    def value(self) -> S:
+        return self.settings(**{name: _plain(widget.value) for name, widget in self.controls.items()})
+
+    @value.setter
+    def value(self, settings: S) -> None:
+        with self.changed.blocked():
+            for name, widget in self.controls.items():
+                widget.value = getattr(settings, name)
+
+    def _on_change(self) -> None:
+        self.changed.emit()
+
+
+def control(name: str, option: Option, slider: bool = False) -> Any:
+    """Return the magicgui widget for one option, at its default."""
+    label = name.replace("_", " ").capitalize()
+    common = {"name": name, "label": label, "tooltip": option.help, "value": option.default}
+    if option.choices is not None:
+        return ComboBox(choices=option.choices, **common)
+    if isinstance(option.default, bool):
+        return CheckBox(**common)
+    if isinstance(option.default, str):
+        return LineEdit(**common)
+    limits: dict[str, Any] = {"min": option.min, "max": option.max, "step": option.step or 1}
+    if slider:
+        return FloatSlider(**limits, **common)
+    widget = (SpinBox if isinstance(option.default, int) else FloatSpinBox)(**limits, **common)
+    # Otherwise typing 250 would apply 2 and 25 first.
+    widget.native.setKeyboardTracking(False)
+    if isinstance(option.default, float):
+        # Qt rounds a value to the decimals that it shows.
+        widget.native.setDecimals(max(2, _decimals(option.default), _decimals(option.step or 1)))
+        widget.value = option.default
+    return widget
+
+
+def _decimals(number: float) -> int:
+    return -int(Decimal(str(number)).as_tuple().exponent)
+
+
+def _plain(value: Any) -> Any:
+    # A slider counts in millionths and truncates, so that 0.29 would come back as 0.289999.
+    return round(value, 5) if isinstance(value, float) else value

@@ -1,0 +1,1 @@
+"""A dock for each step of the work."""

@@ -1,0 +1,160 @@
+"""Opening files in napari: images with their axes and pixel sizes, annotation folders, and models."""
+
+from collections.abc import Callable, Sequence
+from math import ceil, log2, prod
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import dask.array as da
+import numpy as np
+from napari.utils.notifications import show_info
+from skimage.segmentation import relabel_sequential
+
+from ...annotations import Annotation
+from ...core.arrays import ImageLike
+from ...core.errors import SketchEdgesError
+from ...core.tiling import tiles, whole
+from ...edges.model_file import SUFFIX
+from ...io.datasets import MANIFEST, Dataset, read_dataset
+from ...io.geometry import LENGTHS, Geometry
+from ...io.images import TIFF_SUFFIXES, ImageFile, read_image
+from ..controls.library import LIBRARY
+from ..layers.annotating import LARGEST_PLANE, style_for
+from ..layers.notes import KEY
+from ..layers.results import narrowed
+
+LayerData = tuple[Any, dict[str, Any], str]
+
+MOST_PAIRS = 100
+CHANNEL_COLOURS = ("green", "gray", "red", "bop orange", "bop purple")
+"""None is the colour of strokes or of edges."""
+
+
+def get_reader(path: str | Sequence[str]) -> Callable[[Any], list] | None:
+    """napari's hook: return the function that reads a path, or None if it is not one of ours."""
+    if not isinstance(path, str):
+        return None
+    place = Path(path)
+    if place.suffix.lower() == SUFFIX:
+        return _read_model
+    if place.name == MANIFEST or (place / "images").is_dir():
+        return lambda path: dataset_layers(read_dataset(path))
+    return _read_image if place.suffix.lower() in (*TIFF_SUFFIXES, ".zarr") else None
+
+
+def _read_model(path: str) -> list:
+    show_info(f'The model "{LIBRARY.open(path).title}" is now chosen in Detect.')
+    return [(None,)]
+
+
+def _read_image(path: str) -> list[LayerData]:
+    try:
+        file = read_image(path)
+    except SketchEdgesError:
+        file = read_image(path, guess=True)
+        show_info("This file does not name its axes. If one holds channels, set Channel axis under Advanced in Detect.")
+    return image_layers(file, Path(path).stem.removesuffix(".ome"))
+
+
+def image_layers(file: ImageFile, name: str, placement: dict[str, Any] | None = None) -> list[LayerData]:
+    """Return a layer for a grey or colour image, or else one for each channel."""
+    axis, levels = file.channel_axis, _with_overviews(file)
+    placement = placement or _placement(file.geometry)
+
+    def layer(parts: list[ImageLike], kind: str = "image", **attributes: Any) -> LayerData:
+        data = parts if len(parts) > 1 else parts[0]
+        # napari's cache would keep every chunk that a pyramid's overview was sampled from.
+        return (
+            data,
+            {"name": name, "multiscale": len(parts) > 1, "cache": len(parts) == 1, **placement, **attributes},
+            kind,
+        )
+
+    if axis is None:
+        # As in napari's own reader, wide integers are labels.
+        is_labels = file.data.dtype.kind in "iu" and file.data.dtype.itemsize >= 4
+        return [layer(levels, "labels") if is_labels else layer(levels, rgb=False)]
+    levels, count = [np.moveaxis(_sliceable(level), axis, -1) for level in levels], file.data.shape[axis]
+    if file.axes[axis] == "S" and count in (3, 4):
+        return [layer(levels, rgb=True)]
+    if count == 1 or (file.axes[axis] == "S" and count == 2):
+        return [layer([level[..., 0] for level in levels], rgb=False)]
+    family = str(uuid4())
+    return [
+        layer(
+            [level[..., channel] for level in levels],
+            name=f"{name} [{channel}]",
+            rgb=False,
+            colormap=CHANNEL_COLOURS[channel % len(CHANNEL_COLOURS)],
+            blending="additive" if channel else "translucent_no_depth",
+            metadata={KEY: {"file": family, "channel": channel, "count": count, "alias": f"{family}/{channel}"}},
+        )
+        for channel in range(count)
+    ]
+
+
+def dataset_layers(dataset: Dataset) -> list[LayerData]:
+    """Return each image and its annotation, paired and placed as they were saved. Only the last pair is visible."""
+    assert dataset.geometries is not None
+    if len(dataset.names) > MOST_PAIRS:
+        raise SketchEdgesError(
+            f"napari can hold about {MOST_PAIRS} annotated images as layers, but this folder has {len(dataset.names)}. "
+            'Train on it with "sketchedges train".'
+        )
+    layers: list[LayerData] = []
+    for index, (name, geometry) in enumerate(zip(dataset.names, dataset.geometries, strict=True)):
+        saved = dataset.notes[index].get("placement") if dataset.notes else None
+        placement = {**(saved or _placement(geometry)), "visible": index == len(dataset.names) - 1}
+        images = image_layers(ImageFile([dataset.images[index]], geometry), name, placement)
+        chosen = list(dataset.channels or range(len(images)))
+        is_split = len(images) > 1
+        about = images[chosen[0] if is_split else 0][1].setdefault("metadata", {KEY: {"alias": str(uuid4())}})[KEY]
+        if is_split or dataset.channels:
+            about["channels"] = chosen
+        link = {"annotates": about["alias"], "kind": dataset.kind, "complete": dataset.complete}
+        people = dataset.annotations[index]
+        layers += [(data, attributes, "image") for data, attributes, _ in images]
+        for person in people if isinstance(people, list) else [people]:
+            attributes = {"name": f"{name} {dataset.kind}", "metadata": {KEY: dict(link)}, **placement}
+            layers.append((_paintable(person, dataset.kind, geometry), attributes | style_for(dataset.kind), "labels"))
+    return layers
+
+
+def _paintable(annotation: ImageLike, kind: str, geometry: Geometry) -> ImageLike:
+    shape = annotation.shape[: len(geometry.spacing)]
+    taken = Annotation.of(annotation, kind, shape)
+    values = np.reshape([taken.painted(plane) for plane in tiles(whole(shape), shape[-2:])], shape)
+    if kind == "regions":
+        # Colours become huge numbers, so those are counted instead.
+        return narrowed(relabel_sequential(values)[0] if annotation.ndim > len(shape) else values.astype(np.int64))
+    return (values if kind == "strokes" else values > 0).astype(np.uint8)
+
+
+def _placement(geometry: Geometry) -> dict[str, Any]:
+    axes = geometry.without_channels().axes
+    length = LENGTHS[geometry.unit][1] if geometry.unit in LENGTHS else "pixel"
+    time = "second" if "T" in geometry.sizes else "pixel"
+    return {
+        "scale": geometry.spacing,
+        "translate": [geometry.origin.get(axis, 0.0) for axis in axes],
+        "units": [time if axis == "T" else "pixel" if axis == "C" else length for axis in axes],
+        "axis_labels": [str(index - len(axes)) if axis == "Q" else axis for index, axis in enumerate(axes)],
+    }
+
+
+def _with_overviews(file: ImageFile) -> list[ImageLike]:
+    """napari loads each plane whole unless it has a pyramid, so a huge image without one is given one."""
+    rows, columns = (file.axes.index(axis) for axis in "YX")
+    sides = file.data.shape[rows], file.data.shape[columns]
+    if len(file.levels) > 1 or prod(sides) <= LARGEST_PLANE:
+        return list(file.levels)
+    full = _sliceable(file.data)
+    steps = (2**level for level in range(1, ceil(log2(max(sides) / 1024)) + 1))
+    keys = (tuple(slice(None, None, step if axis in "YX" else 1) for axis in file.axes) for step in steps)
+    return [file.data, *(full[key] for key in keys)]
+
+
+def _sliceable(array: ImageLike) -> ImageLike:
+    """An array whose slices are views, or lazy."""
+    return array if isinstance(array, np.ndarray | da.Array) else da.from_array(array, array.chunks, name=False)

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import expit
+from sklearn.tree import DecisionTreeRegressor
+
+from napari_sketchedges.core.settings.recipe import BoosterSettings
+from napari_sketchedges.edges.edgels.boosting import boost, calibrate
+from napari_sketchedges.edges.edgels.ensemble import add_trees, find_leaves
+from napari_sketchedges.edges.trees import Trees
+
+
+def random_features(count, seed):
+    return np.random.default_rng(seed).integers(0, 256, (6, count), np.uint8)
+
+
+def fit(features, labels, **settings):
+    """Return the training scores, and a function that scores other samples."""
+    scores = np.zeros(len(labels), np.float32)
+    rounds = list(
+        boost(features, labels.astype(np.float32), scores, BoosterSettings(**settings), np.random.default_rng(0))
+    )
+    trees, values = Trees.join([tree for tree, _ in rounds]), np.concatenate([value for _, value in rounds])
+
+    def predict(others):
+        totals = np.zeros(others.shape[1], np.float32)
+        add_trees(totals, others, trees, values, range(len(trees)))
+        return totals
+
+    return scores, predict
+
+
+def test_the_kernel_reaches_the_leaves_that_scikit_learn_does():
+    features = random_features(5000, 0)
+    estimator = DecisionTreeRegressor(max_depth=7, random_state=0).fit(features.T, np.sin(features / 30).sum(axis=0))
+    tree = Trees.from_sklearn(estimator.tree_, np.arange(6))
+    assert len(tree.feature) > 200, "node numbers must fill most of a byte"
+    ours, theirs = find_leaves(features, tree), estimator.apply(features.T)
+    assert len(set(zip(ours, theirs, strict=True))) == len(set(ours)) == len(set(theirs))
+
+
+def test_prediction_reproduces_the_training_scores():
+    features = random_features(5000, 0)
+    scores, predict = fit(features, features[0] > features[1], rounds=9)
+    assert_allclose(predict(features), scores, atol=1e-5)
+
+
+def test_the_cap_helps_under_flipped_labels():
+    features, unseen = random_features(2000, 0), random_features(20_000, 1)
+    flipped = (features[0] > features[1]) ^ (np.random.default_rng(2).random(2000) < 0.15)
+    errors = {}
+    for cap in (True, False):
+        predict = fit(features, flipped, rounds=60, depth=3, shrinkage=0.5, cap=cap, rows=2000)[1]
+        errors[cap] = np.mean((predict(unseen) > 0) != (unseen[0] > unseen[1]))
+    assert errors[True] < 0.85 * errors[False]
+
+
+@pytest.mark.parametrize(("cap", "expected_slope"), [(True, 1), (False, 2)])
+def test_the_output_is_a_calibrated_probability(cap, expected_slope):
+    features, unseen = random_features(30_000, 0), random_features(2000, 1)
+    labels = np.random.default_rng(2).random(30_000) < expit((features[0] - 160.0) / 40)
+    scores, predict = fit(features, labels, rounds=40, depth=2, shrinkage=0.4, cap=cap, rows=4000)
+    slope, intercept = calibrate(scores, labels.astype(np.float32), cap)
+    assert slope == pytest.approx(expected_slope, rel=0.2)
+    assert np.abs(expit(slope * predict(unseen) + intercept) - expit((unseen[0] - 160.0) / 40)).mean() < 0.03

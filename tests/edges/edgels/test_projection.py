@@ -1,0 +1,52 @@
+import numpy as np
+from numpy.testing import assert_allclose
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from napari_sketchedges.edges.edgels.projection import Moments, Projection, pca_directions, save_directions
+
+
+def moments_of(samples, labels, chunks=1):
+    moments = Moments(samples.shape[1])
+    for rows in np.array_split(np.arange(len(labels)), chunks):
+        moments.add(samples[rows], labels[rows])
+    return moments
+
+
+def share_on_axis(direction, axis):
+    return abs(direction[axis]) / np.linalg.norm(direction)
+
+
+def test_streamed_moments_match_numpy():
+    rng = np.random.default_rng(0)
+    samples, labels = rng.integers(0, 256, (900, 5), np.uint8), rng.random(900) < 0.3
+    mean, covariance = moments_of(samples, labels, chunks=7).of([1])
+    assert_allclose(mean, samples[labels].mean(axis=0))
+    assert_allclose(covariance, np.cov(samples[labels].T, bias=True), atol=0.05)
+
+
+def test_save_finds_a_difference_in_variance_that_lda_and_pca_miss():
+    rng = np.random.default_rng(0)
+    labels = np.arange(20_000) % 2 == 1
+    samples = rng.normal(size=(20_000, 12)) * np.r_[5.0, 4.0, np.ones(10)]
+    samples[labels, 7] *= 2
+    moments = moments_of(samples, labels)
+    assert LinearDiscriminantAnalysis().fit(samples, labels).score(samples, labels) < 0.53
+    assert max(share_on_axis(direction, 7) for direction in pca_directions(moments, 2)) < 0.1
+    assert max(share_on_axis(direction, 7) for direction in save_directions(moments, 2)) > 0.99
+
+
+def test_the_eigenvalue_floor_tames_a_nearly_constant_feature():
+    rng = np.random.default_rng(0)
+    samples, labels = rng.normal(size=(2000, 4)) * [1, 1, 1, 1e-6], rng.random(2000) < 0.5
+    assert np.abs(save_directions(moments_of(samples, labels), 4)).max() <= 1.1 / np.sqrt(1e-3)
+
+
+def test_the_projection_kernel_matches_a_matrix_product():
+    rng = np.random.default_rng(0)
+    samples, labels = rng.integers(0, 100, (500, 384), np.uint8), rng.random(500) < 0.5
+    projection = Projection.along(rng.normal(size=(6, 384)), moments_of(samples, labels))
+    projected = projection.apply(samples)
+    expected = (samples @ projection.weights.T.astype(float)) * projection.scale + projection.offset
+    assert_allclose(projected, expected.T, atol=1e-5)
+    assert_allclose(projected.mean(axis=1), 0.5, atol=1e-3)
+    assert_allclose(projected.std(axis=1), 1 / 8, rtol=1e-2)
