@@ -1,6 +1,5 @@
 """Finding the annotated parts of an image, so that the cost of training follows the paint and not the image."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from itertools import product
 from math import ceil
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array, Window
-from ..core.errors import SketchEdgesError, SketchEdgesWarning
+from ..core.errors import SketchEdgesError, advise
 from ..core.tiling import tiles, whole, within
 from .annotation import Annotation
 from .lines import flank_reach
@@ -74,11 +73,9 @@ def check_painted(truths: Iterable[Truth], kind: str) -> None:
             f"Training needs some background, but only dots of boundary are painted. {_HOW_TO_PAINT[kind]}"
         )
     if all(truth.flanks_only for truth in truths):
-        warnings.warn(
+        advise(
             "Only boundaries are painted, so the background was learnt from beside the strokes. "
-            'Background strokes ("not a boundary", label 2) will help, most of all over false edges.',
-            SketchEdgesWarning,
-            stacklevel=2,
+            'Background strokes ("not a boundary", label 2) will help, most of all over false edges.'
         )
 
 

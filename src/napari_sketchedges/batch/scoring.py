@@ -1,13 +1,12 @@
 """Scoring a folder of edge maps against a folder of truth."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
 
 from ..annotations import Annotation
 from ..core.arrays import Array
-from ..core.errors import SketchEdgesError, SketchEdgesWarning
+from ..core.errors import SketchEdgesError, advise
 from ..core.image.edge_maps import as_edge_map
 from ..core.progress import Progress, part, silent, track
 from ..core.settings.evaluation import EvaluateSettings
@@ -60,11 +59,9 @@ def score_files(
     if not maps:
         raise SketchEdgesError(f'Scoring needs true boundaries, but nothing is painted in "{truth}".')
     if seen := [path.name for path, _ in pairs if is_from_training_image(path)]:
-        warnings.warn(
+        advise(
             f"The model was also trained on the images behind {len(seen)} of the {len(pairs)} maps, such as "
-            f'"{seen[0]}", so expect less on others.',
-            SketchEdgesWarning,
-            stacklevel=2,
+            f'"{seen[0]}", so expect less on others.'
         )
     return names, evaluate(maps, truths, settings=settings, masks=areas, progress=part(progress, 0.2, 1))
 

@@ -1,7 +1,6 @@
 """Reading TIFF: plain, ImageJ and OME, whole or a window at a time."""
 
 import json
-import warnings
 from functools import cached_property
 from math import prod
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT, TiffFile, TiffPageSeries
 
 from ..core.arrays import Array, ImageLike
-from ..core.errors import SketchEdgesWarning
+from ..core.errors import advise
 from ..core.image.planes import require_fits_in_memory
 from .geometry import MICRON, Geometry, calibrated
 
@@ -65,7 +64,7 @@ def read_tiff(path: Path, indices: bool, lazy_above: int) -> tuple[list[ImageLik
         alike = [other for other in file.series if (other.shape, other.dtype) == (series.shape, series.dtype)]
         if file.is_ome and len(alike) < len(file.series):
             message = f'"{path.name}" holds images of several sizes. Only those like the first are read.'
-            warnings.warn(message, SketchEdgesWarning, stacklevel=2)
+            advise(message)
         # ImageJ's palette is only a way to show intensities.
         has_palette = series.keyframe.photometric == PHOTOMETRIC.PALETTE and not (indices or file.is_imagej)
         if len(alike) > 1:

@@ -50,6 +50,8 @@ class ScaledImage:
         if self.planes.alpha is not None and self.opaque:
             alpha = self.planes.read(window, [self.planes.alpha]).astype(np.float32) / np.float32(self.opaque)
             pixels += (1 - pixels) * (1 - np.clip(alpha, 0, 1))  # Laid over white.
+        if self.planes.mask is not None:
+            pixels[:, self.planes.left_out(window).reshape(pixels.shape[1:])] = np.nan
         return pixels.astype(np.float32, copy=False)
 
 
@@ -67,12 +69,17 @@ def scale_image(
     # An odd step does not lock on to the even periods of camera patterns.
     step = int(sqrt(sum(prod(shape_of(window)) for window in windows) / _SAMPLE_SIZE) + 0.5) | 1
     sampled = planes.channels if planes.alpha is None else (*planes.channels, planes.alpha)
-    blocks = (planes.read(window, sampled)[:, ::step, ::step] for window in windows)
-    sample = np.concatenate([block.reshape(len(block), -1) for block in blocks], axis=1)
+    sample = np.concatenate([_kept_pixels(planes, window, sampled, step) for window in windows], axis=1)
     low, high = np.transpose([_robust_range(values) for values in sample[: len(planes.channels)]])
     if (low == high).all():
         low, high = _full_range(planes)
     return ScaledImage(planes, low, high, 0.0 if planes.alpha is None else _opaque_level(sample[-1]))
+
+
+def _kept_pixels(planes: Planes, window: Window, channels: Sequence[int], step: int = 1) -> Array:
+    """Every `step`th row and column of a window, less what the mask leaves out, as (channels, pixels)."""
+    block = planes.read(window, channels)
+    return block[:, ::step, ::step][:, ~planes.left_out(window).reshape(block.shape[1:])[::step, ::step]]
 
 
 def _robust_range(values: Array) -> tuple[float, float]:
@@ -89,8 +96,7 @@ def _full_range(planes: Planes) -> tuple[Array, Array]:
     """For an image whose sample was blank: look at every pixel."""
     low, high = np.full(len(planes.channels), np.inf), np.full(len(planes.channels), -np.inf)
     for window in tiles(whole(planes.shape), (2048, 2048)):
-        block = planes.read(window, planes.channels)
-        for channel, values in enumerate(block):
+        for channel, values in enumerate(_kept_pixels(planes, window, planes.channels)):
             finite = values[np.isfinite(values)]
             if finite.size:
                 low[channel], high[channel] = min(low[channel], finite.min()), max(high[channel], finite.max())
@@ -99,7 +105,7 @@ def _full_range(planes: Planes) -> tuple[Array, Array]:
 
 def _opaque_level(alpha: Array) -> float:
     """Real alpha reaches the full scale of some type, or at least lies flat at its top."""
-    top = float(np.nan_to_num(alpha).max())
+    top = float(np.nan_to_num(alpha).max(initial=0))
     if top not in (1, 255, 65535) and np.mean(alpha == top) < _LEAST_OPAQUE_SHARE:
         raise SketchEdgesError(
             "The last channel should be transparency, but it looks like a picture. If these are all image channels, "

@@ -7,8 +7,9 @@ from math import prod
 
 import numpy as np
 
-from ..arrays import Array, ImageLike, Window
+from ..arrays import Array, ImageLike, Mask, Window
 from ..errors import SketchEdgesError
+from ..tiling import shape_of
 
 MAX_CHANNELS = 32
 MAX_PIXELS_IN_MEMORY = 2**28
@@ -25,6 +26,8 @@ class Planes:
     is_colour: bool
     """The channels are red, green and blue."""
     alpha: int | None = None
+    mask: ImageLike | None = None
+    """0 where the image is left out, which counts as missing. It spans the last axes of `shape`, or all of them."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -36,6 +39,13 @@ class Planes:
         """`channels`, unless they are simply all that the image has."""
         count = 1 if self.channel_axis is None else self.data.shape[self.channel_axis] - (self.alpha is not None)
         return None if self.channels == tuple(range(count)) else self.channels
+
+    def left_out(self, window: Window) -> Mask:
+        """Where the mask leaves a window out, in the window's shape."""
+        shape = shape_of(window)
+        if self.mask is None:
+            return np.broadcast_to(False, shape)
+        return np.broadcast_to(np.asarray(self.mask[window[-len(self.mask.shape) :]]) == 0, shape)
 
     def read(self, window: Window, channels: Sequence[int]) -> Array:
         """Return a window of one plane as (channels, rows, columns), in the image's own type."""

@@ -18,6 +18,7 @@ class DetectSettings(Settings):
         min=0.25,
         max=8.0,
         step=0.05,
+        label="Structure size",
     )
     volume: bool = option(False, "Treat the last three axes as a volume, and fuse its three directions.", advanced=True)
     lines: str = option(

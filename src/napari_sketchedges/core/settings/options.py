@@ -20,6 +20,8 @@ class Option:
     step: float | None
     choices: tuple[Any, ...] | None
     advanced: bool
+    label: str
+    """What a form calls it, where its name would mislead there."""
 
     def checked(self, name: str, value: Any) -> Any:
         """Return the value as a plain Python one, or say which rule it breaks."""
@@ -53,9 +55,10 @@ def option(
     step: float | None = None,
     choices: tuple[T, ...] | None = None,
     advanced: bool = False,
+    label: str = "",
 ) -> T:
     """Declare a field of a `Settings` class. A number needs `choices`, or `min` and `max`; a float also `step`."""
-    return field(default=default, metadata={"option": Option(default, help, min, max, step, choices, advanced)})
+    return field(default=default, metadata={"option": Option(default, help, min, max, step, choices, advanced, label)})
 
 
 @dataclass(frozen=True, kw_only=True)

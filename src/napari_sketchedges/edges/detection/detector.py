@@ -111,7 +111,7 @@ class Detector:
 
     def _predict(self, plane: Window, area: Window) -> list[FloatImage]:
         """Both maps for an area of the grid."""
-        may_be_missing = self.image.planes.data.dtype.kind == "f"
+        may_be_missing = self.image.planes.data.dtype.kind == "f" or self.image.planes.mask is not None
         block = with_halo(area, reach(self.model) + may_be_missing * FILL_REACH, self._grid, ALIGNMENT)
         pixels, blank = self._pixels(plane + block)
         wanted = within(area, block)
@@ -150,7 +150,7 @@ def _choose_channels(
     is_chosen = len(planes.channels) == len(stored) and max(stored) >= len(stored)
     if is_chosen or planes.chosen_channels:
         return planes
-    return as_planes(planes.data, planes.channel_axis, stored)
+    return replace(as_planes(planes.data, planes.channel_axis, stored), mask=planes.mask)
 
 
 def _check_channels(planes: Planes, model: Model) -> None:

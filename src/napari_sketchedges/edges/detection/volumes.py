@@ -56,14 +56,16 @@ def _load(planes: Planes, window: Window) -> Planes:
     count = len(planes.channels)
     wanted = planes.channels if planes.alpha is None else (*planes.channels, planes.alpha)
     voxels = np.stack([planes.read(plane, wanted) for plane in tiles(window, planes.shape[-2:])], axis=1)
-    return Planes(voxels, 0, tuple(range(count)), planes.is_colour, None if planes.alpha is None else count)
+    mask = None if planes.mask is None else ~planes.left_out(window).reshape(voxels.shape[1:])
+    return Planes(voxels, 0, tuple(range(count)), planes.is_colour, None if planes.alpha is None else count, mask)
 
 
 def _fuse(detector: Detector, volume: Planes, scales: list[float], progress: Progress) -> FloatImage:
     """Average the two strongest directions: slices that lie along a surface cannot see it, but the other two do."""
     total, weakest = np.zeros(volume.shape, np.float32), np.ones(volume.shape, np.float32)
     for axis in range(3):
-        slices = replace(volume, data=np.moveaxis(volume.data, axis + 1, 1))
+        mask = None if volume.mask is None else np.moveaxis(volume.mask, axis, 0)
+        slices = replace(volume, data=np.moveaxis(volume.data, axis + 1, 1), mask=mask)
         rows, columns = scales[:axis] + scales[axis + 1 :]
         view = replace(detector, image=replace(detector.image, planes=slices), scale=(rows, columns))
         seen = np.moveaxis(view.detect(progress=part(progress, axis / 3, (axis + 1) / 3)).probability, 0, axis)

@@ -1,6 +1,5 @@
 """Choosing a recipe to suit the amount of annotation."""
 
-import warnings
 from collections.abc import Sequence
 from math import log
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from ...annotations import Truth
 from ...core.arrays import Window
-from ...core.errors import SketchEdgesWarning
+from ...core.errors import advise
 from ...core.image.intensity import ScaledImage
 from ...core.settings.recipe import BoosterSettings, ChannelSettings, ForestSettings, Recipe
 from ...core.settings.training import TrainSettings
@@ -101,7 +100,7 @@ def affordable(crops: list[Crop], channels: int, settings: TrainSettings) -> lis
     if kept < len(crops) and settings.quality != "preview":
         share = areas[kept - 1] / areas[-1]
         message = f"There is more annotation than fits in memory, so the model learnt from a random {share:.0%} of it."
-        warnings.warn(message, SketchEdgesWarning, stacklevel=3)
+        advise(message)
     return [crops[index] for index in np.sort(order[:kept])]
 
 

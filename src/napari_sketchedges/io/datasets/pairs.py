@@ -1,12 +1,11 @@
 """Finding which annotation belongs to which image, and reading it."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.errors import SketchEdgesError, SketchEdgesWarning
+from ...core.errors import SketchEdgesError, advise
 from ..images import IMAGE_SUFFIXES, read_labels
 
 EDGES_ENDING = "_edges"
@@ -47,11 +46,7 @@ def pair_files(folder_a: str | Path, folder_b: str | Path) -> list[tuple[Path, P
             f'which holds names like "{next(iter(theirs.values())).name}". Rename them to match.'
         )
     if lone:
-        warnings.warn(
-            f'Left out {len(lone)} of the files in "{folder_a}", such as "{lone[0]}": no namesake in "{folder_b}".',
-            SketchEdgesWarning,
-            stacklevel=2,
-        )
+        advise(f'Left out {len(lone)} of the files in "{folder_a}", such as "{lone[0]}": no namesake in "{folder_b}".')
     return pairs
 
 

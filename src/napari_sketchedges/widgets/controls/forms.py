@@ -41,7 +41,7 @@ class Form(Generic[S]):
 
 def control(name: str, option: Option, slider: bool = False) -> Any:
     """Return the magicgui widget for one option, at its default."""
-    label = name.replace("_", " ").capitalize()
+    label = option.label or name.replace("_", " ").capitalize()
     common = {"name": name, "label": label, "tooltip": option.help, "value": option.default}
     if option.choices is not None:
         return ComboBox(choices=option.choices, **common)
