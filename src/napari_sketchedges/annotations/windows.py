@@ -1,6 +1,7 @@
 """Finding the annotated parts of an image, so that the cost of training follows the paint and not the image."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import product
 from math import ceil
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from ..core.arrays import Array, Window
 from ..core.errors import SketchEdgesError, advise
-from ..core.tiling import tiles, whole, within
+from ..core.tiling import overlap, shape_of, tiles, whole, with_halo, within
 from .annotation import Annotation
 from .lines import flank_reach
 from .truth import Truth
@@ -25,7 +26,13 @@ _HOW_TO_PAINT = {
 
 
 def annotated_windows(
-    annotation: Any, shape: tuple[int, ...], kind: str, *, complete: bool = False, margin: int = 0
+    annotation: Any,
+    shape: tuple[int, ...],
+    kind: str,
+    *,
+    complete: bool = False,
+    margin: int = 0,
+    area: Window | None = None,
 ) -> list[tuple[Window, Truth]]:
     """Cut what is annotated into windows.
 
@@ -39,6 +46,8 @@ def annotated_windows(
         As for `as_truth`.
     margin : int
         How far each window reaches beyond its known pixels, within the image.
+    area : tuple of slices, optional
+        The part of the image that the annotation covers, and whose shape it has. By default, all of it.
 
     Returns
     -------
@@ -46,7 +55,8 @@ def annotated_windows(
         A window has a slice for every axis, and lies in one plane. Its known pixels span at most `BLOCK` a side, and
         are known in no other window. Its boundaries go on through the margin. Nothing painted gives an empty list.
     """
-    taken = Annotation.of(annotation, kind, shape, complete=complete)
+    area = whole(shape) if area is None else _checked_area(area, shape)
+    taken = Annotation.of(annotation, kind, shape_of(area), complete=complete)
     found = []
     for plane in tiles(whole(taken.shape), taken.shape[-2:]):
         for owned in _owned_boxes(taken, plane):
@@ -55,8 +65,10 @@ def annotated_windows(
             known, inner = np.zeros_like(truth.known), within(owned, window)[-2:]
             known[inner] = truth.known[inner]
             if known.any():
-                tight = taken.grown(_bounds(known, window), margin)
-                found.append((tight, Truth(truth.boundaries, known, truth.flanks_only).crop(within(tight, window))))
+                in_image = _shifted(window, area)
+                box = _bounds(known, in_image)
+                wanted = (*box[:-2], *with_halo(box[-2:], margin, shape[-2:]))
+                found.append((wanted, _reframed(replace(truth, known=known), in_image, wanted)))
     return found
 
 
@@ -77,6 +89,34 @@ def check_painted(truths: Iterable[Truth], kind: str) -> None:
             "Only boundaries are painted, so the background was learnt from beside the strokes. "
             'Background strokes ("not a boundary", label 2) will help, most of all over false edges.'
         )
+
+
+def _checked_area(area: Window, shape: tuple[int, ...]) -> Window:
+    """Give open slices their bounds."""
+    if isinstance(area, tuple) and len(area) == len(shape) and all(isinstance(span, slice) for span in area):
+        spans = [range(size)[span] for span, size in zip(area, shape, strict=True)]
+        if all(span and span.step == 1 for span in spans):
+            return tuple(slice(span.start, span.stop) for span in spans)
+    raise SketchEdgesError(
+        f"An area is a box in its image, with a slice for each axis of {tuple(shape)}, but this one is {area!r}. "
+        "Write it as np.s_[top:bottom, left:right], with the stack's axes first and no channel axis."
+    )
+
+
+def _shifted(window: Window, area: Window) -> Window:
+    """Express a window of an area in the coordinates of the image."""
+    return tuple(slice(a.start + b.start, a.stop + b.start) for a, b in zip(window, area, strict=True))
+
+
+def _reframed(truth: Truth, held: Window, wanted: Window) -> Truth:
+    """Move a truth from one window to another that overlaps it. What it did not hold is unknown."""
+    shared = overlap(held, wanted)
+    assert shared is not None
+    source, target = truth.crop(within(shared, held)), within(shared, wanted)[-2:]
+    known = np.zeros(shape_of(wanted)[-2:], bool)
+    boundaries = np.zeros((len(truth.boundaries), *known.shape), bool)
+    boundaries[:, *target], known[target] = source.boundaries, source.known
+    return Truth(boundaries, known, truth.flanks_only)
 
 
 def _owned_boxes(annotation: Annotation, plane: Window) -> list[Window]:

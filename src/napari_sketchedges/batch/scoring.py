@@ -4,15 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..annotations import Annotation
 from ..core.arrays import Array
 from ..core.errors import SketchEdgesError, advise
 from ..core.image.edge_maps import as_edge_map
 from ..core.progress import Progress, part, silent, track
 from ..core.settings.evaluation import EvaluateSettings
 from ..core.thinning.nms import thin_edges
-from ..core.tiling import tiles, whole
-from ..evaluation import Scores, evaluate
+from ..core.tiling import whole
+from ..evaluation import Scores, evaluate, painted_planes
 from ..io.datasets import pair_files, read_annotation
 from ..io.images import read_image
 from .records import is_from_training_image
@@ -33,7 +32,6 @@ def score_files(
 
     By default outlines are `complete`, and the other kinds are scored only where they are painted.
     """
-    complete = kind == "outlines" if complete is None else complete
     pairs, mask_paths = pair_files(edges, truth), dict(pair_files(edges, masks)) if masks else {}
     names, maps, truths, areas = [], [], [], []
     for map_path, truth_path in track(pairs, len(pairs), part(progress, 0, 0.2), "Reading"):
@@ -45,16 +43,14 @@ def score_files(
             raise SketchEdgesError(f'"{mask_paths[map_path]}" is {mask.shape}, but its map is {strength.shape}.')
         drawn = read_annotation(truth_path)
         try:
-            annotation = Annotation.of(drawn, kind, strength.shape, complete=complete)
+            planes = painted_planes(drawn, kind, whole(strength.shape), complete=complete)
         except SketchEdgesError as error:
             raise SketchEdgesError(f'"{truth_path}": {error}') from error
-        for window in tiles(whole(strength.shape), strength.shape[-2:]):
+        for window, plane_truth in planes:
             plane = tuple(span.start for span in window[:-2])
-            if plane and not annotation.painted(window).any():
-                continue  # As in training, a slice with no paint is unknown.
             names.append(f"{map_path.name} {list(plane)}" if plane else map_path.name)
             maps.append(strength[plane])
-            truths.append(annotation.truth(window))
+            truths.append(plane_truth)
             areas.append(None if mask is None else mask[plane])
     if not maps:
         raise SketchEdgesError(f'Scoring needs true boundaries, but nothing is painted in "{truth}".')

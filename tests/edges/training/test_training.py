@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -5,8 +7,10 @@ from scipy import ndimage as ndi
 from skimage.segmentation import find_boundaries
 
 import napari_sketchedges as se
+from napari_sketchedges.annotations import as_truth
 from napari_sketchedges.core.image.planes import as_planes
 from napari_sketchedges.edges.examples import Example, split_in_two
+from napari_sketchedges.edges.training.fingerprints import was_trained_on
 
 PREVIEW = se.TrainSettings(quality="preview")
 SIDE = 128
@@ -174,3 +178,49 @@ def test_a_stored_order_of_channels_holds_for_files_too():
     assert_array_equal(
         se.detect_edges(as_planes(image, 0), model).thin, se.detect_edges(image, model, channel_axis=0).thin
     )
+
+
+AREA = np.s_[20:100, 30:120]
+
+
+def test_an_annotation_of_an_area_trains_as_that_truth_in_the_whole_image():
+    image = IMAGE.copy()
+    image[:10] += 3  # So that the whole has another range than the area.
+    part = as_truth(WALLS[AREA], "outlines", complete=True)
+    boundaries, known = np.zeros((1, SIDE, SIDE), bool), np.zeros((SIDE, SIDE), bool)
+    boundaries[0][AREA], known[AREA] = part.boundaries[0], True
+    settings = se.TrainSettings(quality="preview", complete=True)
+    model = se.train(image, WALLS[AREA], "outlines", areas=AREA, settings=settings)
+    expected = se.train(image, se.Truth(boundaries, known), "outlines", settings=PREVIEW)
+    assert_array_equal(*(se.detect_edges(UNSEEN, each).probability for each in (model, expected)))
+    assert model.provenance == expected.provenance
+
+
+def test_an_area_of_a_stack_is_fingerprinted_in_its_own_plane():
+    stack, areas = np.array([UNSEEN, IMAGE]), [np.s_[1:, :, :64], None]
+    model = se.train([stack, IMAGE.T], [LABELS[None, :, :64], LABELS.T], "regions", areas=areas, settings=PREVIEW)
+    seen = [was_trained_on(model.provenance, as_planes(plane), [AREA]) for plane in (UNSEEN, IMAGE, IMAGE.T)]
+    assert seen == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("areas", "message"),
+    [(np.s_[:80], "slice for each axis"), (np.s_[::2, :], "box"), (np.s_[:50, :], "50"), ([AREA, AREA], "has 2")],
+)
+def test_a_bad_area_says_what_to_do(areas, message):
+    with pytest.raises(se.SketchEdgesError, match=message):
+        se.train(IMAGE, WALLS[AREA], "outlines", areas=areas)
+
+
+def test_nothing_under_a_mask_is_learnt():
+    mask = np.ones((SIDE, SIDE), bool)
+    mask[:, 80:] = False
+    known = np.ones_like(mask)
+    truth = as_truth(WALLS, "outlines", complete=True).boundaries
+    models = [
+        se.train(replace(as_planes(image), mask=mask), se.Truth(lines, known), "outlines", settings=PREVIEW)
+        for image, lines in [(IMAGE, truth), (np.where(mask, IMAGE, 9 * UNSEEN), np.where(mask, truth, UNSEEN_WALLS))]
+    ]
+    assert_array_equal(*(se.detect_edges(UNSEEN, model).probability for model in models))
+    with pytest.raises(se.SketchEdgesError, match="mask leaves out"):
+        se.train(replace(as_planes(IMAGE), mask=mask), se.Truth(truth, ~mask), "outlines")

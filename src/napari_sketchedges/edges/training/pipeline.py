@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from ..tokens.forest import Forest
 from ..tokens.training import train_forest
 from .fingerprints import PROVENANCE_KEY, fingerprint_planes
 from .polarity import with_bright_lines
-from .recipes import affordable, boundary_pixels, choose_recipe
+from .recipes import Crop, affordable, boundary_pixels, choose_recipe
 
 _CONTEXT = 48
 """Pixels kept round the annotation."""
@@ -34,6 +35,7 @@ def train(
     annotations: ImageLike | Sequence[ImageLike],
     kind: str = "strokes",
     *,
+    areas: Window | Sequence[Window | None] | None = None,
     settings: TrainSettings | None = None,
     recipe: Recipe | None = None,
     channel_axis: int | None = None,
@@ -44,16 +46,46 @@ def train(
 
     Parameters
     ----------
-    images, annotations
-        Lists of equal length, or one of each. Images are as for `detect_edges`. An annotation has its image's spatial
-        shape, or is a list of several people's maps.
-    kind
-        "strokes" (1 = boundary, 2 = not a boundary), "outlines" (any line) or "regions" (a label for each).
+    images : array, or list of arrays
+        As for `detect_edges`. Pixels that are missing (NaN) or masked are not learnt from.
+    annotations : array, or list with an item for each image
+        An annotation has its image's spatial shape, or is a list of several people's maps.
+    kind : {"strokes", "outlines", "regions"}
+        Strokes are 1 on a boundary and 2 on what is not one, outlines are any lines, and regions have a label each.
         What is 0 is unknown, unless `TrainSettings(complete=True)`.
-    recipe
+    areas : tuple of slices, or list with one or None for each image, optional
+        The part of the image that the annotation covers, and whose shape it then has. Nothing outside it is known,
+        even with `complete`. The range of intensities and the surroundings still come from the whole image.
+    settings : TrainSettings, optional
+        The quality of the model, whether the annotations are complete, and the seed.
+    recipe : Recipe, optional
         Every size and switch of the model. By default they follow from `settings` and the amount of annotation.
-    channel_axis, channels
-        As for `detect_edges`. The choice of channels is stored in the model.
+    channel_axis : int, optional
+        As for `detect_edges`.
+    channels : sequence of int, optional
+        As for `detect_edges`. The choice is stored in the model.
+    progress : callable, optional
+        Called with the share done and the name of the step. It may raise `Cancelled`.
+
+    Returns
+    -------
+    Model
+        For `detect_edges` and `save_model`.
+
+    References
+    ----------
+    .. [1] Lim, Zitnick and Dollár, "Sketch Tokens: A Learned Mid-level Representation for Contour and Object
+           Detection", CVPR 2013.
+    .. [2] Kokkinos, "Highly Accurate Boundary Detection and Grouping", CVPR 2010.
+
+    Examples
+    --------
+    >>> import napari_sketchedges as se
+    >>> from napari_sketchedges.synthetic import generate_cells
+    >>> cells = generate_cells(0, (96, 96))
+    >>> model = se.train(cells.image, cells.labels, "regions", settings=se.TrainSettings(quality="preview"))
+    >>> model.description
+    'Trained on regions in 1 image.'
     """
     settings = settings or TrainSettings()
     if kind not in KINDS:
@@ -61,22 +93,27 @@ def train(
     images, annotations = _as_lists(images, annotations)
     scaled = [scale_image(image, channel_axis, channels) for image in images]
     expected = _common_input(scaled)
-    pairs = track(zip(scaled, annotations, strict=True), len(scaled), part(progress, 0, 0.05), "Reading annotations")
+    inputs = zip(scaled, annotations, _listed_areas(areas, len(scaled)), strict=True)
     annotated = [
         (image, window, truth)
-        for image, annotation in pairs
+        for image, annotation, area in track(inputs, len(scaled), part(progress, 0, 0.05), "Reading annotations")
         for window, truth in annotated_windows(
-            annotation, image.shape, kind, complete=settings.complete, margin=_CONTEXT
+            annotation, image.shape, kind, complete=settings.complete, margin=_CONTEXT, area=area
         )
     ]
     check_painted([truth for *_, truth in annotated], kind)
+    annotated = [crop for crop in map(_unmasked, annotated) if crop[2].known.any()]
+    if not annotated:
+        raise SketchEdgesError("All of the annotation lies in the area that the mask leaves out. Annotate elsewhere.")
     if recipe is None:
         annotated = affordable(annotated, expected.count, settings)
     examples = [_cut_example(*crop, expected.colour) for crop in annotated]
     if not any(np.ptp(example.pixels, axis=(1, 2)).any() for example in examples):
         raise SketchEdgesError("The image is blank or missing wherever it is annotated. Check the layer and channels.")
     if not (boundary := boundary_pixels(examples)):
-        raise SketchEdgesError("The annotated boundaries all lie where the image is missing (NaN). Annotate elsewhere.")
+        raise SketchEdgesError(
+            "The annotated boundaries all lie where the image is masked or missing (NaN). Annotate elsewhere."
+        )
     recipe = recipe or choose_recipe(settings.quality, examples)
     if recipe.either_polarity:
         if expected.colour:
@@ -143,6 +180,19 @@ def _as_lists(images: ImageLike, annotations: ImageLike) -> tuple[Sequence[Image
     return images, annotations
 
 
+def _listed_areas(areas: Any, count: int) -> Sequence[Window | None]:
+    if areas is None:
+        return [None] * count
+    is_listed = isinstance(areas, list | tuple) and not any(isinstance(item, slice) for item in areas)
+    areas = areas if is_listed else [areas]
+    if len(areas) != count:
+        raise SketchEdgesError(
+            f"areas needs one item for each of the {count} images, but has {len(areas)}. "
+            "Give None for an image that is annotated whole."
+        )
+    return areas
+
+
 def _common_input(images: Sequence[ScaledImage]) -> ModelInput:
     first = images[0].planes
     counts = sorted({len(image.planes.channels) for image in images})
@@ -152,6 +202,13 @@ def _common_input(images: Sequence[ScaledImage]) -> ModelInput:
             "Choose the channels to read, or train on one kind of image."
         )
     return ModelInput(counts[0], all(image.planes.is_colour for image in images), first.chosen_channels)
+
+
+def _unmasked(crop: Crop) -> Crop:
+    """Forget the annotation where the image's mask leaves it out."""
+    image, window, truth = crop
+    kept = ~image.planes.left_out(window).reshape(truth.known.shape)
+    return image, window, replace(truth, boundaries=truth.boundaries & kept, known=truth.known & kept)
 
 
 def _cut_example(image: ScaledImage, window: Window, truth: Truth, is_colour: bool) -> Example:
