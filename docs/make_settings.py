@@ -21,7 +21,8 @@ def section(name: str) -> str:
     for field, option in settings.options().items():
         span = "" if option.min is None else f"{option.min} to {option.max}"
         values = ", ".join(f"`{choice}`" for choice in option.choices) if option.choices else span
-        lines.append(f"| `{field}` | `{option.default!r}` | {values} | {option.help} |")
+        default = f"`{option.default!r}`" + (f" ({option.zero})" if option.zero else "")
+        lines.append(f"| `{field}` | {default} | {values} | {option.help} |")
     return "\n".join(lines)
 
 

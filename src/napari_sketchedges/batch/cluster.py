@@ -1,7 +1,6 @@
 """Running a batch over dask.distributed. The workers read and write the files themselves."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -14,6 +13,7 @@ from ..core.errors import SketchEdgesError
 from ..core.image.intensity import ScaledImage
 from ..core.image.planes import is_lazy
 from ..core.progress import Progress
+from ..core.settings.detection import DetectSettings
 from ..core.tiling import tiles, whole
 from ..edges.detection.detector import Detector
 from ..io.images import MAX_EAGER_BYTES
@@ -82,7 +82,7 @@ def _run(client: Client, name: str, job: Job, items: Sequence[Item], progress: P
 def _fill(client: Client, name: str, detector: Detector, maps: Maps, progress: Progress) -> None:
     windows = tiles(whole(detector.shape), block_shape(detector))
     futures = client.map(
-        partial(_store_block, name, detector.image, detector.inverted, maps),
+        partial(_store_block, name, detector.image, detector.settings, maps),
         windows,
         pure=False,
         key=f"block-{uuid4().hex}",
@@ -128,9 +128,8 @@ def _attempt_file(name: str, item: Item, lazy_above: int) -> Outcome:
     return attempt(job, item, lazy_above=lazy_above, postpone=lambda file: is_lazy(file.data))
 
 
-def _store_block(name: str, image: ScaledImage, inverted: bool, maps: Maps, window: Window) -> None:
+def _store_block(name: str, image: ScaledImage, settings: DetectSettings, maps: Maps, window: Window) -> None:
     job = _job(name)
-    settings = replace(job.detect, lines="dark" if inverted else "bright")  # Settled once, for all blocks.
     blocks = detect_block(Detector.prepare(image, job.model, settings), maps, window)
     for stored, block in zip(maps.values(), blocks, strict=True):
         # After a cancel the store is gone, and writing would bring its folder back.

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from math import prod
 from pathlib import Path
 
@@ -109,14 +108,8 @@ def _detect_whole(job: Job, file: ImageFile, progress: Progress) -> dict[str, Fl
     from ..edges.detection.volumes import detect_volume
 
     depth, detector = _depth_axis(file), _detector(job, file)
-    if depth != len(detector.shape) - 3:
-        planes = detector.image.planes
-        voxels = np.asarray(planes.data)
-        voxels = voxels[None] if planes.channel_axis is None else np.moveaxis(voxels, planes.channel_axis, 0)
-        planes = replace(planes, data=np.moveaxis(voxels, depth + 1, -3), channel_axis=0)
-        detector = replace(detector, image=replace(detector.image, planes=planes))
-    probability, thin = detect_volume(detector, _voxel_size(file), progress)
-    return {"edges": np.moveaxis(thin, -3, depth), "probability": np.moveaxis(probability, -3, depth)}
+    probability, thin = detect_volume(detector, _voxel_size(file), progress, depth)
+    return {"edges": thin, "probability": probability}
 
 
 def _depth_axis(file: ImageFile) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import SketchEdgesError
-from ..core.settings.grouping import GroupSettings
+from ..core.settings.grouping import GAP, GroupSettings
 from ..core.threads import kernel
 from .segments import Segments
 
@@ -38,27 +38,32 @@ def highest_cost(settings: GroupSettings) -> float:
     return -log(settings.threshold) * settings.stop
 
 
-def build_graph(segments: Segments, settings: GroupSettings) -> Graph:
-    """Link the ends of segments that are within `settings.gap` and face each other."""
+def build_graph(segments: Segments, settings: GroupSettings, scale: float = 1.0) -> Graph:
+    """Link the ends of segments that are within the widest gap and face each other.
+
+    Lengths count in units of `scale` pixels, so that an enlarged picture has the same costs.
+    """
+    gap = settings.gap_pixels(scale) / scale
+    segments = Segments(segments.points / scale, segments.ends, segments.length / scale, segments.weight / scale)
     tips = segments.points[segments.ends]
     length = np.repeat(segments.length, 2)
     heading = (tips - segments.points[segments.ends.reshape(-1, 2)[:, ::-1].ravel()]) / length[:, None]
 
     # In bands of rows, sorted by column, an end's later neighbours are one run in its band and one in the next.
-    band_width = tips[:, 1].max(initial=0) + 2 * settings.gap + 1
-    key = tips[:, 0] // settings.gap * band_width + tips[:, 1]
+    band_width = tips[:, 1].max(initial=0) + 2 * gap + 1
+    key = tips[:, 0] // gap * band_width + tips[:, 1]
     nodes = np.argsort(key)
-    reach = np.array([0, settings.gap, band_width - settings.gap, band_width + settings.gap])
+    reach = np.array([0, gap, band_width - gap, band_width + gap])
     runs = np.searchsorted(key[nodes], key[nodes, None] + reach, side="right")
     runs[:, 0] = np.arange(len(nodes)) + 1
 
     # Memory that is never written to costs nothing.
-    each = LINKS_PER_SEGMENT * max(1, settings.gap / GroupSettings.gap)
+    each = LINKS_PER_SEGMENT * max(1, gap / GAP)
     capacity = min(FREE_LINKS + int(each * len(segments.length)), MAX_LINKS)
     links, terms = np.empty((capacity, 2), np.int32), np.empty((2, capacity))
     ends = np.column_stack([tips, heading, length])[nodes]
     prices = (-log(settings.threshold), settings.bending, settings.open_cost, highest_cost(settings))
-    count = _link(nodes, ends, runs, settings.gap, prices, links, terms)
+    count = _link(nodes, ends, runs, gap, prices, links, terms)
     if count < 0:
         raise SketchEdgesError(
             f"These edges are too dense to group: {len(segments.length):,} segments may have {capacity:,} links "

@@ -12,7 +12,7 @@ import numpy as np
 from ..core.arrays import Array, ImageLike
 from ..core.atomic import atomic_path
 from ..core.errors import SketchEdgesError
-from ..core.image.planes import Planes, as_array, as_planes
+from ..core.image.planes import Planes, as_array
 from ..core.progress import Progress, silent
 from ..core.tiling import fill_by_tiles, whole
 from .geometry import CHUNK, Geometry, unnamed_axes
@@ -56,20 +56,7 @@ class ImageFile:
 
     def planes(self, channels: Sequence[int] | None = None) -> Planes:
         """Return the image for `detect_edges` or `train`, with no guess about its axes."""
-        axis = self.channel_axis
-        if axis is None:
-            if channels is not None and tuple(channels) != (0,):
-                raise SketchEdgesError(
-                    f"The channels to read are {list(channels)}, counted from 0, but the image has 1. "
-                    "Check the channel axis, or choose other channels."
-                )
-            return Planes(self.data, None, (0,), is_colour=False)
-        if self.axes[axis] == "C":
-            return as_planes(self.data, axis, channels)
-        count = self.data.shape[axis]
-        alpha = count - 1 if count in (2, 4) and channels is None else None
-        planes = as_planes(self.data, axis, range(alpha or count) if channels is None else channels)
-        return replace(planes, is_colour=planes.channels == (0, 1, 2), alpha=alpha)
+        return Planes.of(self.data, self.channel_axis, channels, colour="S" in self.axes)
 
 
 def read_image(

@@ -12,12 +12,12 @@ WIDE_SIGMA, WIDE_SHARE = 4.0, 0.2
 """A share of a wider blur continues each wall as a low ridge across its gaps, so that basins do not leak."""
 
 
-def find_basins(probability: FloatImage, pixel_size: Array) -> tuple[Array, Array]:
+def find_basins(probability: FloatImage, pixel_size: Array, scale: float = 1.0) -> tuple[Array, Array]:
     """Return the basins, numbered from 0 in the order of their first pixels, and the lowest probability in each."""
     steps = pixel_size / pixel_size.min()
-    relief = ndi.gaussian_filter(probability, WIDE_SIGMA / steps)
+    relief = ndi.gaussian_filter(probability, WIDE_SIGMA * scale / steps)
     relief *= WIDE_SHARE
-    relief += (smooth := ndi.gaussian_filter(probability, FINE_SIGMA / steps))
+    relief += (smooth := ndi.gaussian_filter(probability, FINE_SIGMA * scale / steps))
 
     basins = np.empty(probability.shape, np.int32)
     strides = np.array(basins.strides) // basins.itemsize

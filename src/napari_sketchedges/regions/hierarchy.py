@@ -7,7 +7,7 @@ import numpy as np
 from ..core.arrays import Array, FloatImage, ImageLike
 from ..core.disjoint_sets import find_root, join, number_sets
 from ..core.image.edge_maps import as_edge_map
-from ..core.image.measuring import Spacing, measured_axes, pixel_size
+from ..core.image.measuring import Spacing, checked_scale, measured_axes, pixel_size
 from ..core.image.planes import as_array, require_fits_in_memory
 from ..core.progress import Progress, part, silent
 from ..core.settings.regions import RegionSettings
@@ -34,18 +34,25 @@ class RegionHierarchy:
         Two touching basins whose regions merge.
     levels : (n,) float array
         The strength of the wall that each merge removes. It never falls within a plane.
+    scale : float
+        The scale of the edges, which the least size of a region follows.
+    axes : int
+        2 for planes, and 3 for volumes.
     """
 
     basins: Array
     sizes: Array
     merges: Array
     levels: Array
+    scale: float = 1.0
+    axes: int = 2
 
     def cut(self, settings: RegionSettings | None = None) -> Array:
         """Label the regions from 1, as int32. This takes one pass over the image, so a slider can call it."""
         settings = settings or RegionSettings()
         regions = np.arange(len(self.sizes), dtype=np.int32)
-        _cut(regions, self.sizes.copy(), self.merges, self.levels, settings.merge, settings.min_size)
+        min_size = settings.least_pixels(self.scale, self.axes)
+        _cut(regions, self.sizes.copy(), self.merges, self.levels, settings.merge, min_size)
         return (regions + 1)[self.basins]
 
 
@@ -53,6 +60,7 @@ def find_regions(
     probability: ImageLike,
     *,
     settings: RegionSettings | None = None,
+    scale: float = 1.0,
     volume: bool = False,
     spacing: Spacing = None,
     progress: Progress = silent,
@@ -64,6 +72,8 @@ def find_regions(
     probability : array
         An edge map from any tool, soft or thin. A stack is divided plane by plane.
     settings : RegionSettings, optional
+    scale : float
+        `Edges.scale`. The smoothing follows it, and so does the least size of a region unless that is given.
     volume : bool
         Treat the last three axes as a volume, and find regions in 3D.
     spacing : sequence of float, optional
@@ -76,33 +86,39 @@ def find_regions(
         A label from 1 up for every pixel: walls are shared out, and background is a region too. No label is in two
         planes of a stack.
     """
-    return region_hierarchy(probability, volume=volume, spacing=spacing, progress=progress).cut(settings)
+    return region_hierarchy(probability, scale=scale, volume=volume, spacing=spacing, progress=progress).cut(settings)
 
 
 def region_hierarchy(
-    probability: ImageLike, *, volume: bool = False, spacing: Spacing = None, progress: Progress = silent
+    probability: ImageLike,
+    *,
+    scale: float = 1.0,
+    volume: bool = False,
+    spacing: Spacing = None,
+    progress: Progress = silent,
 ) -> RegionHierarchy:
     """Do the work of `find_regions` once for all settings. The parameters are the same."""
     shape = as_array(probability, "An edge map").shape
     axes = measured_axes(shape, volume)
-    size = pixel_size(spacing, axes)
+    size, scale = pixel_size(spacing, axes), checked_scale(scale)
     require_fits_in_memory(shape[-axes:], "Finding regions", MAX_BLOCK_PIXELS)
     require_fits_in_memory(shape, "Finding regions")
     blocks = as_edge_map(probability).reshape(-1, *shape[-axes:])
 
     basins, count, parts = np.empty(blocks.shape, np.int32), 0, []
     for index, block in enumerate(blocks):
-        found = _block_hierarchy(block, size, part(progress, index / len(blocks), (index + 1) / len(blocks)))
+        found = _block_hierarchy(block, size, scale, part(progress, index / len(blocks), (index + 1) / len(blocks)))
         np.add(found.basins, count, out=basins[index])
         parts.append((found.sizes, found.merges + count, found.levels))
         count += len(found.sizes)
     progress(1.0, "Merging regions")
-    return RegionHierarchy(basins.reshape(shape), *map(np.concatenate, zip(*parts, strict=True)))
+    sizes, merges, levels = map(np.concatenate, zip(*parts, strict=True))
+    return RegionHierarchy(basins.reshape(shape), sizes, merges, levels, scale, axes)
 
 
-def _block_hierarchy(probability: FloatImage, size: Array, progress: Progress) -> RegionHierarchy:
+def _block_hierarchy(probability: FloatImage, size: Array, scale: float, progress: Progress) -> RegionHierarchy:
     progress(0.0, "Finding basins")
-    basins, floors = find_basins(probability, size)
+    basins, floors = find_basins(probability, size, scale)
     progress(0.5, "Measuring walls")
     walls = find_walls(basins, len(floors), probability, size)
     progress(0.75, "Merging regions")

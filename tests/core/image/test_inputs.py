@@ -3,6 +3,7 @@
 import dask.array as da
 import numpy as np
 import pytest
+import tifffile
 import xarray as xr
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
@@ -181,3 +182,12 @@ def test_masks_mean_missing_in_numpy_and_in_dask():
     expected = probability(np.where(masked.mask, np.float32("nan"), GREY))
     assert_array_equal(probability(masked), expected)
     assert_array_equal(probability(da.from_array(masked, 64)), expected)
+
+
+def test_a_file_is_taken_as_it_is_read_and_its_channels_can_be_chosen(tmp_path):
+    tifffile.imwrite(tmp_path / "two.tif", np.array([GREY[::-1], GREY]), metadata={"axes": "CYX"})
+    file = se.read_image(tmp_path / "two.tif")
+    for image in (file, file.planes(), file.planes([0])):
+        assert_array_equal(probability(image, channels=[1]), probability(GREY))
+    with pytest.raises(se.SketchEdgesError, match="channels on axis 0"):
+        se.detect_edges(file, channel_axis=2)

@@ -98,3 +98,13 @@ def test_progress_rises_to_one_and_can_cancel():
 
     with pytest.raises(se.Cancelled):
         se.detect_edges(STRIP, "fast", progress=cancel)
+
+
+def test_preparing_settles_everything_once(monkeypatch):
+    image = generate_cells(7002, style="electron").image
+    first = Detector.prepare(image, "membranes")
+    assert first.settings.lines == "dark" and first.settings.scale == first.detect().scale > 0
+    with monkeypatch.context() as patch:
+        patch.setattr(type(first.model.forest), "predict", None)
+        again = Detector.prepare(image, "membranes", first.settings)
+    assert_array_equal(again.detect().thin, first.detect().thin)

@@ -1,6 +1,7 @@
 """What measurements of contours and of regions share: the size of a pixel, and the columns that name a plane."""
 
 from collections.abc import Sequence
+from numbers import Real
 
 import numpy as np
 
@@ -28,6 +29,13 @@ def pixel_size(spacing: Spacing, axes: int = 2) -> Array:
         if np.isfinite(size).all() and size.all():
             return size
     raise SketchEdgesError(f"spacing must give a size above 0 for each of the last {axes} axes, but it is {spacing!r}.")
+
+
+def checked_scale(scale: float) -> float:
+    """The scale that edges were detected at, which sizes in pixels follow."""
+    if not isinstance(scale, Real) or not 0 < scale < np.inf:
+        raise SketchEdgesError(f"scale must be a number above 0, such as `edges.scale`, but it is {scale!r}.")
+    return float(scale)
 
 
 def plane_columns(planes: Sequence[tuple[int, ...]]) -> dict[str, Array]:

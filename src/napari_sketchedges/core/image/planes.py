@@ -1,9 +1,10 @@
 """The one place where arrays are taken in, and their axes are named."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import prod
+from typing import Self
 
 import numpy as np
 
@@ -28,6 +29,34 @@ class Planes:
     alpha: int | None = None
     mask: ImageLike | None = None
     """0 where the image is left out, which counts as missing. It spans the last axes of `shape`, or all of them."""
+
+    @classmethod
+    def of(
+        cls, data: ImageLike, channel_axis: int | None, channels: Sequence[int] | None = None, *, colour: bool = False
+    ) -> Self:
+        """Name the axes of an array as its file or layer states them, with no guess.
+
+        Parameters
+        ----------
+        data : array
+        channel_axis : int or None
+            None if there is one channel.
+        channels : sequence of int, optional
+            The channels to read, counted from 0. By default all.
+        colour : bool
+            The channels are grey or RGB, perhaps with alpha, and not separate stains.
+        """
+        axis = None if channel_axis is None else _checked_axis(channel_axis, data.shape)
+        count = 1 if axis is None else data.shape[axis]
+        alpha = count - 1 if colour and count in (2, 4) and channels is None else None
+        chosen = _checked_channels(range(alpha or count) if channels is None else channels, count)
+        return cls(data, axis, chosen, is_colour=colour and count <= 4 and chosen == (0, 1, 2), alpha=alpha)
+
+    def choose(self, channels: Sequence[int] | None) -> Self:
+        """Read other channels, counted from 0 among all that the image has. None changes nothing."""
+        if channels is None:
+            return self
+        return replace(self.of(self.data, self.channel_axis, channels, colour=self.is_colour), mask=self.mask)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -60,20 +89,24 @@ class Planes:
 
 
 def as_planes(image: ImageLike, channel_axis: int | None = None, channels: Sequence[int] | None = None) -> Planes:
-    """Name an image's axes. As in napari, a last axis of 3 or 4 is colour unless `channel_axis` says otherwise."""
-    if isinstance(image, Planes):
-        return image
+    """Name an image's axes, and choose its channels.
+
+    `Planes` know their axes, and so does anything with a `planes(channels)` method, such as an `ImageFile`. In a bare
+    array a last axis of 3 or 4 is colour, as in napari, whereas a `channel_axis` holds separate stains.
+    """
+    if isinstance(image, Planes) or callable(getattr(image, "planes", None)):
+        planes = image.choose(channels) if isinstance(image, Planes) else image.planes(channels)
+        if channel_axis is not None and _checked_axis(channel_axis, planes.data.shape) != planes.channel_axis:
+            known = "no channel axis" if planes.channel_axis is None else f"its channels on axis {planes.channel_axis}"
+            raise SketchEdgesError(
+                f"channel_axis is {channel_axis}, but this image has {known}. Give channel_axis to read_image instead."
+            )
+        return planes
     data = as_array(image)
-    guessed = channel_axis is None
     axis = _guess_channel_axis(data.shape) if channel_axis is None else _checked_axis(channel_axis, data.shape)
-    count = 1 if axis is None else data.shape[axis]
-    is_last = axis == data.ndim - 1
-    if channels is not None:
-        chosen = _checked_channels(np.atleast_1d(channels).tolist(), count)
-        return Planes(data, axis, chosen, is_colour=guessed and count in (3, 4) and chosen == (0, 1, 2))
-    has_alpha = is_last and ((guessed and count == 4) or (count in (2, 4) and _last_channel_is_opaque(data)))
-    chosen = _checked_channels(range(count - has_alpha), count)
-    return Planes(data, axis, chosen, is_colour=is_last and len(chosen) == 3, alpha=count - 1 if has_alpha else None)
+    count = data.shape[-1] if axis == data.ndim - 1 else 0
+    colour = (channel_axis is None and count in (3, 4)) or (count in (2, 4) and _last_channel_is_opaque(data))
+    return Planes.of(data, axis, channels, colour=colour)
 
 
 def as_array(image: ImageLike, what: str = "An image") -> ImageLike:
@@ -136,6 +169,7 @@ def _checked_axis(axis: int, shape: tuple[int, ...]) -> int:
 
 
 def _checked_channels(channels: Sequence[int], count: int) -> tuple[int, ...]:
+    channels = np.atleast_1d(channels).tolist()
     if not 1 <= len(channels) <= MAX_CHANNELS:
         raise SketchEdgesError(
             f"A model reads 1 to {MAX_CHANNELS} channels, but there are {len(channels)}. "

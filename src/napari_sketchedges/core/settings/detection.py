@@ -6,6 +6,7 @@ from .options import Settings, option
 
 BUNDLED_MODELS = ("accurate", "fast", "membranes")
 DEFAULT_MODEL = "accurate"
+MIN_SCALE, MAX_SCALE = 0.25, 8.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,12 +14,22 @@ class DetectSettings(Settings):
     """How a model is applied to an image."""
 
     scale: float = option(
-        1.0,
+        0.0,
         "Size of your structures against those the model learnt: 2 if twice as large.",
-        min=0.25,
-        max=8.0,
+        min=MIN_SCALE,
+        max=MAX_SCALE,
         step=0.05,
         label="Structure size",
+        zero="automatic",
+    )
+    diameter: float = option(
+        0.0,
+        "Typical diameter of a cell, in pixels. It sets the scale, unless that is given.",
+        min=4.0,
+        max=2000.0,
+        step=1.0,
+        label="Cell diameter",
+        zero="not given",
     )
     volume: bool = option(False, "Treat the last three axes as a volume, and fuse its three directions.", advanced=True)
     lines: str = option(
@@ -29,10 +40,11 @@ class DetectSettings(Settings):
     )
     tile: int = option(
         0,
-        "Side of a tile, in pixels; 0 to suit the model. It never changes the result.",
+        "Side of a tile, in pixels. It never changes the result.",
         min=0,
         max=4096,
         advanced=True,
+        zero="automatic",
     )
 
 

@@ -7,6 +7,8 @@ from .options import Settings, option
 
 CONTOUR_SUFFIXES = (".geojson", ".zip", ".svg", ".csv")
 MAX_OPEN_COST_PER_BENDING = 10
+GAP, TOLERANCE = 15.0, 2.0
+"""In pixels, at a scale of 1."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +18,14 @@ class GroupSettings(Settings):
     threshold: float = option(
         0.1, "Weakest edge that is used. A gap counts as an edge this weak.", min=0.01, max=0.9, step=0.01
     )
-    gap: float = option(15.0, "Widest gap that is bridged, in pixels.", min=2.0, max=40.0, step=1.0)
+    gap: float = option(
+        0.0,
+        f"Widest gap that is bridged, in pixels. Automatic is {GAP:g} times the scale.",
+        min=2.0,
+        max=40.0,
+        step=1.0,
+        zero="automatic",
+    )
     bending: float = option(
         5.0,
         "Cost of a turn, per radian squared. More gives smoother contours.",
@@ -42,8 +51,22 @@ class GroupSettings(Settings):
         advanced=True,
     )
     tolerance: float = option(
-        2.0, "How far an edge may stray from a straight segment, in pixels.", min=1.0, max=5.0, step=0.5, advanced=True
+        0.0,
+        f"How far an edge may stray from a straight segment, in pixels. Automatic is {TOLERANCE:g} times the scale.",
+        min=1.0,
+        max=5.0,
+        step=0.5,
+        advanced=True,
+        zero="automatic",
     )
+
+    def gap_pixels(self, scale: float = 1.0) -> float:
+        """`gap` if it is given, and otherwise what suits the scale."""
+        return self.gap or GAP * scale
+
+    def tolerance_pixels(self, scale: float = 1.0) -> float:
+        """`tolerance` if it is given, and otherwise what suits the scale. Under a pixel it would follow the grid."""
+        return self.tolerance or max(TOLERANCE * scale, 1.0)
 
     def __post_init__(self) -> None:
         super().__post_init__()

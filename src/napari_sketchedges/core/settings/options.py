@@ -22,6 +22,13 @@ class Option:
     advanced: bool
     label: str
     """What a form calls it, where its name would mislead there."""
+    zero: str
+    """The word for a default that is no amount, such as "automatic". It is 0, or −1 where 0 is an amount."""
+
+    @property
+    def least(self) -> float | None:
+        """The lowest value that a control must reach. With `zero`, that is the default, shown as its word."""
+        return self.default if self.zero else self.min
 
     def checked(self, name: str, value: Any) -> Any:
         """Return the value as a plain Python one, or say which rule it breaks."""
@@ -33,8 +40,9 @@ class Option:
             raise SketchEdgesError(f"{name} must be {wording}, not {value!r}.")
         if self.choices is not None and value not in self.choices:
             raise SketchEdgesError(f"{name} must be one of {', '.join(map(str, self.choices))}, not {value!r}.")
-        if self.min is not None and not self.min <= value <= self.max:
-            raise SketchEdgesError(f"{name} must be between {self.min} and {self.max}, not {value!r}.")
+        if self.min is not None and not self.min <= value <= self.max and not (self.zero and value == self.default):
+            other = f" {self.default:g} means {self.zero}." if self.zero else ""
+            raise SketchEdgesError(f"{name} must be between {self.min} and {self.max}, not {value!r}.{other}")
         return kind(value)
 
 
@@ -56,9 +64,11 @@ def option(
     choices: tuple[T, ...] | None = None,
     advanced: bool = False,
     label: str = "",
+    zero: str = "",
 ) -> T:
     """Declare a field of a `Settings` class. A number needs `choices`, or `min` and `max`; a float also `step`."""
-    return field(default=default, metadata={"option": Option(default, help, min, max, step, choices, advanced, label)})
+    declared = Option(default, help, min, max, step, choices, advanced, label, zero)
+    return field(default=default, metadata={"option": declared})
 
 
 @dataclass(frozen=True, kw_only=True)

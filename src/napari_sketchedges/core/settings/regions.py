@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from .options import Settings, option
 
+MIN_SIZE = 25
+"""In pixels, at a scale of 1."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class RegionSettings(Settings):
@@ -17,5 +20,14 @@ class RegionSettings(Settings):
         step=0.01,
     )
     min_size: int = option(
-        25, "Least size of a region, in pixels. Smaller ones join a neighbour.", min=0, max=100_000_000
+        -1,
+        f"Least size of a region, in pixels. Smaller ones join a neighbour. Automatic is {MIN_SIZE} times the scale², "
+        "or the scale³ in a volume.",
+        min=0,
+        max=100_000_000,
+        zero="automatic",
     )
+
+    def least_pixels(self, scale: float = 1.0, axes: int = 2) -> int:
+        """`min_size` if it is given, and otherwise what suits the scale."""
+        return self.min_size if self.min_size >= 0 else round(MIN_SIZE * scale**axes)

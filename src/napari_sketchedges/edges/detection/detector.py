@@ -16,7 +16,7 @@ from ...core.image.missing import FILL_REACH, fill_missing
 from ...core.image.planes import Planes, as_planes, require_fits_in_memory
 from ...core.image.resampling import Resampler
 from ...core.progress import Progress, silent
-from ...core.settings.detection import DEFAULT_MODEL, DetectSettings
+from ...core.settings.detection import DEFAULT_MODEL, MAX_SCALE, MIN_SCALE, DetectSettings
 from ...core.thinning.nms import NMS_REACH, find_crests
 from ...core.tiling import fill_by_tiles, scatter, shape_of, whole, with_halo, within
 from ..model import Model
@@ -25,6 +25,7 @@ from .polarity import PROBE_SIDE, PROBES, has_dark_lines
 from .prediction import ALIGNMENT, FAINTEST_EDGE, predict, reach
 
 _MOST_PIXELS = 2**30
+_DIAMETER = 32.0
 _ON_A_LINE = 0.15
 """Tells a resized crest from a ripple on its flank, where the resized thin map is blank."""
 
@@ -38,6 +39,8 @@ class Edges:
     """`probability` on its crests, and 0 elsewhere."""
     threshold: float
     """The model's own choice of the level at which a thin edge is a boundary."""
+    scale: float = 1.0
+    """The scale that they were found at. Give it to `find_regions` and `group_contours`, whose sizes follow it."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,10 @@ class Detector:
 
     model: Model
     image: ScaledImage
-    scale: tuple[float, float]
-    tile: int
-    inverted: bool = False
+    settings: DetectSettings
+    """With nothing left automatic: preparing with these again probes nothing, and gives the same result."""
+    stretch: tuple[float, float] = (1.0, 1.0)
+    """Multiplies the scale down the rows and along them, for the side views of a volume."""
 
     @classmethod
     def prepare(
@@ -62,18 +66,28 @@ class Detector:
     ) -> Self:
         """Check that the model can read the image, and measure the image's range."""
         model, settings = load_model(model), settings or DetectSettings()
-        planes = (
-            image.planes if isinstance(image, ScaledImage) else _choose_channels(image, model, channel_axis, channels)
-        )
-        _check_channels(planes, model)
-        scaled = image if isinstance(image, ScaledImage) else scale_image(planes)
-        suited = min(16 * reach(model), 1536 if model.input.count <= 4 else 512) * settings.scale
-        tile = settings.tile or min(ceil(suited / 256) * 256, 4096)
-        detector = cls(model, scaled, (settings.scale, settings.scale), max(tile, ALIGNMENT))
-        if not model.recipe.either_polarity or settings.lines != "auto":
-            return replace(detector, inverted=model.recipe.either_polarity and settings.lines == "dark")
-        probes = scatter(detector.shape[:-2] + detector._grid, PROBES, PROBE_SIDE)
-        return replace(detector, inverted=has_dark_lines([detector._pixels(probe)[0] for probe in probes], model))
+        if not isinstance(image, ScaledImage):
+            image = scale_image(_choose_channels(image, model, channel_axis, channels))
+        _check_channels(image.planes, model)
+        scale = settings.scale or float(np.clip(settings.diameter / _DIAMETER or 1, MIN_SCALE, MAX_SCALE))
+        detector = cls(model, image, replace(settings, scale=scale, lines="bright"))
+        if not model.recipe.either_polarity:
+            return detector
+        lines = settings.lines
+        if lines == "auto":
+            probes = scatter(detector.shape[:-2] + detector._grid, PROBES, PROBE_SIDE)
+            lines = "dark" if has_dark_lines([detector._pixels(probe)[0] for probe in probes], model) else "bright"
+        return cls(model, image, replace(settings, scale=scale, lines=lines))
+
+    @property
+    def tile(self) -> int:
+        """The side of a tile, in pixels of the image."""
+        suited = min(16 * reach(self.model), 1536 if self.model.input.count <= 4 else 512) * self.settings.scale
+        return max(self.settings.tile or min(ceil(suited / 256) * 256, 4096), ALIGNMENT)
+
+    @property
+    def _scales(self) -> tuple[float, ...]:
+        return tuple(self.settings.scale * factor for factor in self.stretch)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -89,19 +103,19 @@ class Detector:
         # Tiles of equal size keep the threads equally busy.
         sides = [ceil(size / ceil(size / self.tile)) if size else 1 for size in shape_of(window)[-2:]]
         fill_by_tiles(maps, self._detect_tile, window, sides, progress, "Detecting edges")
-        return Edges(maps[0], maps[1], self.model.threshold)
+        return Edges(maps[0], maps[1], self.model.threshold, self.settings.scale)
 
     @property
     def _grid(self) -> tuple[int, ...]:
         """The shape of a plane once its structures have the size that the model learnt."""
-        return tuple(max(1, round(size / scale)) for size, scale in zip(self.shape[-2:], self.scale, strict=True))
+        return tuple(max(1, round(size / scale)) for size, scale in zip(self.shape[-2:], self._scales, strict=True))
 
     def _detect_tile(self, tile: Window) -> Sequence[FloatImage]:
         plane, area, shape = tile[:-2], tile[-2:], self.shape[-2:]
         if self._grid == shape:
             return self._predict(plane, area)
         # The map is resized and thinned anew, since thin lines do not survive resizing.
-        sigma = max(self.scale) / 2
+        sigma = max(self._scales) / 2
         around = with_halo(area, blur_radius(sigma) + NMS_REACH, shape)
         back = Resampler.to_window(around, self._grid, shape)
         probability, lines = np.minimum(back.apply(np.array(self._predict(plane, back.source))), 1)
@@ -125,7 +139,7 @@ class Detector:
         else:
             resampler = Resampler.to_window(window[-2:], self.shape[-2:], self._grid)
             pixels = resampler.apply(self._read(window[:-2] + resampler.source))
-        return fill_missing(1 - pixels if self.inverted else pixels)
+        return fill_missing(1 - pixels if self.settings.lines == "dark" else pixels)
 
     def _read(self, window: Window) -> FloatImage:
         expected = self.model.input
@@ -150,7 +164,7 @@ def _choose_channels(
     is_chosen = len(planes.channels) == len(stored) and max(stored) >= len(stored)
     if is_chosen or planes.chosen_channels:
         return planes
-    return replace(as_planes(planes.data, planes.channel_axis, stored), mask=planes.mask)
+    return planes.choose(stored)
 
 
 def _check_channels(planes: Planes, model: Model) -> None:

@@ -10,7 +10,7 @@ from ...core.image.measuring import Spacing, pixel_size
 from ...core.image.planes import Planes, require_fits_in_memory
 from ...core.progress import Progress, part, silent
 from ...core.thinning.surfaces import thin_surfaces
-from ...core.tiling import tiles, whole
+from ...core.tiling import shape_of, tiles, whole
 from .detector import Detector
 from .prediction import FAINTEST_EDGE
 
@@ -20,7 +20,7 @@ MIN_SCALE = 0.1
 
 
 def detect_volume(
-    detector: Detector, spacing: Spacing = None, progress: Progress = silent
+    detector: Detector, spacing: Spacing = None, progress: Progress = silent, depth_axis: int = -3
 ) -> tuple[FloatImage, FloatImage]:
     """Return the probability and the thin map, taking the last three axes as Z, Y and X.
 
@@ -30,24 +30,27 @@ def detect_volume(
         Its intensity range serves every direction, and its scale applies along X.
     spacing
         The size of a voxel. Each slicing is resampled so that structures have their true proportions.
+    progress
+    depth_axis
+        The axis of the result that is Z, if other axes lie between it and Y.
     """
     shape = detector.shape
-    if len(shape) < 3 or min(shape[-3:]) < MIN_DEPTH:
+    if len(shape) < 3 or min(shape[depth_axis], *shape[-2:]) < MIN_DEPTH:
         raise SketchEdgesError(
             f"A volume needs at least {MIN_DEPTH} voxels along Z, Y and X, but the image is "
             f"{' × '.join(map(str, shape))}. Turn the volume option off."
         )
     require_fits_in_memory(shape, "Volume mode")
     size = pixel_size(spacing, 3)
-    scales = np.maximum(detector.scale[1] * size[2] / size, MIN_SCALE).tolist()
+    scales = np.maximum(detector.settings.scale * size[2] / size, MIN_SCALE).tolist()
     probability, thin = np.empty(shape, np.float32), np.empty(shape, np.float32)
-    volumes = tiles(whole(shape), shape[-3:])
+    sides = [size if axis == depth_axis % len(shape) else 1 for axis, size in enumerate(shape[:-2])]
+    volumes = tiles(whole(shape), (*sides, *shape[-2:]))
     for index, window in enumerate(volumes):
         report = part(progress, index / len(volumes), (index + 1) / len(volumes))
-        probability[window] = fused = _fuse(
-            detector, _load(detector.image.planes, window), scales, part(report, 0, 0.9)
-        )
-        thin[window] = thin_surfaces(fused, 1 / np.array(scales), FAINTEST_EDGE, part(report, 0.9, 1))
+        fused = _fuse(detector, _load(detector.image.planes, window), scales, part(report, 0, 0.9))
+        crests = thin_surfaces(fused, 1 / np.array(scales), FAINTEST_EDGE, part(report, 0.9, 1))
+        probability[window], thin[window] = fused.reshape(shape_of(window)), crests.reshape(shape_of(window))
     return probability, thin
 
 
@@ -66,8 +69,8 @@ def _fuse(detector: Detector, volume: Planes, scales: list[float], progress: Pro
     for axis in range(3):
         mask = None if volume.mask is None else np.moveaxis(volume.mask, axis, 0)
         slices = replace(volume, data=np.moveaxis(volume.data, axis + 1, 1), mask=mask)
-        rows, columns = scales[:axis] + scales[axis + 1 :]
-        view = replace(detector, image=replace(detector.image, planes=slices), scale=(rows, columns))
+        rows, columns = (scale / detector.settings.scale for scale in scales[:axis] + scales[axis + 1 :])
+        view = replace(detector, image=replace(detector.image, planes=slices), stretch=(rows, columns))
         seen = np.moveaxis(view.detect(progress=part(progress, axis / 3, (axis + 1) / 3)).probability, 0, axis)
         total += seen
         np.minimum(weakest, seen, out=weakest)

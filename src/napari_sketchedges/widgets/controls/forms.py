@@ -49,7 +49,7 @@ def control(name: str, option: Option, slider: bool = False) -> Any:
         return CheckBox(**common)
     if isinstance(option.default, str):
         return LineEdit(**common)
-    limits: dict[str, Any] = {"min": option.min, "max": option.max, "step": option.step or 1}
+    limits: dict[str, Any] = {"min": option.least, "max": option.max, "step": option.step or 1}
     if slider:
         return FloatSlider(**limits, **common)
     widget = (SpinBox if isinstance(option.default, int) else FloatSpinBox)(**limits, **common)
