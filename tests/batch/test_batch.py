@@ -36,7 +36,7 @@ def test_a_folder_gives_the_maps_of_the_api(photos, out):
         assert_array_equal(tifffile.imread(out / f"{path.stem}_edges.tif"), edges.thin, strict=True)
         assert_array_equal(tifffile.imread(out / f"{path.stem}_probability.tif"), edges.probability, strict=True)
     entry = json.loads((out / "a_sketchedges.json").read_text())["results"]["a_edges.tif"]
-    assert (entry["input"]["name"], entry["settings"]["scale"]) == ("a.png", 1)
+    assert (entry["input"]["name"], entry["settings"]["scale"]) == ("a.png", se.DetectSettings().scale)
     assert entry["model"]["title"] == se.load_model("fast").title
 
 
