@@ -13,7 +13,6 @@ from ..core.progress import Cancelled
 from ..core.settings.detection import BUNDLED_MODELS, DEFAULT_MODEL
 from .detect import detect
 from .evaluate import evaluate
-from .flags import with_flags
 from .terminal import say
 from .train import train
 
@@ -36,7 +35,7 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 for command in (detect, train, evaluate):
-    app.command(with_flags(command))
+    app.command(command)
 
 
 @app.command

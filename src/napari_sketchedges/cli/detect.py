@@ -9,7 +9,7 @@ from ..core.settings.batch import BatchSettings
 from ..core.settings.detection import DEFAULT_MODEL, DetectSettings
 from ..core.settings.grouping import ContourFilter, GroupSettings
 from ..core.settings.regions import RegionSettings
-from .flags import ChannelAxis, Channels
+from .flags import ChannelAxis, Channels, flags_of
 from .terminal import running, say
 
 
@@ -21,11 +21,11 @@ def detect(
     channels: Channels = None,
     spacing: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
     scheduler: str | None = None,
-    settings: BatchSettings,
-    detection: DetectSettings,
-    group: GroupSettings,
-    contour_filter: ContourFilter,
-    region: RegionSettings,
+    settings: Annotated[BatchSettings, flags_of(BatchSettings)] = BatchSettings(),
+    detection: Annotated[DetectSettings, flags_of(DetectSettings)] = DetectSettings(),
+    group: Annotated[GroupSettings, flags_of(GroupSettings)] = GroupSettings(),
+    contour_filter: Annotated[ContourFilter, flags_of(ContourFilter)] = ContourFilter(),
+    region: Annotated[RegionSettings, flags_of(RegionSettings)] = RegionSettings(),
 ) -> int:
     """Find the boundaries in images, and save each thin map as OUTPUT/<stem>_edges.tif.
 

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from ..core.settings.evaluation import EvaluateSettings
 from ..core.settings.training import Kind
-from .flags import require_new
+from .flags import flags_of, require_new
 from .terminal import running
 
 
@@ -22,7 +22,7 @@ def evaluate(
     masks: Path | None = None,
     thin: bool = False,
     overwrite: bool = False,
-    settings: EvaluateSettings,
+    settings: Annotated[EvaluateSettings, flags_of(EvaluateSettings)] = EvaluateSettings(),
 ) -> None:
     """Score edge maps against true boundaries: ODS, OIS and AP.
 

@@ -11,7 +11,7 @@ from ..core.errors import SketchEdgesError
 from ..core.progress import part
 from ..core.settings.recipe import Recipe
 from ..core.settings.training import Kind, TrainSettings
-from .flags import ChannelAxis, Channels, require_new
+from .flags import ChannelAxis, Channels, flags_of, require_new
 from .terminal import running
 
 
@@ -28,7 +28,7 @@ def train(
     channel_axis: ChannelAxis = None,
     channels: Channels = None,
     overwrite: bool = False,
-    settings: TrainSettings,
+    settings: Annotated[TrainSettings, flags_of(TrainSettings)] = TrainSettings(),
 ) -> None:
     """Train a model from annotated images.
 

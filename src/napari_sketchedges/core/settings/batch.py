@@ -1,6 +1,7 @@
 """Options of running a model over many files."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from .options import Settings, option
 
@@ -16,10 +17,9 @@ class BatchSettings(Settings):
     svg: bool = option(False, "Save contours as SVG.")
     csv: bool = option(False, "Save a table of the contours' measurements.")
     overwrite: bool = option(False, "Replace results that exist. Otherwise finished files are skipped.")
-    format: str = option(
+    format: Literal["tif", "zarr"] = option(
         "tif",
         "Save images as TIFF, or as OME-Zarr pyramids, which suit very large ones.",
-        choices=("tif", "zarr"),
         advanced=True,
     )
     axes: str = option(

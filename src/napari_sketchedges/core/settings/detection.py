@@ -1,6 +1,7 @@
 """Options of detection and of non-maximum suppression."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from .options import Settings, option
 
@@ -32,10 +33,9 @@ class DetectSettings(Settings):
         zero="not given",
     )
     volume: bool = option(False, "Treat the last three axes as a volume, and fuse its three directions.", advanced=True)
-    lines: str = option(
+    lines: Literal["auto", "bright", "dark"] = option(
         "auto",
         "Whether membranes are bright or dark, for a model that finds both.",
-        choices=("auto", "bright", "dark"),
         advanced=True,
     )
     tile: int = option(

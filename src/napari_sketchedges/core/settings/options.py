@@ -1,12 +1,12 @@
 """How an option is declared and checked. Forms, flags and the reference page are generated from this."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from ..errors import SketchEdgesError
 
-T = TypeVar("T", bool, int, float, str)
+T = TypeVar("T", bound=bool | int | float | str)
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,13 @@ class Option:
     min: float | None
     max: float | None
     step: float | None
-    choices: tuple[Any, ...] | None
     advanced: bool
     label: str
     """What a form calls it, where its name would mislead there."""
     zero: str
     """The word for a default that is no amount, such as "automatic". It is 0, or −1 where 0 is an amount."""
+    choices: tuple[Any, ...] | None = None
+    """The values of the field's `Literal` type, if it has one."""
 
     @property
     def least(self) -> float | None:
@@ -61,14 +62,16 @@ def option(
     min: float | None = None,
     max: float | None = None,
     step: float | None = None,
-    choices: tuple[T, ...] | None = None,
     advanced: bool = False,
     label: str = "",
     zero: str = "",
 ) -> T:
-    """Declare a field of a `Settings` class. A number needs `choices`, or `min` and `max`; a float also `step`."""
-    declared = Option(default, help, min, max, step, choices, advanced, label, zero)
-    return field(default=default, metadata={"option": declared})
+    """Declare a field of `Settings`. A `Literal` type gives its choices. Other numbers need `min` and `max`.
+
+    A float also needs `step`.
+    """
+    declared = Option(default, help, min, max, step, advanced, label, zero)
+    return field(default=default, metadata={"option": declared, "help": help})  # cyclopts reads "help".
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +80,9 @@ class Settings:
 
     @classmethod
     def options(cls) -> dict[str, Option]:
-        return {entry.name: entry.metadata["option"] for entry in fields(cls)}
+        return {
+            entry.name: replace(entry.metadata["option"], choices=get_args(entry.type) or None) for entry in fields(cls)
+        }
 
     def __post_init__(self) -> None:
         for name, declared in self.options().items():

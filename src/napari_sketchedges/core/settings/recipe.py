@@ -1,7 +1,7 @@
 """The recipe of a model: every size and switch of the pipeline. A model file stores its own."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from ..errors import SketchEdgesError
 from .options import Settings, option
@@ -11,7 +11,7 @@ from .options import Settings, option
 class ChannelSettings(Settings):
     """The channels that the forest reads."""
 
-    shrink: int = option(2, "Channels are this many times coarser than the image.", choices=(1, 2))
+    shrink: Literal[1, 2] = option(2, "Channels are this many times coarser than the image.")
     normalise: bool = option(True, "Divide the gradients by their local mean.")
     ridges: bool = option(False, "Add Hessian eigenvalues, which tell lines from steps, for each image channel.")
 
@@ -28,7 +28,7 @@ class ForestSettings(Settings):
     output: int = option(16, "Side of the boundary patch that a leaf paints, in pixels.", min=1, max=32)
     focus: float = option(2.0, "Power that narrows the blurred mean patch of a leaf.", min=1.0, max=4.0, step=0.1)
     shapes: int = option(2048, "Most distinct patches that the leaves paint.", min=1, max=16384)
-    stride: int = option(2, "Pixels between the places where trees are walked.", choices=(1, 2, 4))
+    stride: Literal[1, 2, 4] = option(2, "Pixels between the places where trees are walked.")
     trees: int = option(8, "Number of trees.", min=1, max=64)
     alternate: bool = option(True, "Walk each tree at every other place only, like a checkerboard.")
     samples: int = option(400_000, "Patches that each tree learns from, half of them background.", min=16, max=10**7)
@@ -48,12 +48,11 @@ class BoosterSettings(Settings):
     """The edgel booster."""
 
     directions: int = option(32, "Dimensions kept of the SIFT descriptors; 0 for no descriptors.", min=0, max=128)
-    projection: str = option("save", "How the descriptors are reduced.", choices=("save", "pca"))
+    projection: Literal["save", "pca"] = option("save", "How the descriptors are reduced.")
     scales: bool = option(True, "Use the forest's output at each of its scales.")
-    context: str = option(
+    context: Literal["none", "near", "full"] = option(
         "full",
         "near: how the two sides differ, within 8 pixels. full: within 32, and the layout of the edges around.",
-        choices=("none", "near", "full"),
     )
     floor: float = option(
         0.06, "The forest's probability below which the gradient proposes edgels.", min=0.01, max=0.5, step=0.01

@@ -15,10 +15,9 @@ UNPAINTED, BOUNDARY, NOT_BOUNDARY = 0, 1, 2
 class TrainSettings(Settings):
     """How a model is trained. Its sizes follow from the amount of annotation."""
 
-    quality: str = option(
+    quality: Literal["accurate", "fast", "preview"] = option(
         "accurate",
         "accurate: a forest and a booster. fast: a forest alone. preview: a small forest, for live feedback.",
-        choices=("accurate", "fast", "preview"),
     )
     complete: bool = option(
         False, "Every boundary is annotated, so that what is unpainted is background, not unknown.", advanced=True
