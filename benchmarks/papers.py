@@ -67,8 +67,8 @@ def kokkinos() -> Iterator[list[object]]:
     }
     curves = {"No booster": score(forest)}
     for name, settings in variants.items():
-        booster = train_booster(held_out, recipe, settings, 0, silent)
-        curves[name] = score(replace(forest, recipe=replace(recipe, booster=settings), booster=booster))
+        boosted = replace(recipe, booster=settings)
+        curves[name] = score(replace(forest, recipe=boosted, booster=train_booster(held_out, boosted, 0, silent)))
     yield from ([name, scores.ods, scores.ois, scores.ap] for name, scores in curves.items())
     yield [f"The candidates allow a recall of {candidate_recall(forest):.3f}", "", "", ""]
 

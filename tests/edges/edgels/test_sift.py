@@ -3,8 +3,8 @@ import pytest
 from scipy import ndimage as ndi
 from skimage import data
 
-from napari_sketchedges.edges.edgels.booster import descriptor_planes
 from napari_sketchedges.edges.edgels.candidates import Edgels
+from napari_sketchedges.edges.edgels.description import descriptor_planes
 
 PATCH = (data.astronaut()[96:225, 160:289].transpose(2, 0, 1) / 255).astype(np.float32)
 

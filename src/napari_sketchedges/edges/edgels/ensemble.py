@@ -7,7 +7,7 @@ from ...core.errors import SketchEdgesError
 from ...core.threads import in_bands, kernel
 from ..trees import Trees
 
-MOST_NODES = 255
+MAX_NODES = 255
 """A node's number within its tree must fit a byte."""
 _BLOCK = 2048
 

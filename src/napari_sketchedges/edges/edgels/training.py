@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -15,85 +16,99 @@ from ..examples import Example
 from ..tokens.channels import source_of
 from ..tokens.features import channel_of
 from ..tokens.forest import Forest
-from ..tokens.maps import fuse_maps, scale_maps
 from ..trees import LEAF, Trees
-from .appearance import Appearance
-from .booster import MOST_CHANNELS, Booster, Scene, descriptor_planes
+from .booster import MAX_BOOSTER_CHANNELS, Booster, final_scores, scores_after
 from .boosting import boost, calibrate
-from .candidates import find_candidates
-from .ensemble import add_trees
+from .description import EdgelFeatures, describe_edgels, descriptor_planes
 from .projection import Moments, Projection, pca_directions, save_directions
 from .sift import LENGTH, SCALES
 from .targets import edgel_targets
 
 _MOMENT_SAMPLES = 100_000
-"""Of each class."""
-_MOST_ROWS = 3_000_000
+"""The edgels of each class from which the descriptors' covariance is estimated."""
+_MAX_ROWS = 3_000_000
+"""The edgels that one pass learns from. At some 300 features each, their table takes 1 GB."""
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """An example's scene, the edgels in it whose truth is known, and their targets."""
+class LabelledEdgels:
+    """An example's edgels, the indices of those whose truth is known, and their targets."""
 
     example: Example
-    scene: Scene
+    described: EdgelFeatures
     known: Array
     targets: FloatImage
 
 
-def train_booster(
-    held_out: Sequence[tuple[Example, Forest]], recipe: Recipe, settings: BoosterSettings, seed: int, progress: Progress
-) -> Booster:
-    """Each example comes with a forest that was not trained on it."""
-    rng = np.random.default_rng(seed)
+def train_booster(held_out: Sequence[tuple[Example, Forest]], recipe: Recipe, seed: int, progress: Progress) -> Booster:
+    """Fit the recipe's booster. Each example comes with a forest that was not trained on it."""
+    settings, rng = recipe.booster, np.random.default_rng(seed)
+    assert settings is not None
     channels = _useful_channels(held_out[0][1], len(held_out[0][0].pixels), recipe)
-    prepared = in_threads(lambda pair: _prepare(*pair, channels, recipe, settings), held_out)
-    lessons = [lesson for lesson in track(prepared, len(held_out), part(progress, 0, 0.2), "Finding edgels") if lesson]
-    if not lessons:
+    found = in_threads(lambda pair: _label_edgels(*pair, channels, recipe, settings.tolerance), held_out)
+    labelled = [one for one in track(found, len(held_out), part(progress, 0, 0.2), "Finding edgels") if one]
+    if not labelled:
         raise SketchEdgesError("No edges were found where the annotation is. Check that it lies on this image.")
-    projection = _learn_projection(lessons, channels, settings, rng, part(progress, 0.2, 0.3))
+    projection = _learn_projection(labelled, channels, settings, rng, part(progress, 0.2, 0.3))
 
-    def describe(index: int) -> None:
-        lesson = lessons[index]
-        planes = descriptor_planes(lesson.example.pixels, lesson.example.is_colour, channels)
-        lessons[index] = replace(lesson, scene=lesson.scene.with_descriptors(planes, projection))
+    def add_descriptors(index: int) -> None:
+        # In place, so that the features of all the examples are never held twice.
+        one = labelled[index]
+        planes = descriptor_planes(one.example.pixels, one.example.is_colour, channels)
+        labelled[index] = replace(one, described=one.described.with_descriptors(planes, projection))
 
     if settings.directions:
-        list(
-            track(
-                in_threads(describe, range(len(lessons))), len(lessons), part(progress, 0.3, 0.35), "Describing edgels"
-            )
-        )
-    return Booster(*fit_passes(lessons, settings, rng, part(progress, 0.35, 1)), channels, projection)
+        added = in_threads(add_descriptors, range(len(labelled)))
+        list(track(added, len(labelled), part(progress, 0.3, 0.35), "Describing edgels"))
+    trees, values = _fit_passes(labelled, settings, rng, part(progress, 0.35, 0.95))
+    calibration = _fit_calibration(labelled, trees, values, settings, part(progress, 0.95, 1))
+    return Booster(trees, values, calibration, channels, projection)
 
 
-def fit_passes(
-    lessons: Sequence[Lesson], settings: BoosterSettings, rng: np.random.Generator, progress: Progress
-) -> tuple[Trees, FloatImage, FloatImage]:
-    """Return the trees, their values and the calibration."""
-    share = _MOST_ROWS / sum(len(lesson.known) for lesson in lessons)
-    scene_scores = [lesson.scene.prior.copy() for lesson in lessons]
+def _fit_passes(
+    labelled: Sequence[LabelledEdgels], settings: BoosterSettings, rng: np.random.Generator, progress: Progress
+) -> tuple[Trees, FloatImage]:
+    """Return the trees of every pass in turn, and their nodes' values."""
+    scores = [one.described.prior for one in labelled]
     rounds: list[tuple[Trees, FloatImage]] = []
-    for done in range(settings.passes):
-        # Where there are too many edgels, each pass draws its own.
-        drawn = [np.flatnonzero(rng.random(len(lesson.known)) < share) for lesson in lessons]
-        rows = [lesson.known[some] for lesson, some in zip(lessons, drawn, strict=True)]
-        targets = np.concatenate([lesson.targets[some] for lesson, some in zip(lessons, drawn, strict=True)])
-        scores = np.concatenate([values[some] for values, some in zip(scene_scores, rows, strict=True)])
+    for index in range(settings.passes):
+        if index:
+            trees, values = _joined(rounds)
+            run = partial(scores_after, trees=trees, values=values, rounds=settings.rounds)
+            scores = list(in_threads(run, [one.described for one in labelled]))
+        stretch = part(progress, index / settings.passes, (index + 1) / settings.passes)
+        rounds += track(_fit_pass(labelled, scores, index, settings, rng), settings.rounds, stretch, "Boosting")
+    return _joined(rounds)
 
-        def features_of(index: int, done: int = done) -> Array:
-            scene = lessons[index].scene
-            return scene.features_after(scene_scores[index]) if done else scene.features
 
-        features = _gather(in_threads(features_of, range(len(lessons))), rows)
-        stretch = part(progress, done / settings.passes, (done + 1) / settings.passes)
-        rounds += track(boost(features, targets, scores, settings, rng), settings.rounds, stretch, "Boosting")
-        del features
-        trees, values = Trees.join([tree for tree, _ in rounds]), np.concatenate([value for _, value in rounds])
-        if done + 1 < settings.passes:
-            for index, table in enumerate(in_threads(features_of, range(len(lessons)))):
-                add_trees(scene_scores[index], table, trees, values, range(len(trees) - settings.rounds, len(trees)))
-    return trees, values, np.array(calibrate(scores, targets, settings.cap), np.float32)
+def _fit_pass(
+    labelled: Sequence[LabelledEdgels],
+    scores: Sequence[FloatImage],
+    index: int,
+    settings: BoosterSettings,
+    rng: np.random.Generator,
+) -> Iterator[tuple[Trees, FloatImage]]:
+    """Boost on from the `scores` of each example's edgels. Where there are too many, each pass draws its own."""
+    share = _MAX_ROWS / sum(len(one.known) for one in labelled)
+    drawn = [np.flatnonzero(rng.random(len(one.known)) < share) for one in labelled]
+    rows = [one.known[some] for one, some in zip(labelled, drawn, strict=True)]
+    targets = np.concatenate([one.targets[some] for one, some in zip(labelled, drawn, strict=True)])
+    start = np.concatenate([own[some] for own, some in zip(scores, rows, strict=True)])
+    tables = in_threads(lambda at: labelled[at].described.for_pass(index, scores[at]), range(len(labelled)))
+    return boost(_gather(tables, rows), targets, start, settings, rng)
+
+
+def _fit_calibration(
+    labelled: Sequence[LabelledEdgels], trees: Trees, values: FloatImage, settings: BoosterSettings, progress: Progress
+) -> FloatImage:
+    """The slope and intercept, fitted to the very scores that prediction applies them to."""
+    scored = in_threads(lambda one: final_scores(one.described, trees, values, settings)[one.known], labelled)
+    scores = np.concatenate(list(track(scored, len(labelled), progress, "Calibrating")))
+    return np.array(calibrate(scores, np.concatenate([one.targets for one in labelled]), settings.cap), np.float32)
+
+
+def _joined(rounds: Sequence[tuple[Trees, FloatImage]]) -> tuple[Trees, FloatImage]:
+    return Trees.join([tree for tree, _ in rounds]), np.concatenate([values for _, values in rounds])
 
 
 def _gather(tables: Iterator[ByteImage], rows: Sequence[Array]) -> ByteImage:
@@ -105,39 +120,36 @@ def _gather(tables: Iterator[ByteImage], rows: Sequence[Array]) -> ByteImage:
     return joined
 
 
-def _prepare(
-    example: Example, forest: Forest, channels: Array, recipe: Recipe, settings: BoosterSettings
-) -> Lesson | None:
-    image = example.image
-    maps = scale_maps(forest, image, example.is_colour, recipe)
-    probability = forest.probability(fuse_maps(maps, image, recipe))
-    edgels = find_candidates(probability, image, settings.floor, recipe.forest.junctions)
-    known = np.flatnonzero(edgels.read(example.known))
-    if not len(known):
+def _label_edgels(
+    example: Example, forest: Forest, channels: Array, recipe: Recipe, tolerance: float
+) -> LabelledEdgels | None:
+    described = describe_edgels(example.pixels, example.is_colour, forest, recipe, channels)
+    if described is None or not len(known := np.flatnonzero(described.edgels.read(example.known))):
         return None
-    appearance = Appearance.of(image[channels], example.is_colour, settings.context)
-    scene = Scene.of(edgels, edgels.read(probability), maps, appearance, settings)
-    return Lesson(
-        example, scene, known, edgel_targets(edgels, scene.prior, example.boundaries, settings.tolerance)[known]
-    )
+    targets = edgel_targets(described.edgels, described.prior, example.boundaries, tolerance)
+    return LabelledEdgels(example, described, known, targets[known])
 
 
 def _learn_projection(
-    lessons: Sequence[Lesson], channels: Array, settings: BoosterSettings, rng: np.random.Generator, progress: Progress
+    labelled: Sequence[LabelledEdgels],
+    channels: Array,
+    settings: BoosterSettings,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> Projection:
     moments = Moments(SCALES * len(channels) * LENGTH)
     if not settings.directions:
         return Projection.along(np.empty((0, SCALES * len(channels) * LENGTH)), moments)
-    is_positive = [lesson.targets > 0.5 for lesson in lessons]
+    is_positive = [one.targets > 0.5 for one in labelled]
     shares = _MOMENT_SAMPLES / (1 + np.bincount(np.concatenate(is_positive), minlength=2))
     drawn = [np.flatnonzero(rng.random(len(labels)) < shares[labels.astype(int)]) for labels in is_positive]
 
     def describe(index: int) -> Array:
-        lesson = lessons[index]
-        planes = descriptor_planes(lesson.example.pixels, lesson.example.is_colour, channels)
-        return planes.describe(lesson.scene.edgels[lesson.known[drawn[index]]])
+        one = labelled[index]
+        planes = descriptor_planes(one.example.pixels, one.example.is_colour, channels)
+        return planes.describe(one.described.edgels[one.known[drawn[index]]])
 
-    described = track(in_threads(describe, range(len(lessons))), len(lessons), progress, "Reducing descriptors")
+    described = track(in_threads(describe, range(len(labelled))), len(labelled), progress, "Reducing descriptors")
     for descriptors, labels, some in zip(described, is_positive, drawn, strict=True):
         moments.add(descriptors, labels[some])
     find = save_directions if settings.projection == "save" else pca_directions
@@ -151,4 +163,4 @@ def _useful_channels(forest: Forest, image_channels: int, recipe: Recipe) -> Arr
     rank = splits - np.repeat(trees.roots[:-1], trees.sizes)[splits]
     sources = source_of(channel_of(trees.feature[splits], image_channels, recipe), image_channels)
     use = np.bincount(sources + 1, 1 / (1 + rank), image_channels + 1)[1:]
-    return np.sort(np.argsort(-use, kind="stable")[:MOST_CHANNELS]).astype(np.int32)
+    return np.sort(np.argsort(-use, kind="stable")[:MAX_BOOSTER_CHANNELS]).astype(np.int32)

@@ -123,7 +123,7 @@ def train(
     booster = None
     if recipe.booster:
         held_out = cross_fit(examples, recipe, recipe.booster.orientations, settings.seed, part(progress, 0.3, 0.5))
-        booster = train_booster(held_out, recipe, recipe.booster, settings.seed, part(progress, 0.5, 1))
+        booster = train_booster(held_out, recipe, settings.seed, part(progress, 0.5, 1))
     progress(1.0, "Trained")
     return Model(
         recipe=recipe,
