@@ -97,11 +97,11 @@ def test_mistakes_get_one_plain_line(run, photos, monkeypatch, arguments, code, 
 
 def test_every_kind_of_file_that_microscopists_save(run, shared_data, out):
     formats = shared_data / "formats"
-    two_channels, unnamed = run("detect", formats, "-o", out, "--model", "fast", code=1).splitlines()[-2:]
+    two_channels, unnamed = run("detect", formats / "*.tif", "-o", out, "--model", "fast", code=1).splitlines()[-2:]
     assert "has 2" in two_channels and "--channels 0" in two_channels and "--channel-axis 1" in unnamed
     files = formats / "area3_Composite.tif", formats / "rgb_3D.tif"
     run("detect", *files, "-o", out, "--model", "fast", "--channel-axis", 1, "--channels", 0)
-    for path in formats.iterdir():
+    for path in formats.glob("*.tif"):
         source = read_image(path, channel_axis=1 if path.name == "rgb_3D.tif" else None)
         result = read_image(out / f"{path.stem}_edges.tif")
         assert result.data.shape == source.planes().shape and result.data.any()

@@ -86,7 +86,7 @@ def test_imagej_areas_count_from_corners_and_lines_from_centres(write):
     assert (box.roitype, line.roitype) == (roifile.ROI_TYPE.FREEHAND, roifile.ROI_TYPE.FREELINE)
     assert_allclose(box.coordinates(), [(10, 2), (10, 6), (40, 6), (40, 2)])
     assert_allclose(line.coordinates(), [(3, 10), (45, 12.25)])
-    assert line.name == "contour-7" and line.properties["length px"] == 42
+    assert line.name == "contour-7" and line.properties["length pixel"] == 42
 
 
 @pytest.mark.parametrize(("spacing", "stretch"), [(None, 1), ((0.6, 0.2), 3)])

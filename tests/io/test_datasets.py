@@ -177,3 +177,24 @@ def test_outlines_read_alike_from_every_kind_of_png(tmp_path, mode):
     line = np.eye(20, 30, dtype=bool)
     Image.fromarray(line).convert(mode).save(tmp_path / "line.png")
     assert_array_equal(as_truth(read_annotation(tmp_path / "line.png"), "outlines").boundaries[0], line)
+
+
+def test_two_images_of_one_name_are_two_pairs_and_each_can_be_updated(tmp_path):
+    def save(image, strokes, name="Image001"):
+        write_dataset(tmp_path, Dataset([name], [noise((20, 30), image)], [noise((20, 30), strokes, top=3)]))
+
+    for image, strokes in ((0, 1), (1, 2), (1, 3), (0, 4)):
+        save(image, strokes)
+    save(1, 5, "Image001 (2)")
+    after = read_dataset(tmp_path)
+    assert sorted(after.names) == ["Image001", "Image001 (2)"]
+    for name, image, strokes in (("Image001", 0, 4), ("Image001 (2)", 1, 5)):
+        assert_array_equal(after.images[after.names.index(name)], noise((20, 30), image))
+        assert_array_equal(after.annotations[after.names.index(name)], noise((20, 30), strokes, top=3))
+    assert not list(tmp_path.glob("earlier/*/images"))
+
+
+def test_a_manifest_saved_by_notepad_is_read(tmp_path):
+    write_dataset(tmp_path, one_pair("Zelle ä"))
+    (path := tmp_path / "dataset.json").write_text(path.read_text("utf-8"), "utf-8-sig")
+    assert read_dataset(tmp_path).names == ["Zelle ä"]

@@ -9,9 +9,9 @@ import zarr
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from napari_sketchedges.core.errors import SketchEdgesError
+from napari_sketchedges.core.errors import SketchEdgesError, SketchEdgesWarning
 from napari_sketchedges.core.image.planes import is_lazy
-from napari_sketchedges.io.images import find_images, read_image, read_labels
+from napari_sketchedges.io.images import find_images, list_series, read_image, read_labels
 
 
 def noise(*shape, dtype=np.uint8):
@@ -21,7 +21,7 @@ def noise(*shape, dtype=np.uint8):
 @pytest.mark.parametrize(
     ("name", "axes", "spacing", "unit"),
     [
-        ("area3_Composite.tif", "TCYX", (300, 0.2, 0.2), ""),
+        ("area3_Composite.tif", "TCYX", (300, 1, 1), ""),
         ("013_crop.tif", "TYX", (300, 0.2, 0.2), "µm"),
         ("013_crop_labels.tif", "TYX", (1, 0.2, 0.2), "µm"),
         ("epitools_projected.ome.tif", "YX", (1, 1), "µm"),
@@ -64,7 +64,8 @@ def test_named_axes_win_over_the_rule_for_colour(tmp_path):
 @pytest.mark.parametrize("planar", [False, True])
 def test_colour_tiff_is_colour_and_three_stains_are_not(tmp_path, planar):
     pixels = noise(3, 20, 30) if planar else noise(20, 30, 3)
-    tifffile.imwrite(tmp_path / "rgb.tif", pixels, photometric="rgb", planarconfig="separate" if planar else "contig")
+    layout = "separate" if planar else "contig"
+    tifffile.imwrite(tmp_path / "rgb.tif", pixels, photometric="rgb", planarconfig=layout, metadata=None)
     tifffile.imwrite(tmp_path / "stains.tif", noise(3, 20, 30), imagej=True, metadata={"axes": "CYX"})
     colour, stains = (read_image(tmp_path / name).planes() for name in ("rgb.tif", "stains.tif"))
     assert colour.shape == stains.shape == (20, 30)
@@ -224,3 +225,54 @@ def test_finding_images(tmp_path):
         find_images([tmp_path / "*.tif"])
     with pytest.raises(SketchEdgesError, match="holds no"):
         find_images([tmp_path])
+
+
+def test_files_of_unknown_formats_are_told_of(tmp_path):
+    for name in ("a.png", "b.oib", "notes.txt", "Thumbs.db", ".hidden.oib"):
+        (tmp_path / name).touch()
+    others = []
+    assert find_images([tmp_path, tmp_path / "*"], passed_over=others.append) == [tmp_path / "a.png"]
+    assert others == [tmp_path / "b.oib"]
+    with pytest.raises(SketchEdgesError, match=r"only files such as .b\.oib"):
+        find_images([tmp_path / "*.oib"])
+
+
+PATCHES = np.kron(np.arange(20).reshape(4, 5), np.ones((4, 4), int))
+
+
+@pytest.mark.parametrize(
+    ("name", "pixels", "is_labels"),
+    [
+        ("a.tif", PATCHES.astype(np.uint32), True),
+        ("a_regions.tif", PATCHES.astype(np.uint16), True),
+        ("a_cp_masks.png", PATCHES.astype(np.uint16), True),
+        ("a_labels.tif", PATCHES.astype(np.float32), True),
+        ("a.tif", PATCHES.astype(np.uint16), False),
+        ("unlabelled.tif", PATCHES.astype(np.uint16), False),
+        ("a_labels.tif", PATCHES / 7, False),
+        ("a_regions.tif", noise(16, 20), False),
+        ("a.tif", noise(16, 20, dtype=np.uint32), False),
+        ("photons.tif", np.random.default_rng(0).poisson(0.1, (50, 50)).astype(np.uint32), False),
+    ],
+)
+def test_other_programs_labels_are_told_from_pictures(tmp_path, name, pixels, is_labels):
+    iio.imwrite(tmp_path / name, pixels)
+    assert read_image(tmp_path / name).is_labels == is_labels
+
+
+@pytest.mark.parametrize("lazy_above", [0, 2**20])
+def test_each_ome_series_is_its_own_image(tmp_path, lazy_above):
+    images = {"left": (noise(2, 20, 30), 0.5), "right": (noise(2, 20, 30)[::-1], 2.0), "map": (noise(2, 9, 9), 7.0)}
+    with tifffile.TiffWriter(path := tmp_path / "a.ome.tif") as writer:
+        for name, (pixels, size) in images.items():
+            writer.write(pixels, metadata={"axes": "ZYX", "Name": name, "PhysicalSizeX": size, "PhysicalSizeY": size})
+    assert list_series(path) == list(images)
+    for number, (name, (pixels, size)) in enumerate(images.items()):
+        for series in (name, str(number)):
+            file = read_image(path, series=series, lazy_above=lazy_above)
+            assert (file.path, file.series, file.spacing[-1], is_lazy(file.data)) == (path, name, size, not lazy_above)
+            assert_array_equal(file.data, pixels)
+    with pytest.warns(SketchEdgesWarning, match="3 images .left, right, map., and the first"):
+        assert read_image(path).series == "left"
+    with pytest.raises(SketchEdgesError, match='none is "3"'):
+        read_image(path, series="3")

@@ -13,7 +13,7 @@ from ..core.image.planes import MAX_PIXELS_IN_MEMORY
 from ..core.progress import Progress, part
 from ..core.tiling import fill_by_tiles, whole
 from ..edges.detection.detector import Detector
-from ..io.geometry import CHUNK
+from ..io.geometry import CHUNK, unit_text
 from ..io.images import ImageFile, new_image, write_image
 from .job import Job
 
@@ -134,11 +134,9 @@ def _save_regions(job: Job, file: ImageFile, probability: FloatImage, paths: lis
     for path in paths:
         if path.suffix == ".csv":
             table = measure_regions(labels, spacing=spacing, volume=volume)
-            write_table(path, {**table, "unit": [file.unit or "pixel"] * len(table["label"])})
+            write_table(path, {**table, "unit": [unit_text(file.unit, spacing)] * len(table["label"])})
         else:
-            # ImageJ opens no integers wider than 16 bits.
-            narrow = labels.astype(np.uint16) if labels.max() < 2**16 else labels
-            write_image(path, np.moveaxis(narrow, last, depth), file.geometry.without_channels())
+            write_image(path, np.moveaxis(labels, last, depth), file.geometry.without_channels(), labels=True)
 
 
 def _save_contours(

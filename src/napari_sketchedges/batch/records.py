@@ -2,13 +2,12 @@
 
 import hashlib
 import json
-import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..core.atomic import SCRATCH_PREFIX, atomic_path
+from ..core.atomic import atomic_path
 from ..core.errors import SketchEdgesError
 from .job import Job
 
@@ -84,15 +83,6 @@ def is_result(path: Path) -> bool:
 def is_from_training_image(path: Path) -> bool:
     """Whether a batch wrote this file with a model that had learnt from its input."""
     return "training" in (_entry_of(path) or {})
-
-
-def remove_scratch(folder: Path, names: Collection[str], started: float) -> None:
-    """Remove what a killed process left of the files called `names`. Another batch may be at work in the folder."""
-    for scratch in folder.glob(f"{SCRATCH_PREFIX}*"):
-        with suppress(OSError):
-            held = {path.name.removesuffix(".tiles") for path in scratch.iterdir()}
-            if any(name in names for name in held) or (not held and scratch.stat().st_mtime < started):
-                shutil.rmtree(scratch)
 
 
 def _entry_of(path: Path) -> dict[str, Any] | None:

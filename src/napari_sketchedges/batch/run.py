@@ -1,11 +1,11 @@
 """A batch from start to finish."""
 
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
+from ..core.atomic import remove_dead_scratch
 from ..core.errors import SketchEdgesError
 from ..core.progress import Progress, silent
 from ..core.settings.batch import BatchSettings
@@ -19,7 +19,7 @@ from .attempts import Item, Outcome
 from .job import Job
 from .local import run_here
 from .naming import distinct_stems
-from .records import RECORD_ENDING, is_result, remove_scratch
+from .records import is_result
 
 
 @dataclass(frozen=True)
@@ -136,10 +136,6 @@ def _inode(path: Path) -> tuple[int, int]:
 
 
 def _run(job: Job, items: Sequence[Item], scheduler: str | None, progress: Progress) -> list[Outcome]:
-    started = time.time()
-    names = {path.name for item in items for path in job.outputs(item.stem)}
-    names |= {f"{item.stem}{RECORD_ENDING}" for item in items}
-    remove_scratch(job.folder, names, started - 60)
     progress(0.0, "Starting")
     if scheduler:
         from .cluster import run_on_cluster
@@ -147,6 +143,6 @@ def _run(job: Job, items: Sequence[Item], scheduler: str | None, progress: Progr
         outcomes = run_on_cluster(job, items, scheduler, progress)
     else:
         outcomes = run_here(job, items, progress)
-    remove_scratch(job.folder, names, started)
+    remove_dead_scratch(job.folder)  # A worker may have died after the last write.
     progress(1.0, "Finished")
     return outcomes

@@ -1,13 +1,23 @@
-"""Writing a file or a folder completely or not at all."""
+"""Writing a file or a folder completely or not at all.
 
+The work is done in a hidden scratch folder beside the target. Its writer holds a lock there, which the operating system
+releases when the process dies, and that is how a later writer tells what a killed one left from what is in progress.
+"""
+
+import platform
+import shutil
+import time
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 from .errors import SketchEdgesError
 
 SCRATCH_PREFIX = ".partial-"
+ABANDONED_AFTER_SECONDS = 24 * 3600
+"""Where a lock proves nothing, a scratch folder is dead once nothing in it has changed for this long."""
 
 
 @contextmanager
@@ -16,12 +26,63 @@ def atomic_path(target: str | Path) -> Iterator[Path]:
     target = Path(target)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=target.parent) as folder:
-            scratch = Path(folder, target.name)
-            yield scratch
+        remove_dead_scratch(target.parent)
+        with _scratch_folder(target.parent) as folder:
+            yield (scratch := folder / "new" / target.name)
             # A folder cannot be renamed over another, so the old one steps aside first.
             if scratch.is_dir() and target.is_dir():
-                target.rename(Path(folder, f"old-{target.name}"))
+                (folder / "old").mkdir()
+                target.rename(folder / "old" / target.name)
             scratch.replace(target)
     except OSError as error:
         raise SketchEdgesError(f'Could not write "{target}": {error.strerror or error}.') from error
+
+
+def remove_dead_scratch(folder: Path) -> None:
+    """Remove what killed writers left in a folder. Every write does this first."""
+    for scratch in folder.glob(f"{SCRATCH_PREFIX}*"):
+        with suppress(OSError, NotImplementedError):  # A lock that is held raises TimeoutError, an OSError.
+            # On some network drives a lock is seen only on the machine that took it.
+            is_lock_telling = scratch.name.startswith(_own_prefix()) and (scratch / "new").exists()
+            if is_lock_telling or _idle_seconds(scratch) > ABANDONED_AFTER_SECONDS:
+                with _locked(scratch):
+                    pass
+                _discard(scratch)
+
+
+@contextmanager
+def _scratch_folder(parent: Path) -> Iterator[Path]:
+    # Not mkdtemp: on Windows what is made in its folders stays readable by the owner alone.
+    folder = parent / f"{_own_prefix()}{uuid4().hex[:12]}"
+    folder.mkdir()
+    with ExitStack() as cleanup:
+        cleanup.callback(_discard, folder)
+        # Where the file system has no locks, nobody else can take this one and think us dead.
+        with suppress(OSError, NotImplementedError):
+            cleanup.enter_context(_locked(folder))
+        (folder / "new").mkdir()
+        yield folder
+
+
+@contextmanager
+def _locked(scratch: Path) -> Iterator[None]:
+    from filelock import FileLock  # It imports asyncio, which --help should not wait for.
+
+    with FileLock(scratch / "lock", blocking=False, thread_local=False):
+        yield
+
+
+def _discard(scratch: Path) -> None:
+    """Remove a scratch folder, but first put back a result that stepped aside for one that never came."""
+    for old in scratch.glob("old/*"):
+        if not (scratch.parent / old.name).exists():
+            old.rename(scratch.parent / old.name)
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _own_prefix() -> str:
+    return f"{SCRATCH_PREFIX}{zlib.crc32(platform.node().encode()):08x}-"
+
+
+def _idle_seconds(scratch: Path) -> float:
+    return time.time() - max(path.stat().st_mtime for path in (scratch, *scratch.rglob("*")))

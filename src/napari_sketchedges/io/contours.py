@@ -9,6 +9,7 @@ from ..core.image.measuring import Spacing, pixel_size
 from ..core.settings.grouping import CONTOUR_SUFFIXES
 from ..grouping.contours import Contour, contour_table, require_within
 from .geojson import write_geojson
+from .geometry import unit_text
 from .imagej_rois import write_rois
 from .svg import write_svg
 from .tables import write_table
@@ -45,7 +46,7 @@ def write_contours(
     if suffix not in CONTOUR_SUFFIXES:
         raise SketchEdgesError(f'Contours are saved as {", ".join(CONTOUR_SUFFIXES)}, but the name is "{path}".')
     require_within(contours, shape)
-    unit = unit or ("px" if (pixel_size(spacing) == 1).all() else "")
+    unit = unit_text(unit, pixel_size(spacing).tolist())
     if suffix == ".csv":
         write_table(path, contour_table(contours) | {"unit": [unit] * len(contours), "image": [name] * len(contours)})
         return

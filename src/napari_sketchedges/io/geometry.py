@@ -1,11 +1,12 @@
 """What a file says about its axes: their names, and the size of a pixel along each."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from math import isfinite
+from math import isclose, isfinite
 
 MICRON = "µm"
+PIXEL = "pixel"
 CHUNK = 512
 """The side of a tile in the files that we write."""
 
@@ -22,8 +23,11 @@ LENGTHS = {
 }
 _SPELLINGS = {name: symbol for symbol, (_, name) in LENGTHS.items()} | {
     **dict.fromkeys(("um", "\u03bcm", "micron", "microns", "micrometre"), MICRON),
-    **dict.fromkeys(("pixel", "pixels", "px"), ""),
+    **dict.fromkeys(("pixel", "pixels", "px"), PIXEL),
+    **dict.fromkeys(("inches", '"'), "in"),
+    **dict.fromkeys(("unit", "units"), ""),  # ImageJ's word for a scale that has no unit.
 }
+_LETTERS = {"t": "T", "time": "T", "c": "C", "channel": "C", "z": "Z", "y": "Y", "x": "X"}
 _SECONDS = {"ms": 1e-3, "msec": 1e-3, "millisecond": 1e-3, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600}
 _SECONDS |= {"s": 1, "sec": 1, "second": 1, "µs": 1e-6, "microsecond": 1e-6, "d": 86400, "day": 86400}
 
@@ -38,7 +42,7 @@ class Geometry:
     """The step along each axis that has one: X, Y and Z in `unit`, and T in seconds."""
     unit: str = ""
     origin: Mapping[str, float] = field(default_factory=dict)
-    """Where the first pixel's centre lies, in the same units."""
+    """Where the first pixel's centre lies, in the same units, or in pixels along an axis that has no step."""
 
     @property
     def channel_axis(self) -> int | None:
@@ -56,21 +60,37 @@ class Geometry:
         return self if axis is None else replace(self, axes=self.axes[:axis] + self.axes[axis + 1 :])
 
 
-def calibrated(
-    axes: str,
-    sizes: Mapping[str, tuple[float | str | None, str | None]],
-    origin: Mapping[str, float] | None = None,
-) -> Geometry:
-    """Make a geometry from a (size, unit) an axis, as files give them: mixed, misspelt, zero or missing."""
+Sizes = Mapping[str, tuple[float | str | None, str | None]]
+"""A (step, unit) for each axis letter, as files give them: mixed, misspelt, zero or missing."""
+
+
+def calibrated(axes: str, sizes: Sizes, origin: Mapping[str, float] | None = None) -> Geometry:
+    """Make a geometry in one unit of length, that of X. Each `origin` is in the unit of its axis's step."""
     unit = _symbol(sizes.get("X", (None, None))[1])
-    steps, starts = {}, {}
+    steps, starts = {}, dict(origin or {})
     for axis, (size, own_unit) in sizes.items():
         factor = _SECONDS.get(own_unit or "s") if axis == "T" else _ratio(_symbol(own_unit), unit)
         if factor and size and isfinite(float(size)) and float(size) > 0:
             steps[axis] = float(size) * factor
-            if origin and origin.get(axis):
-                starts[axis] = origin[axis] * factor
-    return Geometry(axes, steps, unit if "X" in steps else "", starts)
+            starts[axis] = starts.get(axis, 0.0) * factor
+    if unit == PIXEL and "X" in steps:
+        # A pixel is one pixel wide, whatever the file says. Only its proportions count.
+        width = steps["X"]
+        steps, starts = ({a: v if a == "T" else v / width for a, v in each.items()} for each in (steps, starts))
+        if all(isclose(step, 1) for axis, step in steps.items() if axis != "T"):
+            steps = {axis: step for axis, step in steps.items() if axis == "T"}
+    has_unit = "X" in steps and unit != PIXEL
+    return Geometry(axes, steps, unit if has_unit else "", {axis: start for axis, start in starts.items() if start})
+
+
+def unit_text(unit: str, spacing: Sequence[float] | None = None) -> str:
+    """How every table spells a unit: its symbol, or "pixel", or nothing where `spacing` scales but no unit is known."""
+    return unit or (PIXEL if spacing is None or all(isclose(step, 1) for step in spacing[-2:]) else "")
+
+
+def axis_letter(name: object) -> str:
+    """Our letter for an axis that a file names in a word or a letter of its own."""
+    return _LETTERS.get(str(name).lower(), "Q")
 
 
 def unnamed_axes(dimensions: int) -> str:

@@ -41,7 +41,7 @@ def read_manifest(folder: Path) -> Manifest | None:
     if not path.is_file():
         return None
     try:
-        stored = json.loads(path.read_text(encoding="utf-8"))
+        stored = json.loads(path.read_bytes())
         if stored["format"] > FORMAT:
             raise SketchEdgesError(
                 f'"{path}" has format {stored["format"]}, but this version reads {FORMAT}. Update napari-sketchedges.'

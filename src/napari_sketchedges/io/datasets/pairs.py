@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...core.errors import SketchEdgesError, advise
-from ..images import IMAGE_SUFFIXES, read_labels
+from ..images import IMAGE_SUFFIXES, read_labels, stem_of
 
 EDGES_ENDING = "_edges"
 
@@ -65,10 +65,6 @@ def files_by_stem(folder: Path) -> dict[str, Path]:
         advice = f' Name a folder inside it, such as "{inner[0]}".' if inner else ""
         raise SketchEdgesError(f'"{folder}" holds no TIFF, Zarr, PNG, JPEG or MATLAB file.{advice}')
     return found
-
-
-def stem_of(path: Path) -> str:
-    return path.stem.removesuffix(".ome")
 
 
 def read_annotation(path: str | Path) -> Array | list[Array]:

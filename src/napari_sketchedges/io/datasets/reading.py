@@ -10,10 +10,10 @@ from ...annotations import Annotation
 from ...core.errors import SketchEdgesError
 from ...core.progress import Progress, silent, track
 from ...core.settings.training import NOT_BOUNDARY
-from ..images import read_image
+from ..images import read_image, stem_of
 from .dataset import Dataset
 from .manifest import MANIFEST, Entry, read_manifest
-from .pairs import pair_files, read_annotation, stem_of
+from .pairs import pair_files, read_annotation
 
 DENSE_FOLDERS = ("truth", "groundTruth")
 

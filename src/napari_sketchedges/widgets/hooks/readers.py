@@ -61,9 +61,12 @@ def image_layers(file: ImageFile, name: str, placement: dict[str, Any] | None = 
     """Return a layer for a grey or colour image, or else one for each channel."""
     axis, levels = file.channel_axis, _with_overviews(file)
     placement = placement or _placement(file.geometry)
+    origin = {key: value for key, value in (("series", file.series), ("data_bar", file.data_bar)) if value}
 
     def layer(parts: list[ImageLike], kind: str = "image", **attributes: Any) -> LayerData:
         data = parts if len(parts) > 1 else parts[0]
+        if about := origin | attributes.pop("about", {}):
+            attributes["metadata"] = {KEY: about}
         # napari's cache would keep every chunk that a pyramid's overview was sampled from.
         return (
             data,
@@ -72,9 +75,10 @@ def image_layers(file: ImageFile, name: str, placement: dict[str, Any] | None = 
         )
 
     if axis is None:
-        # As in napari's own reader, wide integers are labels.
-        is_labels = file.data.dtype.kind in "iu" and file.data.dtype.itemsize >= 4
-        return [layer(levels, "labels") if is_labels else layer(levels, rgb=False)]
+        if not file.is_labels:
+            return [layer(levels, rgb=False)]
+        is_float = file.data.dtype.kind == "f"
+        return [layer([_sliceable(level).astype(np.int32) if is_float else level for level in levels], "labels")]
     levels, count = [np.moveaxis(_sliceable(level), axis, -1) for level in levels], file.data.shape[axis]
     if file.axes[axis] == "S" and count in (3, 4):
         return [layer(levels, rgb=True)]
@@ -88,7 +92,7 @@ def image_layers(file: ImageFile, name: str, placement: dict[str, Any] | None = 
             rgb=False,
             colormap=CHANNEL_COLOURS[channel % len(CHANNEL_COLOURS)],
             blending="additive" if channel else "translucent_no_depth",
-            metadata={KEY: {"file": family, "channel": channel, "count": count, "alias": f"{family}/{channel}"}},
+            about={"file": family, "channel": channel, "count": count, "alias": f"{family}/{channel}"},
         )
         for channel in range(count)
     ]

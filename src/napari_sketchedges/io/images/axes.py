@@ -2,10 +2,10 @@
 
 import re
 
-from ..core.arrays import ImageLike
-from ..core.errors import SketchEdgesError
-from ..core.image.planes import as_planes
-from .geometry import unnamed_axes
+from ...core.arrays import ImageLike
+from ...core.errors import SketchEdgesError
+from ...core.image.planes import as_planes
+from ..geometry import unnamed_axes
 
 MAX_LIKELY_CHANNELS = 8
 

@@ -1,0 +1,29 @@
+"""What a format's reader is asked, and what it answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...core.arrays import ImageLike
+from ..geometry import Geometry
+
+
+@dataclass(frozen=True)
+class Request:
+    lazy_above: int
+    """An image of more bytes than this stays on disk, where the format allows."""
+    indices: bool = False
+    """A palette image gives its indices, not their colours."""
+
+
+@dataclass(frozen=True)
+class StoredImage:
+    """An image as its file describes it, before the user's options apply."""
+
+    levels: Sequence[ImageLike]
+    """The full image, then any coarser levels."""
+    geometry: Geometry
+    is_labels: bool | None = None
+    """None where the file does not say."""
+    data_bar: int | None = None
+    axes_advice: str = ""
+    """What to tell a user who has not named the axes, where the file's own word on them is in doubt."""

@@ -1,0 +1,156 @@
+"""The one image reader."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.errors import SketchEdgesError, advise
+from ...core.image.planes import as_array
+from ..formats import Format, Request, StoredImage, format_of
+from .axes import resolve_axes
+from .image_file import ImageFile
+from .labels import looks_like_labels
+
+MAX_EAGER_BYTES = 2**27
+MAX_NAMES_SHOWN = 8
+
+
+def read_image(
+    path: str | Path,
+    *,
+    series: str | int = "",
+    axes: str = "",
+    channel_axis: int | None = None,
+    guess: bool = False,
+    lazy_above: int = MAX_EAGER_BYTES,
+) -> ImageFile:
+    """Read an image with its axes and pixel sizes.
+
+    Parameters
+    ----------
+    path : str or Path
+        A TIFF, PNG, JPEG, HDF5, ND2, LIF, CZI or MRC file, or a Zarr folder.
+    series : str or int, optional
+        Which of the file's images to read, by its name in `list_series` or by its number from 0. By default it is the
+        first, with a warning if there are more. The data sets of HDF5 and Zarr have no first, so one must be named.
+    axes : str, optional
+        A letter for each axis, such as "ZCYX", in place of what the file says.
+    channel_axis : int, optional
+        The position of the channels, in place of what the file says.
+    guess : bool, optional
+        Take ambiguous axes as a stack, as a viewer does, and do not refuse the file.
+    lazy_above : int, optional
+        An image of more bytes than this stays on disk, and is read a window at a time. Bitmaps are always loaded.
+
+    Returns
+    -------
+    ImageFile
+        It has `data`, `axes`, `spacing` and `unit`, and `planes()` gives it to `detect_edges`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from skimage import data
+    >>> file = read_image(Path(data.data_dir, "coffee.png"))
+    >>> file.data.shape, file.axes, file.spacing
+    ((400, 600, 3), 'YXS', (1.0, 1.0))
+    """
+    path = Path(path).expanduser()
+    stored, name = _read(path, str(series), Request(lazy_above))
+    if stored.axes_advice and not axes and channel_axis is None:
+        advise(stored.axes_advice)
+    data = stored.levels[0]
+    axes = resolve_axes(data, stored.geometry.axes, axes, channel_axis, path.name, guess)
+    geometry, is_labels = replace(stored.geometry, axes=axes), stored.is_labels
+    if is_labels is None:
+        with _explaining_failure(path):
+            is_labels = geometry.channel_axis is None and looks_like_labels(data, f"{path.name} {name}")
+    return ImageFile(stored.levels, geometry, path.absolute(), name, is_labels, stored.data_bar)
+
+
+def list_series(path: str | Path) -> list[str]:
+    """Name the images in a file: OME series, LIF images, CZI scenes, ND2 positions, wells' fields or data sets.
+
+    Parameters
+    ----------
+    path : str or Path
+
+    Returns
+    -------
+    list of str
+        Each is a `series` for `read_image`. A file that is simply one image gives `[""]`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from skimage import data
+    >>> list_series(Path(data.data_dir, "coffee.png"))
+    ['']
+    """
+    path = Path(path).expanduser()
+    with _explaining_failure(path):
+        return _series_names(path, format_of(path))
+
+
+def read_labels(path: str | Path) -> Array:
+    """Read an annotation or a mask whole. A palette image gives its indices, not their colours."""
+    return np.asarray(_read(Path(path), "", Request(MAX_EAGER_BYTES, indices=True))[0].levels[0])
+
+
+def _read(path: Path, series: str, request: Request) -> tuple[StoredImage, str]:
+    with _explaining_failure(path):
+        file_format = format_of(path)
+        names = _series_names(path, file_format)
+        index = _choose(series, names, path, file_format)
+        stored = file_format.reader().read(path, index, request)
+    as_array(stored.levels[0], f'The image "{path.name}"')
+    return stored, names[index]
+
+
+def _series_names(path: Path, file_format: Format) -> list[str]:
+    """Names that tell the images apart, which those in a file may not."""
+    names = file_format.reader().series_names(path)
+    if not names:
+        raise ValueError("there is no image in it")
+    if len(names) == 1:
+        return [""] if file_format.is_ordered else names
+    counts = Counter(names)
+    return [name if name and counts[name] == 1 else f"{name} {index}".strip() for index, name in enumerate(names)]
+
+
+def _choose(series: str, names: list[str], path: Path, file_format: Format) -> int:
+    for spelling in (series, series.strip("/")):
+        if spelling in names:
+            return names.index(spelling)
+    if series.isdecimal() and int(series) < len(names):
+        return int(series)
+    if not series and len(names) == 1:
+        return 0
+    shown = ", ".join(names[:MAX_NAMES_SHOWN]) + ", …" * (len(names) > MAX_NAMES_SHOWN)
+    holds = f'"{path.name}" holds {len(names)} image{"s" * (len(names) > 1)}' + (f" ({shown})" if shown else "")
+    if series:
+        raise SketchEdgesError(f'{holds}, but none is "{series}". Set --series to a name, or to a number from 0.')
+    if not file_format.is_ordered:
+        raise SketchEdgesError(f"{holds}. Name one, as in --series {names[-1]}.")
+    advise(f"{holds}, and the first is read. Choose another with --series.")
+    return 0
+
+
+@contextmanager
+def _explaining_failure(path: Path) -> Iterator[None]:
+    try:
+        if not path.exists():
+            raise SketchEdgesError(f'There is no image called "{path}".')
+        yield
+    except SketchEdgesError:
+        raise
+    except Exception as error:  # Decoders raise errors of every kind on damaged files.
+        reason = "it is not a TIFF, Zarr, PNG or JPEG file" if "cannot identify" in str(error) else str(error)
+        raise SketchEdgesError(
+            f'Could not read "{path}" as an image: {reason.rstrip(".") or "it is damaged"}.'
+        ) from error
