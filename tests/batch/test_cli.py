@@ -104,7 +104,8 @@ def test_every_kind_of_file_that_microscopists_save(run, shared_data, out):
     for path in formats.glob("*.tif"):
         source = read_image(path, channel_axis=1 if path.name == "rgb_3D.tif" else None)
         result = read_image(out / f"{path.stem}_edges.tif")
-        assert result.data.shape == source.planes().shape and result.data.any()
+        assert result.data.shape == source.planes().shape
+        assert result.data.any() == (path.name != "FEI-Helios-Ebeam-8bits.tif"), "above its data bar, that one is blank"
         assert (result.spacing, result.unit) == (pytest.approx(source.spacing), source.unit)
 
 
