@@ -23,3 +23,25 @@ def shared_data():
     if not (SHARED / "data").is_dir():
         _unavailable("needs the data sets in ../shared/data")
     return SHARED / "data"
+
+
+@pytest.fixture(scope="session")
+def grid():
+    """3 × 4 cells of 40 pixels, with bright walls."""
+    import numpy as np
+    from scipy.ndimage import gaussian_filter
+
+    walls = np.zeros((120, 160))
+    walls[40::40] = walls[:, 40::40] = 1
+    image = (3 * gaussian_filter(walls, 1.2) + np.random.default_rng(0).normal(0, 0.03, walls.shape)).astype("f4")
+    image.flags.writeable = False
+    return image
+
+
+@pytest.fixture(autouse=True)
+def state_folder(tmp_path_factory, monkeypatch):
+    """No test autosaves into the state folder of whoever runs it."""
+    folder = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder))
+    monkeypatch.setattr("napari_sketchedges.analysis.autosave.user_state_path", lambda name, **_: folder / name)
+    return folder / "napari-sketchedges" / "autosave"

@@ -1,8 +1,12 @@
+from .analysis import Analysis as Analysis
+from .analysis import ImageNeeded as ImageNeeded
+from .analysis import segment as segment
 from .annotations import Truth as Truth
 from .batch import run_batch as run_batch
 from .core.errors import SketchEdgesError as SketchEdgesError
 from .core.errors import SketchEdgesWarning as SketchEdgesWarning
 from .core.progress import Cancelled as Cancelled
+from .core.settings.analysis import AnalysisSettings as AnalysisSettings
 from .core.settings.batch import BatchSettings as BatchSettings
 from .core.settings.detection import DetectSettings as DetectSettings
 from .core.settings.detection import NmsSettings as NmsSettings

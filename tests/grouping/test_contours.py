@@ -11,9 +11,9 @@ from scipy import ndimage as ndi
 
 from benchmarks.figures import arc, broken_circle, draw_curve, honeycomb
 from napari_sketchedges import Cancelled, GroupSettings, SketchEdgesError, group_contours, rescore_edges
+from napari_sketchedges.core.polylines import enclosed_area, first_crossing
 from napari_sketchedges.core.settings.grouping import ContourFilter
 from napari_sketchedges.grouping import contour_labels, contour_table, select_contours
-from napari_sketchedges.grouping.polylines import enclosed_area, first_crossing
 
 
 def drawn(*curves, shape=(160, 200), strength=0.8):

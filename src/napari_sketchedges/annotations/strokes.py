@@ -1,25 +1,14 @@
-"""Turning drawn shapes and detected edges into annotation."""
+"""Turning drawn shapes into annotation."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
-from skimage.draw import polygon
 
-from ..core.arrays import Array, Mask
-from ..core.settings.training import BOUNDARY, UNPAINTED
-
-Pixels = tuple[Array, ...]
-"""An index array for each axis."""
-
-
-class Outline(NamedTuple):
-    """A drawn line in one plane."""
-
-    plane: tuple[int, ...]
-    points: Array
-    """(n, 2) rows and columns."""
-    closed: bool
+from ..core.arrays import Array
+from ..core.image.planes import require_fits_in_memory
+from ..core.polylines import Polyline
+from ..core.settings.training import BOUNDARY
+from ..core.sparse import Patch, Sparse
 
 
 def ellipse_in(corners: Array) -> Array:
@@ -29,32 +18,27 @@ def ellipse_in(corners: Array) -> Array:
     return corners.mean(axis=0) + np.cos(angles) * across + np.sin(angles) * down
 
 
-def line_pixels(outline: Outline, shape: tuple[int, ...]) -> Pixels:
-    """Return the pixels of an unbroken line, less those outside `shape`."""
-    points = np.vstack([outline.points, outline.points[:1]]) if outline.closed else outline.points
-    distance = np.concatenate([[0], np.cumsum(np.abs(np.diff(points, axis=0)).max(axis=1))])
-    steps = np.linspace(0, distance[-1], int(np.ceil(distance[-1])) + 1)
-    rows, columns = (np.floor(np.interp(steps, distance, axis) + 0.5).astype(int) for axis in points.T)
-    return _in_plane(outline.plane, rows, columns, shape)
+def rasterise(lines: Iterable[Polyline], shape: tuple[int, ...], *, filled: bool) -> Sparse:
+    """Draw lines as `BOUNDARY`, or fill each closed one with a label of its own. What is outside `shape` is lost."""
+    patches = []
+    for label, line in enumerate(lines, start=1):
+        low = np.maximum(np.floor(line.points.min(axis=0)), 0).astype(int)
+        sides = np.minimum(np.ceil(line.points.max(axis=0)) + 1, shape[-2:]).astype(int) - low
+        is_in_stack = all(0 <= index < size for index, size in zip(line.plane, shape[:-2], strict=True))
+        if not is_in_stack or sides.min() < 1 or (filled and not line.closed):
+            continue
+        require_fits_in_memory(sides.tolist(), "Drawing a shape")
+        if filled:
+            values = _inside(line.points - low, tuple(sides)) * np.int32(label)
+        else:
+            rows, columns = line.pixels(shape)
+            values = np.zeros(sides, np.uint8)
+            values[rows - low[0], columns - low[1]] = BOUNDARY
+        patches.append(Patch((*line.plane, *low.tolist()), values))
+    return Sparse(shape, tuple(patches))
 
 
-def rasterise(outlines: Iterable[Outline], shape: tuple[int, ...], *, filled: bool) -> Array:
-    """Draw outlines as lines of `BOUNDARY`, or fill each closed one with a label of its own."""
-    canvas = np.zeros(shape, np.int32 if filled else np.uint8)
-    for label, outline in enumerate(outlines, start=1):
-        if not filled:
-            canvas[line_pixels(outline, shape)] = BOUNDARY
-        elif outline.closed:
-            rows, columns = polygon(outline.points[:, 0], outline.points[:, 1], shape[-2:])
-            canvas[_in_plane(outline.plane, rows, columns, shape)] = label
-    return canvas
+def _inside(points: Array, shape: tuple[int, ...]) -> Array:
+    from skimage.measure import grid_points_in_poly  # Slow to import, and detection needs none of it.
 
-
-def unpainted(annotation: Array, found: Mask) -> Pixels:
-    """Return the found pixels that may be accepted as boundary. What the user has painted wins."""
-    return np.nonzero(found & (annotation == UNPAINTED))
-
-
-def _in_plane(plane: tuple[int, ...], rows: Array, columns: Array, shape: tuple[int, ...]) -> Pixels:
-    pixels = np.column_stack([*(np.full(len(rows), index) for index in plane), rows, columns])
-    return tuple(pixels[((pixels >= 0) & (pixels < shape)).all(axis=1)].T)
+    return grid_points_in_poly(shape, points)

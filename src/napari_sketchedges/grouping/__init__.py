@@ -1,7 +1,6 @@
 """Joining thin edges into contours by a linear-fractional program (Kokkinos, CVPR 2010, section 3)."""
 
-from .contours import Contour, contour_labels, contour_table, select_contours
-from .pipeline import group_contours
-from .rescoring import rescore_edges
+import lazy_loader
 
-__all__ = ["Contour", "contour_labels", "contour_table", "group_contours", "rescore_edges", "select_contours"]
+# Names load on first use, so that code which only holds contours does not import the solver.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

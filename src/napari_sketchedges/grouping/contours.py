@@ -2,22 +2,24 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import exp
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import SketchEdgesError
-from ..core.image.measuring import plane_columns
+from ..core.image.measuring import Spacing, plane_columns
 from ..core.image.planes import require_fits_in_memory
+from ..core.polylines import Polyline
 from ..core.settings.grouping import ContourFilter
 
 MEASUREMENTS = ("score", "cost", "length", "bridged", "area")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Contour:
+class Contour(Polyline):
     """An open or closed curve along edges.
 
     Attributes
@@ -40,13 +42,10 @@ class Contour:
         Its rank among all the contours found, from 1. Selecting contours does not change it.
     """
 
-    points: Array
-    closed: bool
     cost: float
     length: float
     bridged: float
     area: float
-    plane: tuple[int, ...] = ()
     label: int = 1
 
     @property
@@ -54,14 +53,41 @@ class Contour:
         """From 0 to 1: the geometric mean of the edge's probability, less for bends and loose ends."""
         return exp(-self.cost)
 
-    @property
-    def path(self) -> Array:
-        """The points, with the first repeated at the end if the contour is closed."""
-        return np.concatenate([self.points, self.points[:1]]) if self.closed else self.points
+    @classmethod
+    def along(cls, line: Polyline, spacing: Spacing = None, **known: Any) -> "Contour":
+        """Measure a line that a person drew. It is certain, unless `known` gives its cost."""
+        length, area = line.length_and_area(spacing)
+        values = {"cost": 0.0, "bridged": 0.0} | known
+        return cls(points=line.points, closed=line.closed, plane=line.plane, length=length, area=area, **values)
+
+    def measured(self, spacing: Spacing) -> "Contour":
+        """The same contour, with its length and area in the units of another spacing."""
+        length, area = self.length_and_area(spacing)
+        return replace(self, length=length, area=area)
 
 
 def select_contours(contours: Sequence[Contour], settings: ContourFilter | None = None) -> list[Contour]:
-    """Keep the contours that pass a filter, strongest first. `strongest` counts those that pass, plane by plane."""
+    """Keep the contours that pass a filter.
+
+    Parameters
+    ----------
+    contours : sequence of Contour
+    settings : ContourFilter, optional
+        Its `strongest` counts those that pass the other tests, plane by plane.
+
+    Returns
+    -------
+    list of Contour
+        Strongest first.
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> import napari_sketchedges as se
+    >>> contours = se.group_contours(se.detect_edges(data.coins(), "fast").thin)
+    >>> len(se.select_contours(contours, se.ContourFilter(strongest=5)))
+    5
+    """
     settings = settings or ContourFilter()
     kept: list[Contour] = []
     in_plane: Counter[tuple[int, ...]] = Counter()
@@ -74,7 +100,26 @@ def select_contours(contours: Sequence[Contour], settings: ContourFilter | None 
 
 
 def contour_table(contours: Sequence[Contour]) -> dict[str, Array]:
-    """The measurements as columns, with a row for each contour."""
+    """Tabulate the measurements of contours.
+
+    Parameters
+    ----------
+    contours : sequence of Contour
+
+    Returns
+    -------
+    dict of columns
+        `label`, `plane` in a stack, `closed`, `score`, `cost`, `length`, `bridged` and `area`, with a row a contour.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import napari_sketchedges as se
+    >>> from napari_sketchedges.grouping import contour_table
+    >>> ring = 0.8 * (np.abs(np.hypot(*np.mgrid[-32:32, -32:32]) - 20) < 0.5)
+    >>> contour_table(se.group_contours(ring))["closed"]
+    array([ True])
+    """
     return {
         "label": np.array([contour.label for contour in contours], int),
         **plane_columns([contour.plane for contour in contours]),
@@ -91,23 +136,33 @@ def named_measurements(contour: Contour, unit: str) -> dict[str, float]:
 
 
 def contour_labels(contours: Sequence[Contour], shape: Sequence[int]) -> Array:
-    """Draw each contour as an unbroken line of its `label` in an int32 image. The stronger wins at a crossing."""
+    """Draw each contour as an unbroken line of its `label`. The stronger wins at a crossing.
+
+    Parameters
+    ----------
+    contours : sequence of Contour
+    shape : sequence of int
+        That of the edge map in which they were found.
+
+    Returns
+    -------
+    int32 array
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import napari_sketchedges as se
+    >>> from napari_sketchedges.grouping import contour_labels
+    >>> ring = 0.8 * (np.abs(np.hypot(*np.mgrid[-32:32, -32:32]) - 20) < 0.5)
+    >>> np.unique(contour_labels(se.group_contours(ring), ring.shape)).tolist()
+    [0, 1]
+    """
     require_fits_in_memory(shape, "Drawing contours")
     require_within(contours, shape)
     labels = np.zeros(shape, np.int32)
     for contour in sorted(contours, key=lambda contour: -contour.cost):
-        labels[contour.plane][pixels_along(contour)] = contour.label
+        labels[contour.plane][contour.pixels(labels.shape)] = contour.label
     return labels
-
-
-def pixels_along(contour: Contour) -> tuple[Array, Array]:
-    """The rows and columns of an 8-connected line along a contour."""
-    path = contour.path
-    # Just under one step a pixel along the longer axis leaves no holes, and few doubled corners.
-    travelled = np.concatenate([[0], np.abs(np.diff(path, axis=0)).max(axis=1).cumsum()])
-    stops = np.linspace(0, travelled[-1], int(travelled[-1]) + 2)
-    rows, columns = (np.rint(np.interp(stops, travelled, axis)).astype(int) for axis in path.T)
-    return rows, columns
 
 
 def require_within(contours: Sequence[Contour], shape: Sequence[int]) -> None:

@@ -1,13 +1,13 @@
 """From a cycle in the graph to a curve in the image."""
 
-from math import hypot, nan
+from math import hypot
 
 import numpy as np
 from scipy import ndimage as ndi
 
 from ..core.arrays import Array
+from ..core.polylines import Polyline, step_lengths
 from .contours import Contour
-from .polylines import enclosed_area, step_lengths
 from .program import Cycle
 from .segments import Segments
 
@@ -36,16 +36,10 @@ def trace(cycle: Cycle, segments: Segments, shape: tuple[int, ...], pixel_size: 
         count += len(run)
 
     points = _smoothed(np.concatenate(pieces), cycle.closed).clip(0, np.subtract(shape, 1))
-    path = (np.concatenate([points, points[:1]]) if cycle.closed else points) * pixel_size
-    steps = step_lengths(path)
-    return Contour(
-        points=points,
-        closed=cycle.closed,
-        cost=cycle.cost,
-        length=float(steps.sum()),
-        bridged=float(sum(steps[gap].sum() for gap in gaps) / steps.sum()),
-        area=enclosed_area(path) if cycle.closed else nan,
-    )
+    line = Polyline(points=points, closed=cycle.closed)
+    steps = step_lengths(line.path * pixel_size)
+    bridged = float(sum(steps[gap].sum() for gap in gaps) / steps.sum())
+    return Contour.along(line, pixel_size, cost=cycle.cost, bridged=bridged)
 
 
 def _bridge(before: Array, after: Array, gap: float) -> Array:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..core.polylines import first_crossing, signed_area
 from ..grouping.contours import Contour, named_measurements
-from ..grouping.polylines import first_crossing, signed_area
 
 
 def write_geojson(path: Path, contours: Sequence[Contour], places: Sequence[tuple[int, int] | None], unit: str) -> None:

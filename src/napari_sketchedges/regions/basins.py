@@ -3,10 +3,12 @@
 import numpy as np
 from scipy import ndimage as ndi
 
-from ..core.arrays import Array, FloatImage
+from ..core.arrays import Array, FloatImage, Mask
 from ..core.disjoint_sets import join, number_sets
 from ..core.threads import kernel
 
+OUTSIDE = -1
+"""The basin of a pixel that is left out."""
 FINE_SIGMA = 1.0
 WIDE_SIGMA, WIDE_SHARE = 4.0, 0.2
 """A share of a wider blur continues each wall as a low ridge across its gaps, so that basins do not leak."""
@@ -30,6 +32,16 @@ def find_basins(probability: FloatImage, pixel_size: Array, scale: float = 1.0) 
     floors = np.ones(count, np.float32)
     np.minimum.at(floors, basins.ravel(), smooth.ravel())
     return basins, floors
+
+
+def basins_within(mask: Mask, basins: Array, floors: Array) -> tuple[Array, Array]:
+    """Cut basins to a mask. Each piece of one is a basin of its own, or regions would meet behind the mask."""
+    from skimage.measure import label  # Slow to import, and most images have no mask.
+
+    pieces, count = label((basins + 1) * mask, connectivity=1, return_num=True)
+    piece_floors = np.empty(count + 1, floors.dtype)
+    piece_floors[pieces] = floors[basins]
+    return (pieces - 1).astype(np.int32), piece_floors[1:]
 
 
 @kernel

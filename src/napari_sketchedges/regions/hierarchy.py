@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Array, FloatImage, ImageLike
+from ..core.arrays import Array, FloatImage, ImageLike, Mask
 from ..core.disjoint_sets import find_root, join, number_sets
+from ..core.errors import SketchEdgesError
 from ..core.image.edge_maps import as_edge_map
 from ..core.image.measuring import Spacing, checked_scale, measured_axes, pixel_size
 from ..core.image.planes import as_array, require_fits_in_memory
 from ..core.progress import Progress, part, silent
 from ..core.settings.regions import RegionSettings
 from ..core.threads import kernel
-from .basins import find_basins
+from .basins import OUTSIDE, basins_within, find_basins
 from .merging import merge_basins
 from .walls import find_walls
 
@@ -27,7 +28,7 @@ class RegionHierarchy:
     Attributes
     ----------
     basins : int32 array
-        The finest regions, numbered from 0 through all the planes.
+        The finest regions, numbered from 0 through all the planes. It is −1 where the mask is 0.
     sizes : (basins,) int array
         Their pixels.
     merges : (n, 2) int array
@@ -53,7 +54,7 @@ class RegionHierarchy:
         regions = np.arange(len(self.sizes), dtype=np.int32)
         min_size = settings.least_pixels(self.scale, self.axes)
         _cut(regions, self.sizes.copy(), self.merges, self.levels, settings.merge, min_size)
-        return (regions + 1)[self.basins]
+        return np.append(regions + 1, np.int32(0))[self.basins]
 
 
 def find_regions(
@@ -85,6 +86,15 @@ def find_regions(
     int32 array
         A label from 1 up for every pixel: walls are shared out, and background is a region too. No label is in two
         planes of a stack.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import napari_sketchedges as se
+    >>> walls = np.zeros((40, 40))
+    >>> walls[20] = walls[:, 20] = 1
+    >>> int(se.find_regions(walls).max())
+    4
     """
     return region_hierarchy(probability, scale=scale, volume=volume, spacing=spacing, progress=progress).cut(settings)
 
@@ -95,20 +105,50 @@ def region_hierarchy(
     scale: float = 1.0,
     volume: bool = False,
     spacing: Spacing = None,
+    mask: Mask | None = None,
     progress: Progress = silent,
 ) -> RegionHierarchy:
-    """Do the work of `find_regions` once for all settings. The parameters are the same."""
+    """Do the work of `find_regions` once for all settings.
+
+    Parameters
+    ----------
+    probability, scale, volume, spacing, progress
+        As for `find_regions`.
+    mask : bool array of the map's shape, optional
+        Where it is false the labels are 0, and no regions merge through there.
+
+    Returns
+    -------
+    RegionHierarchy
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import napari_sketchedges as se
+    >>> from napari_sketchedges.regions import region_hierarchy
+    >>> walls = np.zeros((40, 40))
+    >>> walls[20] = 0.6
+    >>> hierarchy = region_hierarchy(walls)
+    >>> [int(hierarchy.cut(se.RegionSettings(merge=merge)).max()) for merge in (0.3, 0.9)]
+    [2, 1]
+    """
     shape = as_array(probability, "An edge map").shape
     axes = measured_axes(shape, volume)
     size, scale = pixel_size(spacing, axes), checked_scale(scale)
     require_fits_in_memory(shape[-axes:], "Finding regions", MAX_BLOCK_PIXELS)
     require_fits_in_memory(shape, "Finding regions")
+    if mask is not None and np.shape(mask) != shape:
+        raise SketchEdgesError(f"A mask must have its edge map's shape, {shape}, but it has {np.shape(mask)}.")
     blocks = as_edge_map(probability).reshape(-1, *shape[-axes:])
 
     basins, count, parts = np.empty(blocks.shape, np.int32), 0, []
     for index, block in enumerate(blocks):
-        found = _block_hierarchy(block, size, scale, part(progress, index / len(blocks), (index + 1) / len(blocks)))
+        kept = None if mask is None else np.reshape(mask, blocks.shape)[index] != 0
+        report = part(progress, index / len(blocks), (index + 1) / len(blocks))
+        found = _block_hierarchy(block, kept, size, scale, report)
         np.add(found.basins, count, out=basins[index])
+        if kept is not None:
+            basins[index][~kept] = OUTSIDE
         parts.append((found.sizes, found.merges + count, found.levels))
         count += len(found.sizes)
     progress(1.0, "Merging regions")
@@ -116,13 +156,19 @@ def region_hierarchy(
     return RegionHierarchy(basins.reshape(shape), sizes, merges, levels, scale, axes)
 
 
-def _block_hierarchy(probability: FloatImage, size: Array, scale: float, progress: Progress) -> RegionHierarchy:
+def _block_hierarchy(
+    probability: FloatImage, mask: Mask | None, size: Array, scale: float, progress: Progress
+) -> RegionHierarchy:
     progress(0.0, "Finding basins")
     basins, floors = find_basins(probability, size, scale)
+    if mask is not None:
+        basins, floors = basins_within(mask, basins, floors)
     progress(0.5, "Measuring walls")
     walls = find_walls(basins, len(floors), probability, size)
     progress(0.75, "Merging regions")
-    return RegionHierarchy(basins, np.bincount(basins.ravel()), *merge_basins(walls, floors))
+    return RegionHierarchy(
+        basins, np.bincount(basins.ravel() if mask is None else basins[mask]), *merge_basins(walls, floors)
+    )
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.arrays import Array, ImageLike
 from ..core.errors import SketchEdgesError
-from ..core.image.measuring import Spacing, measured_axes, pixel_size, plane_columns
+from ..core.image.measuring import Spacing, measured_axes, pixel_basis, plane_columns
 from ..core.image.planes import as_array, require_fits_in_memory
 from .walls import facing_pixels
 
@@ -27,8 +27,9 @@ def measure_regions(
     ----------
     labels : array of whole numbers
         0 is background. A stack is measured plane by plane.
-    spacing : sequence of float, optional
-        The size of a pixel along each axis, which sets the units.
+    spacing : sequence of float or square matrix, optional
+        The size of a pixel along each axis, which sets the units. For a sheared image, give the linear part of
+        its transform.
     volume : bool
         Treat the last three axes as a volume.
     origin : sequence of int, optional
@@ -40,17 +41,26 @@ def measure_regions(
         `label`; `plane` in a stack; `area` and `perimeter`, or `volume`; `centroid_y` and `centroid_x` (and
         `centroid_z`), from the centre of the first pixel; `major_axis` and `minor_axis` of the ellipse with the same
         moments; the count of `neighbours`; and whether it `touches_border`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import napari_sketchedges as se
+    >>> labels = np.zeros((10, 10), int)
+    >>> labels[2:6, 2:7] = 1
+    >>> se.measure_regions(labels, spacing=(0.5, 0.5))["area"]
+    array([5.])
     """
     data = as_array(labels, "Labels")
     axes = measured_axes(data.shape, volume)
-    size = pixel_size(spacing, axes)
+    basis = pixel_basis(spacing, axes)
     require_fits_in_memory(data.shape, "Measuring regions")
     start = np.zeros(len(data.shape), int) if origin is None else np.array(origin)
     if start.shape != (len(data.shape),):
         raise SketchEdgesError(f"origin must have an index for each axis of shape {data.shape}, but it is {origin!r}.")
 
     tables = {
-        tuple(start[:-axes] + plane): _measure(np.asarray(data[plane]), size, start[-axes:])
+        tuple(start[:-axes] + plane): _measure(np.asarray(data[plane]), basis, start[-axes:])
         for plane in np.ndindex(data.shape[:-axes])
     }
     columns = {name: np.concatenate([table[name] for table in tables.values()]) for name in next(iter(tables.values()))}
@@ -58,7 +68,7 @@ def measure_regions(
     return {"label": columns["label"], **plane_columns(planes), **columns}
 
 
-def _measure(labels: Array, size: Array, start: Array) -> dict[str, Array]:
+def _measure(labels: Array, basis: Array, start: Array) -> dict[str, Array]:
     values = np.unique(labels)
     if (odd := values[~np.isfinite(values) | (values < 0) | (values != np.floor(values))]).size:
         raise SketchEdgesError(f"Labels must be whole numbers from 0 up, but these hold {odd[0]}. Find regions first.")
@@ -67,16 +77,16 @@ def _measure(labels: Array, size: Array, start: Array) -> dict[str, Array]:
     index, count = np.searchsorted(values, labels), len(values)
 
     pixels, centroid, covariance = _moments(index, count)
-    centroid = (centroid + start) * size
-    lengths = 2 * np.sqrt((labels.ndim + 2) * np.linalg.eigvalsh(covariance * np.outer(size, size)).clip(0))
+    centroid = (centroid + start) * np.linalg.norm(basis, axis=0)
+    lengths = 2 * np.sqrt((labels.ndim + 2) * np.linalg.eigvalsh(basis @ covariance @ basis.T).clip(0))
     on_border = np.zeros(count, bool)
     for axis in range(labels.ndim):
         on_border[index.take([0, -1], axis)] = True
 
-    extent = pixels * size.prod()
+    extent = pixels * basis.diagonal().prod()  # The determinant, since the basis is triangular.
     columns = {
         "label": values.astype(np.int64),
-        **({"volume": extent} if labels.ndim == 3 else {"area": extent, "perimeter": _perimeter(index, count, size)}),
+        **({"volume": extent} if labels.ndim == 3 else {"area": extent, "perimeter": _perimeter(index, count, basis)}),
         **{f"centroid_{axis}": at for axis, at in zip("zyx"[-labels.ndim :], centroid.T, strict=True)},
         "major_axis": lengths[:, -1],
         "minor_axis": lengths[:, 0],
@@ -107,12 +117,12 @@ def _moments(index: Array, count: int) -> tuple[Array, Array, Array]:
     return pixels, centroid.T, covariance.T
 
 
-def _perimeter(index: Array, count: int, size: Array) -> Array:
+def _perimeter(index: Array, count: int, basis: Array) -> Array:
     """Crofton's formula: count where lines of pixels in four directions cross the outline."""
-    steps = _DIRECTIONS * size
+    steps = _DIRECTIONS @ basis.T
     angles = np.arctan2(*steps.T)
     fans = (np.roll(angles, -1) - np.roll(angles, 1)) % np.pi / 2
-    weights = fans * size.prod() / np.hypot(*steps.T) / 2
+    weights = fans * basis.diagonal().prod() / np.hypot(*steps.T) / 2
 
     padded = np.pad(index, 1)
     flat, perimeter = padded.ravel(), np.zeros(count)

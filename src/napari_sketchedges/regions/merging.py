@@ -17,14 +17,14 @@ NONE = -1
 
 def merge_basins(walls: Walls, floors: Array) -> tuple[Array, Array]:
     """Return, in order, the two touching basins that each merge joins, and the level at which it happens."""
-    merged, levels = np.empty(len(floors) - 1, np.int64), np.empty(len(floors) - 1)
-    if len(merged):
-        _merge(walls.basins.copy(), walls.extent.copy(), walls.strength.copy(), floors.astype(float), merged, levels)
-    return walls.basins[merged], np.maximum.accumulate(levels)
+    merged, levels = np.empty(len(floors), np.int64), np.empty(len(floors))
+    done = _merge(walls.basins.copy(), walls.extent.copy(), walls.strength.copy(), floors.astype(float), merged, levels)
+    return walls.basins[merged[:done]], np.maximum.accumulate(levels[:done])
 
 
 @kernel
-def _merge(sides: Array, extent: Array, strength: Array, floors: Array, merged: Array, levels: Array) -> None:
+def _merge(sides: Array, extent: Array, strength: Array, floors: Array, merged: Array, levels: Array) -> int:
+    """Return the number of merges. Where a mask parts the image, the walls run out before all is one region."""
     count = len(floors)
     # Each region has a linked list of half-walls: 2 × wall + the side that the region is on.
     first, following, degree = np.full(count, NONE), np.full(sides.size, NONE), np.full(count, 0)
@@ -41,7 +41,7 @@ def _merge(sides: Array, extent: Array, strength: Array, floors: Array, merged: 
             degree[region] += 1
 
     done = 0
-    while done < len(merged):
+    while len(queue) > 0 and done < count - 1:
         level, wall = heapq.heappop(queue)
         if not extent[wall]:
             continue
@@ -77,6 +77,7 @@ def _merge(sides: Array, extent: Array, strength: Array, floors: Array, merged: 
             strength[twin] += (strength[wall] - strength[twin]) * extent[wall] / extent[twin]
             extent[wall] = 0
             heapq.heappush(queue, (_height(twin, sides, strength, floors), twin))
+    return done
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..core.arrays import Array, FloatImage
+from .basins import OUTSIDE
 
 
 class Walls(NamedTuple):
@@ -34,6 +35,8 @@ def find_walls(basins: Array, count: int, probability: FloatImage, pixel_size: A
     """Measure the walls between `count` basins. A face between two pixels is as strong as the stronger of them."""
     totals = sparse.csr_array((count, count), dtype=complex)
     for (before, after), face in zip(facing_pixels(basins), pixel_size.prod() / pixel_size, strict=True):
+        is_wall = (basins.take(before) != OUTSIDE) & (basins.take(after) != OUTSIDE)
+        before, after = before[is_wall], after[is_wall]
         a, b = basins.take(before), basins.take(after)
         # A sparse matrix adds up repeated entries, and complex values let it do extent and strength at once.
         faces = face * (1 + 1j * np.maximum(probability.take(before), probability.take(after), dtype=float))

@@ -8,8 +8,11 @@ import numpy as np
 from ..arrays import Array
 from ..errors import SketchEdgesError
 
-Spacing = Sequence[float] | None
-"""The size of a pixel along each axis. Leading axes may be left out."""
+Spacing = Sequence[float] | Array | None
+"""The size of a pixel along each axis. Leading axes may be left out.
+
+For a sheared image it is a square matrix, whose columns are the step that one pixel along each axis makes.
+"""
 
 
 def measured_axes(shape: Sequence[int], volume: bool) -> int:
@@ -24,6 +27,8 @@ def pixel_size(spacing: Spacing, axes: int = 2) -> Array:
     if spacing is None:
         return np.ones(axes)
     given = np.atleast_1d(spacing)
+    if given.ndim == 2 and given.dtype.kind in "uif" and len(given) == len(given.T) == np.linalg.matrix_rank(given):
+        given = np.linalg.norm(given, axis=0)
     if given.ndim == 1 and given.dtype.kind in "uif" and len(given) >= axes:
         size = np.abs(given[-axes:].astype(float))
         if np.isfinite(size).all() and size.all():
@@ -36,6 +41,15 @@ def checked_scale(scale: float) -> float:
     if not isinstance(scale, Real) or not 0 < scale < np.inf:
         raise SketchEdgesError(f"scale must be a number above 0, such as `edges.scale`, but it is {scale!r}.")
     return float(scale)
+
+
+def pixel_basis(spacing: Spacing, axes: int = 2) -> Array:
+    """A square matrix that turns steps along the last `axes` axes into steps of true length, at true angles."""
+    size = pixel_size(spacing, axes)
+    if np.ndim(spacing) < 2:  # type: ignore[arg-type]
+        return np.diag(size)
+    steps = np.asarray(spacing, float)[:, -axes:]
+    return np.linalg.cholesky(steps.T @ steps).T
 
 
 def plane_columns(planes: Sequence[tuple[int, ...]]) -> dict[str, Array]:

@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import FloatImage, Mask
 
 FILL_REACH = 32
-_RIM = 4
+RIM = 4
 
 
 def fill_missing(pixels: FloatImage) -> tuple[FloatImage, Mask | None]:
@@ -20,4 +20,4 @@ def fill_missing(pixels: FloatImage) -> tuple[FloatImage, Mask | None]:
     distance, (rows, columns) = ndi.distance_transform_edt(missing, return_indices=True)
     # The nearest pixel fades to grey, so that no tile needs to know what lies far away.
     fade = np.clip(2 * distance / FILL_REACH - 1, 0, 1).astype(np.float32)
-    return (1 - fade) * pixels[:, rows, columns] + fade * 0.5, ndi.maximum_filter(missing, 2 * _RIM + 1)
+    return (1 - fade) * pixels[:, rows, columns] + fade * 0.5, ndi.maximum_filter(missing, 2 * RIM + 1)

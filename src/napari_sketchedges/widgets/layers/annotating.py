@@ -9,9 +9,10 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Shapes
 
-from ...annotations.strokes import Outline, ellipse_in, rasterise
+from ...annotations.strokes import ellipse_in, rasterise
 from ...core.arrays import Array, ImageLike
 from ...core.errors import SketchEdgesError
+from ...core.polylines import Polyline
 from ...core.settings.training import BOUNDARY, NOT_BOUNDARY
 from ...core.tiling import middle
 from . import results
@@ -101,7 +102,7 @@ def painted_on(frame: Frame, layer: Layer, kind: str) -> Painted:
     return Painted(frame, lambda: data)
 
 
-def outlines_of(frame: Frame, layer: Shapes, chosen: Any = None) -> list[Outline]:
+def outlines_of(frame: Frame, layer: Shapes, chosen: Any = None) -> list[Polyline]:
     """Return shapes in the pixels of a frame's layer."""
     data, kinds = layer.data, layer.shape_type
     chosen = range(len(data)) if chosen is None else list(chosen)
@@ -117,20 +118,20 @@ def outlines_of(frame: Frame, layer: Shapes, chosen: Any = None) -> list[Outline
     return [outline_of(points, kinds[index]) for index, points in zip(chosen, vertices, strict=True)]
 
 
-def outline_of(vertices: Array, shape_type: str) -> Outline:
+def outline_of(vertices: Array, shape_type: str) -> Polyline:
     """Return one of napari's shapes as a line. A path that ends where it starts is closed."""
     plane, line = tuple(np.rint(vertices[0, :-2]).astype(int).tolist()), vertices[:, -2:]
     if shape_type in ("line", "path"):
         closed = len(line) > 3 and np.array_equal(line[0], line[-1])
-        return Outline(plane, line[:-1] if closed else line, closed)
-    return Outline(plane, ellipse_in(line) if shape_type == "ellipse" else line, closed=True)
+        return Polyline(plane=plane, points=line[:-1] if closed else line, closed=closed)
+    return Polyline(plane=plane, points=ellipse_in(line) if shape_type == "ellipse" else line, closed=True)
 
 
 def _is_too_large(frame: Frame) -> bool:
     return prod(frame.shape[-2:]) > LARGEST_PLANE or prod(frame.shape) > LARGEST_STACK
 
 
-def _round_outlines(frame: Frame, outlines: list[Outline], layer: Layer) -> tuple[Frame, list[Outline]]:
+def _round_outlines(frame: Frame, outlines: list[Polyline], layer: Layer) -> tuple[Frame, list[Polyline]]:
     """Narrow a frame to the box round some outlines, and give them in that box."""
     corners = np.array([(*each.plane, *end(each.points, axis=0)) for each in outlines for end in (np.min, np.max)])
     margin = [0] * (len(frame.shape) - 2) + [128, 128]
@@ -142,4 +143,4 @@ def _round_outlines(frame: Frame, outlines: list[Outline], layer: Layer) -> tupl
             f'The shapes of one layer may span {LARGEST_PLANE:,} pixels, but those of "{layer.name}" span '
             f"{frame.shape}. Use a layer for each part of the image."
         )
-    return frame, [Outline(tuple(each.plane - low[:-2]), each.points - low[-2:], each.closed) for each in outlines]
+    return frame, [each.moved(-low) for each in outlines]

@@ -1,0 +1,170 @@
+"""Saving an analysis, and opening it again: its inputs, and the results that a later release might not repeat."""
+
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from ..core.atomic import atomic_path
+from ..core.errors import SketchEdgesError
+from ..core.progress import Progress, part, silent
+from ..core.settings.analysis import GROUPS, AnalysisSettings
+from ..core.settings.detection import BUNDLED_MODELS
+from ..core.tiling import shape_of
+from ..edges.detection.detector import Edges
+from ..edges.model import Model
+from ..edges.model_file import load_model, save_model
+from ..io.geometry import Geometry
+from .archive import FORMAT, HEADER, decode, encode, reading
+from .calibration import Calibration
+from .checks import check_inputs
+from .edits import ContourEdit, RegionEdit
+from .inputs import Inputs
+from .results import Cache, Results
+from .stored_image import StoredImage, describe_image
+
+SUFFIX = ".sketchanalysis"
+_MODEL = "model.sketchedges"
+_PLAIN = ("name", "area", "mask", "strokes", "complete", "steps", "undone")
+"""The inputs that `encode` stores as they are."""
+
+
+@dataclass(frozen=True)
+class Opened:
+    """What a file holds."""
+
+    results: Results
+    shown: tuple[str, ...]
+    """The products that were on show, or had been computed, when it was saved."""
+
+
+def save_analysis(
+    results: Results,
+    path: str | Path,
+    shown: tuple[str, ...] | None = None,
+    progress: Progress = silent,
+    *,
+    image: Mapping[str, Any] | None = None,
+) -> None:
+    """Write the file, completely or not at all.
+
+    Parameters
+    ----------
+    results : Results
+    path : str or Path
+    shown : tuple of str, optional
+        Which of "edges", "contours" and "regions" to bring up to date and keep. By default, those that were asked for.
+    progress : callable, optional
+    image : dict, optional
+        The image's entry, from `describe_image`, for an autosave. No results are then kept.
+    """
+    path, inputs = Path(path).expanduser(), results.inputs
+    if inputs.source and path.exists() and inputs.source.path.exists() and path.samefile(inputs.source.path):
+        raise SketchEdgesError(f'"{path.name}" is the image itself, which saving never replaces. Choose another name.')
+    shown = _asked_for(results) if shown is None else shown
+    kept = {} if image else _results_to_keep(results, shown, part(progress, 0, 0.6))
+    progress(0.6, "Saving")
+    with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        header = {
+            "format": FORMAT,
+            "image": {name: encode(value, archive) for name, value in (image or describe_image(inputs, path)).items()},
+            "calibration": asdict(inputs.calibration),
+            "model": _store_model(inputs.model, archive),
+            "settings": asdict(inputs.settings),
+            **{name: encode(getattr(inputs, name), archive) for name in _PLAIN},
+            "shown": shown,
+            "results": {name: encode(value, archive) for name, value in kept.items()},
+        }
+        archive.writestr(HEADER, json.dumps(header, indent=1, allow_nan=False))
+        progress(1.0, "Saving")
+
+
+def open_analysis(path: str | Path, image: Any = None) -> Opened:
+    """Read a file, which is never changed. `image` is as for `Analysis.open`."""
+    path = Path(path).expanduser()
+    with reading(path) as (archive, header):
+        stored = StoredImage(**{name: decode(value, archive) for name, value in header["image"].items()})
+        values = {name: decode(header[name], archive) for name in _PLAIN}
+        values |= {
+            "calibration": _calibration(header["calibration"]),
+            "model": _load_model(header["model"], archive),
+            "settings": _settings(header["settings"]),
+        }
+        check_inputs(draft := Inputs(image=stored.stand_in(), **values))
+        kept = _checked_results({name: decode(value, archive) for name, value in header["results"].items()}, draft)
+        shown = tuple(map(str, header["shown"]))
+    planes, source, is_same = stored.find(path, image)
+    inputs = Inputs(image=planes, source=source, **values)
+    cache: Cache = {stage: (inputs, value) for stage, value in kept.items()} if is_same else {}
+    return Opened(Results(inputs, cache), shown)
+
+
+def _asked_for(results: Results) -> tuple[str, ...]:
+    inputs, cache = results.inputs, results.cache
+    asked = {
+        "edges": "detected" in cache,
+        "contours": "grouped" in cache or inputs.edits(ContourEdit),
+        "regions": "labels" in cache or inputs.edits(RegionEdit),
+    }
+    return tuple(product for product, is_asked in asked.items() if is_asked)
+
+
+def _results_to_keep(results: Results, shown: tuple[str, ...], progress: Progress) -> dict[str, Any]:
+    """Models and algorithms change between releases, so the results are kept too, and serve until an input changes."""
+    kept: dict[str, Any] = {}
+    if "regions" in shown:
+        kept["labels"] = results.labels(part(progress, 0, 0.5))
+    if "contours" in shown:
+        kept["grouped"] = results.grouped(part(progress, 0.5, 0.9))
+    if results.inputs.model and (results.known("detected") or ("edges" in shown and not results.is_on_demand)):
+        edges = results.detected(part(progress, 0.9, 1))
+        kept["detected"] = edges.probability, edges.thin, edges.threshold, edges.scale
+    return kept
+
+
+def _checked_results(kept: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
+    arrays = [(kept["labels"], np.int32)] if "labels" in kept else []
+    if "detected" in kept:
+        edges = kept["detected"] = Edges(*kept["detected"])
+        arrays += [(edges.probability, np.float32), (edges.thin, np.float32)]
+    for array, dtype in arrays:
+        if (array.shape, array.dtype) != (shape_of(inputs.window), dtype):
+            raise ValueError("a result does not fit the image")
+        array.flags.writeable = False
+    return {stage: kept[stage] for stage in ("detected", "grouped", "labels") if stage in kept}
+
+
+def bundled_name(model: Model) -> str | None:
+    return next((name for name in BUNDLED_MODELS if load_model(name) is model), None)
+
+
+def _store_model(model: Model | None, archive: zipfile.ZipFile) -> str | None:
+    """A bundled model goes by its name, and any other is copied in."""
+    if model is None or (name := bundled_name(model)):
+        return model and name
+    with TemporaryDirectory() as folder:
+        save_model(model, path := Path(folder, _MODEL))
+        archive.write(path, _MODEL, zipfile.ZIP_STORED)
+    return _MODEL
+
+
+def _load_model(name: str | None, archive: zipfile.ZipFile) -> Model | None:
+    if name is None or name in BUNDLED_MODELS:
+        return None if name is None else load_model(name)
+    with TemporaryDirectory() as folder:
+        return load_model(Path(archive.extract(_MODEL, folder)))
+
+
+def _settings(stored: dict[str, Any]) -> AnalysisSettings:
+    groups: dict[str, Any] = {name: kind(**stored[name]) for name, kind in GROUPS.items() if stored[name] is not None}
+    return AnalysisSettings(**groups, threshold=stored["threshold"])
+
+
+def _calibration(stored: dict[str, Any]) -> Calibration:
+    cosines = stored["cosines"] and tuple(map(tuple, stored["cosines"]))
+    return Calibration(Geometry(**stored["geometry"]), cosines, stored["placement"])

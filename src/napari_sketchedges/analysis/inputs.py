@@ -1,0 +1,53 @@
+"""Everything that decides the results of an analysis, as one value that never changes."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..core.arrays import Window
+from ..core.image.planes import Planes
+from ..core.settings.analysis import AnalysisSettings
+from ..core.tiling import whole
+from ..edges.model import Model
+from .calibration import Calibration
+from .drawings import AreaMask, Strokes
+from .edits import Step
+from .source import ImageSource
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Inputs:
+    """A change makes a new one, so a job or an autosave can go on reading the old."""
+
+    image: Planes
+    calibration: Calibration
+    model: Model | None
+    """None if the image is itself an edge map."""
+    settings: AnalysisSettings = field(default_factory=AnalysisSettings)
+    mask: AreaMask | None = None
+    area: Window | None = None
+    """The part that results cover, if not all."""
+    strokes: tuple[Strokes, ...] = ()
+    complete: bool = False
+    """The strokes show every boundary."""
+    steps: tuple[Step, ...] = ()
+    undone: tuple[Step, ...] = ()
+    name: str = ""
+    source: ImageSource | None = None
+
+    @property
+    def window(self) -> Window:
+        return self.area or whole(self.image.shape)
+
+    @property
+    def masked_image(self) -> Planes:
+        return replace(self.image, mask=self.mask)
+
+    @property
+    def has_work(self) -> bool:
+        """Whether a person would lose more than a few choices if this were lost."""
+        drawings = (*self.strokes, self.mask)
+        return bool(self.steps or self.undone) or any(each and not each.is_blank for each in drawings)
+
+    def edits(self, kind: Any) -> tuple[Any, ...]:
+        """The edits in force that are of a type, in order."""
+        return tuple(edit for step in self.steps for edit in step if isinstance(edit, kind))

@@ -1,0 +1,196 @@
+"""What follows from the inputs: edges, then contours and regions, then tables."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from ..core.arrays import Array, Mask, Window
+from ..core.image.planes import is_lazy, require_fits_in_memory
+from ..core.progress import Progress, part, silent
+from ..core.tiling import overlap, shape_of, within
+from ..edges.detection.detector import Detector, Edges
+from ..grouping.contours import Contour, contour_table, select_contours
+from . import stages
+from .edits import ContourEdit, EdgeEdit, RegionEdit, TakeLabels
+from .edits.canvas import Canvas
+from .edits.contours import corrected_contours
+from .edits.edges import corrected_edges
+from .inputs import Inputs
+
+T = TypeVar("T")
+Table = dict[str, Array]
+Cache = dict[str, tuple[Inputs, Any]]
+"""The latest value of each stage, with the inputs that gave it."""
+
+_DEPENDS: dict[str, tuple[str | None, Callable[[Inputs], tuple]]] = {
+    "detector": (None, lambda it: (id(it.image), it.mask, it.model, it.settings.detect)),
+    "detected": ("detector", lambda it: (it.window, stages.voxel(it), it.model is None and it.settings.nms)),
+    "edges": ("detected", lambda it: it.edits(EdgeEdit)),
+    "grouped": ("edges", lambda it: (it.settings.group,)),
+    "contours": ("grouped", lambda it: (it.settings.contour_filter, it.calibration, it.edits(ContourEdit))),
+    "kept": (None, lambda it: (id(it.image), it.mask, it.model is None, it.window)),
+    "hierarchy": ("edges", lambda it: it.calibration.proportions(it.settings.detect.volume)),
+    "cut": ("hierarchy", lambda it: (it.settings.region,)),
+    "labels": ("cut", lambda it: it.edits(RegionEdit)),
+    "region_table": ("labels", lambda it: (it.calibration,)),
+}
+"""For each stage, the stage above it and the inputs that it reads itself. Large inputs compare by identity."""
+
+
+def depends_on(stage: str, inputs: Inputs) -> tuple:
+    """A value that changes whenever the stage's result may. It holds for as long as the inputs are kept alive."""
+    above, own = _DEPENDS[stage]
+    return (above and depends_on(above, inputs), own(inputs))
+
+
+@dataclass(frozen=True)
+class Results:
+    """The results of one state of an analysis. They cover its area, are computed once, and may be had on any thread."""
+
+    inputs: Inputs
+    cache: Cache = field(default_factory=dict)
+
+    @property
+    def origin(self) -> Array:
+        return np.array([span.start for span in self.inputs.window])
+
+    @property
+    def threshold(self) -> float:
+        model = self.inputs.model
+        return self.inputs.settings.threshold or (model.threshold if model else stages.MAP_THRESHOLD)
+
+    @property
+    def is_on_demand(self) -> bool:
+        """The edges of a lazy image are computed as they are read, unless something has needed them whole."""
+        inputs = self.inputs
+        is_whole = inputs.area is None and not inputs.settings.detect.volume
+        return is_whole and inputs.model is not None and is_lazy(inputs.image.data) and self.known("detected") is None
+
+    def known(self, stage: str) -> Any:
+        """A stage's result if it has been computed for these inputs, and else None."""
+        inputs, value = self.cache.get(stage, (None, None))
+        return value if inputs and depends_on(stage, inputs) == depends_on(stage, self.inputs) else None
+
+    def detector(self) -> Detector:
+        """The model, ready to give any window of the edges, with the edits made."""
+        detector = self._once("detector", lambda: stages.prepare(self.inputs))
+        edits = self.inputs.edits(EdgeEdit)
+        return cast(Detector, stages.CorrectedDetector(detector, edits)) if edits else detector
+
+    def edges(self, progress: Progress = silent) -> Edges:
+        """The maps in memory."""
+
+        def compute() -> Edges:
+            edges = corrected_edges(self.detected(progress), self.inputs.window, self.inputs.edits(EdgeEdit))
+            _read_only(edges.probability), _read_only(edges.thin)
+            return edges
+
+        edges = self._once("edges", compute)
+        return Edges(edges.probability, edges.thin, self.threshold, edges.scale)
+
+    def detected(self, progress: Progress = silent) -> Edges:
+        """The maps before any edit."""
+        inputs = self.inputs
+
+        def compute() -> Edges:
+            if inputs.model is None:
+                return stages.read_map(inputs, progress)
+            detector = self._once("detector", lambda: stages.prepare(inputs))
+            return self._cut_from_earlier() or stages.detect(inputs, detector, progress)
+
+        return self._once("detected", compute)
+
+    def grouped(self, progress: Progress = silent) -> list[Contour]:
+        """All the contours, before the filter and any edit, and measured in pixels."""
+
+        def compute() -> list[Contour]:
+            stages.require_room(self.inputs, "contours")
+            edges, rest = self._edges_first(progress)
+            return stages.group(self.inputs, edges, rest)
+
+        return self._once("grouped", compute)
+
+    def contours(self, progress: Progress = silent) -> list[Contour]:
+        """In the pixels of the whole image."""
+
+        def compute() -> list[Contour]:
+            inputs, found = self.inputs, self.grouped(progress)
+            spacing = inputs.calibration.spacing()
+            kept = select_contours([contour.measured(spacing) for contour in found], inputs.settings.contour_filter)
+            return corrected_contours(kept, inputs.edits(ContourEdit), inputs.window, spacing, len(found))
+
+        return list(self._once("contours", compute))
+
+    def labels(self, progress: Progress = silent) -> Array:
+        return self._once("labels", lambda: _read_only(self._edited_labels(progress)))
+
+    def region_table(self, progress: Progress = silent) -> Table:
+        return dict(self._once("region_table", lambda: stages.measure(self.inputs, self.labels(progress))))
+
+    def contour_table(self, progress: Progress = silent) -> Table:
+        return contour_table(self.contours(progress))
+
+    def _once(self, stage: str, compute: Callable[[], T]) -> T:
+        if (value := self.known(stage)) is None:
+            self.cache[stage] = self.inputs, (value := compute())
+        return value
+
+    def _edges_first(self, progress: Progress) -> tuple[Edges, Progress]:
+        """The edges, and the share of the progress that is left once they are had."""
+        share = 0.0 if self.known("detected") else 0.6
+        return self.edges(part(progress, 0, share)), part(progress, share, 1)
+
+    def _cut_from_earlier(self) -> Edges | None:
+        """A smaller area needs no new detection, since any window of the edges equals that part of the whole."""
+        earlier, edges = self.cache.get("detected", (None, None))
+        inputs = self.inputs
+        if not earlier or depends_on("detector", earlier) != depends_on("detector", inputs) or stages.voxel(inputs):
+            return None
+        if overlap(inputs.window, earlier.window) != inputs.window:
+            return None
+        window = within(inputs.window, earlier.window)
+        return Edges(edges.probability[window].copy(), edges.thin[window].copy(), edges.threshold, edges.scale)
+
+    def _kept(self) -> Mask | None:
+        return self._once("kept", lambda: (stages.kept_pixels(self.inputs),))[0]
+
+    def _cut(self, progress: Progress) -> Array:
+        def hierarchy() -> Any:
+            stages.require_room(self.inputs, "regions")
+            edges, rest = self._edges_first(progress)
+            return stages.build_hierarchy(self.inputs, edges, self._kept(), rest)
+
+        return self._once("cut", lambda: stages.cut(self.inputs, self._once("hierarchy", hierarchy)))
+
+    def _edited_labels(self, progress: Progress) -> Array:
+        """Go on from the latest labels that the edits so far have given, so that a new edit costs only itself."""
+        inputs, edits = self.inputs, self.inputs.edits(RegionEdit)
+        earlier, labels = self.cache.get("labels", (None, None))
+        done = earlier.edits(RegionEdit) if earlier else ()
+        can_go_on = earlier and depends_on("cut", earlier) == depends_on("cut", inputs) and edits[: len(done)] == done
+        taken = max((count for count, edit in enumerate(edits, start=1) if isinstance(edit, TakeLabels)), default=0)
+        if can_go_on and len(done) >= taken:
+            edits = edits[len(done) :]
+        elif taken:
+            labels, edits = self._taken(edits[taken - 1], inputs.window), edits[taken:]
+        else:
+            labels = self._cut(progress)
+        if not edits:
+            return labels
+        canvas = Canvas(labels.copy(), inputs.window, self._kept(), lambda: self.edges(progress).probability)
+        for edit in edits:
+            edit.apply(canvas)
+        return canvas.labels
+
+    def _taken(self, edit: TakeLabels, window: Window) -> Array:
+        require_fits_in_memory(shape_of(window), "Taking up labels")
+        labels, kept = edit.labels[window].astype(np.int32, copy=False), self._kept()
+        return labels if kept is None else labels * kept
+
+
+def _read_only(array: Array) -> Array:
+    """A result that was changed in place would no longer be what the inputs give."""
+    array.flags.writeable = False
+    return array

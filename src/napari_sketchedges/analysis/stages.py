@@ -1,0 +1,174 @@
+"""Each step of the pipeline, as the inputs of an analysis call for it.
+
+Grouping and regions are imported when they run, since they need SciPy and detection alone does not.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array, FloatImage, Mask, Window
+from ..core.errors import SketchEdgesError
+from ..core.image.edge_maps import as_edge_map
+from ..core.image.missing import RIM
+from ..core.image.planes import require_fits_in_memory
+from ..core.progress import Progress, silent
+from ..core.thinning.nms import thin_edges
+from ..core.tiling import shape_of, tiles, whole, within
+from ..edges.detection.detector import Detector, Edges
+from ..grouping.contours import Contour
+from .edits import EdgeEdit
+from .edits.edges import corrected_edges
+from .inputs import Inputs
+
+MAP_THRESHOLD = 0.2
+"""For another tool's edge map, which comes with no threshold of its own."""
+
+
+@dataclass(frozen=True)
+class CorrectedDetector:
+    """Stands in for a `Detector` where edges are read on demand, and makes the edits on each window."""
+
+    detector: Detector
+    edits: Sequence[EdgeEdit]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.detector.shape
+
+    @property
+    def tile(self) -> int:
+        return self.detector.tile
+
+    @property
+    def settings(self) -> Any:
+        return self.detector.settings
+
+    def detect(self, window: Window | None = None, progress: Progress = silent) -> Edges:
+        return corrected_edges(self.detector.detect(window, progress), window or whole(self.shape), self.edits)
+
+
+def voxel(inputs: Inputs) -> tuple[float, ...] | None:
+    """The proportions of a voxel, if the image is taken as a volume."""
+    return inputs.calibration.proportions(volume=True) if inputs.settings.detect.volume else None
+
+
+def prepare(inputs: Inputs) -> Detector:
+    if inputs.model is None:
+        raise SketchEdgesError("Detection needs a model, but this is the analysis of an edge map. Choose a model.")
+    return Detector.prepare(inputs.masked_image, inputs.model, inputs.settings.detect)
+
+
+def detect(inputs: Inputs, detector: Detector, progress: Progress) -> Edges:
+    if not inputs.settings.detect.volume:
+        return detector.detect(inputs.window, progress)
+    from ..edges.detection.volumes import detect_volume
+
+    if inputs.area is not None:
+        raise SketchEdgesError("A volume needs the whole image, but the area is a part of it. Choose the whole.")
+    maps = detect_volume(detector, voxel(inputs), progress, inputs.calibration.depth_axis)
+    return Edges(*maps, detector.model.threshold, detector.settings.scale)
+
+
+def read_map(inputs: Inputs, progress: Progress) -> Edges:
+    """Take the image as another tool's edge map."""
+    image, window, nms = inputs.masked_image, inputs.window, inputs.settings.nms
+    if image.channel_axis is not None:
+        raise SketchEdgesError(
+            f"An edge map has one value a pixel, but this has channels, in shape {image.data.shape}. "
+            "Take one channel, or detect its edges with a model."
+        )
+    require_fits_in_memory(shape_of(window), "This step")
+    probability = as_edge_map(np.where(image.left_out(window), False, np.asarray(image.data[window])))
+    thin = probability if nms is None else thin_edges(probability, nms, progress=progress)
+    return Edges(probability, thin, MAP_THRESHOLD)
+
+
+def require_room(inputs: Inputs, product: str) -> None:
+    """Refuse now what contours or regions would refuse after the detection."""
+    shape = shape_of(inputs.window)
+    if product == "contours":
+        from ..grouping.pipeline import MAX_PLANE_PIXELS
+
+        require_fits_in_memory(shape[-2:], "Grouping", MAX_PLANE_PIXELS)
+    else:
+        from ..regions.hierarchy import MAX_BLOCK_PIXELS
+
+        depth = (shape[inputs.calibration.depth_axis],) if inputs.settings.detect.volume else ()
+        require_fits_in_memory(depth + shape[-2:], "Finding regions", MAX_BLOCK_PIXELS)
+    require_fits_in_memory(shape, "Grouping" if product == "contours" else "Finding regions")
+
+
+def group(inputs: Inputs, edges: Edges, progress: Progress) -> list[Contour]:
+    from ..grouping.pipeline import group_contours
+
+    found = group_contours(edges.thin, settings=inputs.settings.group, scale=edges.scale, progress=progress)
+    return [contour.moved(np.array([span.start for span in inputs.window])) for contour in found]
+
+
+def kept_pixels(inputs: Inputs) -> Mask | None:
+    """Where the area is neither masked nor missing, or None if that is everywhere."""
+    image, window = inputs.masked_image, inputs.window
+    may_be_missing = inputs.model is not None and image.data.dtype.kind == "f"
+    if image.mask is None and not may_be_missing:
+        return None
+    kept = ~image.left_out(window)
+    for plane in tiles(window, shape_of(window)[-2:]) if may_be_missing else ():
+        kept[within(plane, window)] &= np.isfinite(image.read(plane, image.channels)).all(axis=0)
+    return None if kept.all() else kept
+
+
+def build_hierarchy(inputs: Inputs, edges: Edges, kept: Mask | None, progress: Progress) -> Any:
+    from ..regions import region_hierarchy
+
+    volume, probability = inputs.settings.detect.volume, edges.probability
+    if kept is not None:
+        rim = 0 if inputs.model is None else ceil((RIM + 1) * edges.scale)
+        probability = _carried_on(probability, kept, rim)
+    return region_hierarchy(
+        _depth_last(inputs, probability),
+        scale=edges.scale,
+        volume=volume,
+        spacing=inputs.calibration.proportions(volume),
+        mask=None if kept is None else _depth_last(inputs, kept),
+        progress=progress,
+    )
+
+
+def cut(inputs: Inputs, hierarchy: Any) -> Array:
+    labels = hierarchy.cut(inputs.settings.region)
+    if inputs.settings.detect.volume:
+        return np.ascontiguousarray(np.moveaxis(labels, -3, inputs.calibration.depth_axis))
+    return labels
+
+
+def measure(inputs: Inputs, labels: Array) -> dict[str, Array]:
+    """Positions are those in the whole image, even where the area is a part of it."""
+    from ..regions import measure_regions
+
+    volume, origin = inputs.settings.detect.volume, [span.start for span in inputs.window]
+    if volume:
+        origin.insert(len(origin) - 3, origin.pop(inputs.calibration.depth_axis))
+    spacing = inputs.calibration.spacing(volume)
+    return measure_regions(_depth_last(inputs, labels), spacing=spacing, volume=volume, origin=origin)
+
+
+def _depth_last(inputs: Inputs, values: Array) -> Array:
+    """Put a volume's depth just before its rows and columns."""
+    return np.moveaxis(values, inputs.calibration.depth_axis, -3) if inputs.settings.detect.volume else values
+
+
+def _carried_on(probability: FloatImage, kept: Mask, rim: int) -> FloatImage:
+    """Carry each wall on through the blank rim of what is left out, or the cells beside it would meet there."""
+    from scipy import ndimage as ndi
+
+    result = probability.copy()
+    for plane in np.ndindex(kept.shape[:-2]):
+        blank = ndi.maximum_filter(~kept[plane], 2 * rim + 1)
+        if blank.any() and not blank.all():
+            nearest = ndi.distance_transform_edt(blank, return_distances=False, return_indices=True)
+            result[plane] = np.maximum(probability[plane], probability[plane][tuple(nearest)])
+    return result
