@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ..core.errors import SketchEdgesError
 from ..core.progress import Progress, part, silent
+from ..io.geometry import unit_text
 from ..io.images import write_image
 from .results import Results
 
@@ -36,7 +37,8 @@ def export(results: Results, product: str, path: str | Path, progress: Progress 
         from ..io.tables import write_table
 
         table = results.region_table(computing)
-        write_table(path, {**table, "unit": [geometry.unit or "pixel"] * len(table["label"])})
+        unit = unit_text(geometry.unit, geometry.spacing)
+        write_table(path, {**table, "unit": [unit] * len(table["label"])})
     elif product == "regions":
         labels = results.labels(computing)
         write_image(path, labels, inputs.calibration.for_file(inputs.window), labels=True, progress=writing)

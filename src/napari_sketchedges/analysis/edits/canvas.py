@@ -49,11 +49,16 @@ class Canvas:
 
     def free_label(self, wanted: int = 0) -> int:
         """The wanted label if no region has it, and else one after the last."""
-        is_free = 0 < wanted <= LARGEST_LABEL and not (wanted in self._boxes and self.region(wanted)[1].any())
-        return wanted if is_free else max(self._boxes, default=0) + 1
+        if 0 < wanted <= LARGEST_LABEL and not self._is_used(wanted):
+            return wanted
+        return next(filter(self._is_used, sorted(self._boxes, reverse=True)), 0) + 1
 
     def fill(self, box: Window, pixels: Mask, label: int) -> None:
         np.copyto(self.labels[box], label, where=pixels if self._kept is None else pixels & self._kept[box])
         if label:
             spans = zip(box, self._boxes.get(label, box), strict=True)
             self._boxes[label] = tuple(slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in spans)
+
+    def _is_used(self, label: int) -> bool:
+        """A box outlasts its region, which may have been painted over."""
+        return label in self._boxes and bool(self.region(label)[1].any())
