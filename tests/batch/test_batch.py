@@ -192,7 +192,7 @@ def test_a_volume_takes_its_depth_from_the_files_axes(tmp_path, out, coins):
     assert_array_equal(tifffile.imread(out / "v_regions.tif"), labels.swapaxes(0, 1))
 
     tifffile.imwrite(movie := tmp_path / "movie.tif", volume, metadata={"axes": "TYX"})
-    assert "needs a Z axis" in run_batch(movie, out, "fast", detect=detect).failed[movie]
+    assert "needs Z" in run_batch(movie, out, "fast", detect=detect).failed[movie]
 
 
 def test_given_spacing_overrules_the_file(photos, out):

@@ -2,21 +2,23 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields, is_dataclass, replace
+from dataclasses import asdict, dataclass, fields, is_dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..analysis import Analysis
 from ..core.errors import SketchEdgesError
+from ..core.settings.analysis import AnalysisSettings
 from ..core.settings.batch import BatchSettings
 from ..core.settings.detection import DetectSettings
 from ..core.settings.grouping import ContourFilter, GroupSettings
 from ..core.settings.regions import RegionSettings
 from ..edges.model import Model
-from ..io.geometry import MICRON, calibrated
-from ..io.images import ImageFile, read_image
+from ..io.images import ImageFile, read_image, stem_of
+from .masks import BatchMask, MaskFolder
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Job:
     channel_axis: int | None
     channels: tuple[int, ...] | None
     spacing: tuple[float, ...] | None
+    unit: str
+    masks: BatchMask | MaskFolder | None
 
     def __post_init__(self) -> None:
         if self.spacing is not None and not (
@@ -47,13 +51,22 @@ class Job:
         return {self.folder / f"{stem}_{product}{suffix}": product for product, suffix in self._endings()}
 
     def read(self, path: Path, lazy_above: int) -> ImageFile:
-        file = read_image(path, axes=self.settings.axes, channel_axis=self.channel_axis, lazy_above=lazy_above)
-        if self.spacing is None:
-            return file
-        given = dict(zip("XYZ", reversed(self.spacing), strict=False))
-        sizes = {axis: (size, file.unit) for axis, size in file.geometry.sizes.items() if axis == "Z" and file.unit}
-        sizes |= {axis: (size, MICRON) for axis, size in ({"Y": given["X"]} | given).items()}
-        return replace(file, geometry=calibrated(file.axes, {**sizes, "T": (file.geometry.sizes.get("T"), "s")}))
+        return read_image(path, axes=self.settings.axes, channel_axis=self.channel_axis, lazy_above=lazy_above)
+
+    def analyse(self, file: ImageFile) -> Analysis:
+        mask = self.masks.find([stem_of(file.path or Path())]) if isinstance(self.masks, MaskFolder) else self.masks
+        settings = AnalysisSettings(
+            detect=self.detect, group=self.group, contour_filter=self.contour_filter, region=self.region
+        )
+        return Analysis(
+            file,
+            self.model,
+            settings=settings,
+            spacing=self.spacing,
+            unit=self.unit,
+            mask=mask and mask.area,
+            channels=self.channels,
+        )
 
     def provenance(self, product: str) -> dict[str, Any]:
         """All that decides a product, beside the input. The tile size does not."""

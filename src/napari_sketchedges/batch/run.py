@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
+from ..core.arrays import ImageLike
 from ..core.atomic import remove_dead_scratch
 from ..core.errors import SketchEdgesError
 from ..core.progress import Progress, silent
@@ -14,10 +15,12 @@ from ..core.settings.grouping import ContourFilter, GroupSettings
 from ..core.settings.regions import RegionSettings
 from ..edges.model import Model
 from ..edges.model_file import load_model
+from ..io.geometry import MICRON
 from ..io.images import find_images
 from .attempts import Item, Outcome
 from .job import Job
 from .local import run_here
+from .masks import open_masks
 from .naming import distinct_stems
 from .records import is_result
 
@@ -53,6 +56,9 @@ def run_batch(
     channel_axis: int | None = None,
     channels: Sequence[int] | None = None,
     spacing: Sequence[float] | None = None,
+    unit: str = MICRON,
+    mask: ImageLike | str | Path | None = None,
+    invert_mask: bool = False,
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> BatchReport:
@@ -92,6 +98,8 @@ def run_batch(
         channel_axis,
         None if channels is None else tuple(map(int, channels)) or None,
         None if spacing is None else tuple(map(float, spacing)) or None,
+        unit,
+        None if mask is None else open_masks(mask, invert_mask),
     )
     try:
         job.folder.mkdir(parents=True, exist_ok=True)
