@@ -36,7 +36,8 @@ ZOOMS = (0.7, 0.8, 1.25)
 def training_set(splits: Sequence[str]) -> tuple[list[Array], list[list[Mask]]]:
     """The photographs, then a zoomed mirror image of each.
 
-    Their number is even, so cross-fitting, which takes every other image, keeps each copy in its original's fold.
+    Their number is even, so cross-fitting, which takes every other image with all of its crops, keeps each copy in
+    its original's fold.
     """
     loaded = [load_bsds(split) for split in splits]
     pairs = [pair for images, truths in loaded for pair in zip(images, truths, strict=True)]

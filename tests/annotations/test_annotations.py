@@ -206,3 +206,11 @@ def test_background_strokes_are_advised_until_any_image_has_one():
     with pytest.warns(SketchEdgesWarning, match="Background strokes"):
         check(bar(), bar() * 0)
     check(bar(), bar() * 2)
+
+
+def test_a_wide_margin_never_makes_a_window_longer_than_a_block_with_the_narrow_one():
+    strokes = np.zeros((1024, 1024), np.uint8)
+    strokes[300:310, 512:1000] = 2
+    [(window, truth)] = annotated_windows(strokes, strokes.shape, "strokes", margin=10, wide_margin=100)
+    assert window == np.s_[200:410, 490:1022]
+    assert np.array_equal(truth.known, strokes[window] == 2)

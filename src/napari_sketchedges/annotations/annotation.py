@@ -10,11 +10,11 @@ from ..core.errors import SketchEdgesError
 from ..core.image.planes import as_array
 from ..core.settings.training import BOUNDARY, KINDS, NOT_BOUNDARY
 from ..core.tiling import shape_of, whole, with_halo, within
-from .kinds import READERS
+from .kinds import CONVERTERS
 from .lines import enclosed
 from .truth import Truth
 
-CONTEXT = 48
+THINNING_CONTEXT = 48
 """How far round a window the paint is read, so that lines cut by its edge are thinned as they are in the whole."""
 ENCLOSURE_CONTEXT = 512
 """How far round a window an outline is followed to see whether it closes."""
@@ -22,10 +22,21 @@ ENCLOSURE_CONTEXT = 512
 
 @dataclass(frozen=True)
 class Annotation:
-    """The annotation of one image or stack. Nothing is read until a window is asked for."""
+    """The annotation of one image or stack. Nothing is read until a window is asked for.
+
+    Attributes
+    ----------
+    source : tuple of arrays, or Truth
+        Each person's array, with or without a last axis of colours, or a ready truth.
+    kind : {"strokes", "outlines", "regions"}
+        As for `as_truth`.
+    shape : tuple of int
+        The image's spatial shape.
+    complete : bool
+        What is unpainted is background.
+    """
 
     source: tuple[ImageLike, ...] | Truth
-    """Each person's array, with or without a last axis of colours, or a ready truth."""
     kind: str
     shape: tuple[int, ...]
     complete: bool
@@ -59,12 +70,12 @@ class Annotation:
         """The truth in a window of one plane."""
         if isinstance(self.source, Truth):
             return self.source.crop(window)
-        context = self.grown(window, CONTEXT)
+        context = self.grown(window, THINNING_CONTEXT)
         planes = [_checked_labels(plane) for plane in self._read(context)]
         if self.kind == "strokes" and len(planes) > 1:
             # People paint strokes in different places, so theirs add up rather than vote.
             planes = [np.where(np.equal(planes, BOUNDARY).any(axis=0), BOUNDARY, np.max(planes, axis=0))]
-        lines, known = zip(*(READERS[self.kind](plane, self.complete) for plane in planes), strict=True)
+        lines, known = zip(*(CONVERTERS[self.kind](plane, self.complete) for plane in planes), strict=True)
         flanks_only = self.kind == "strokes" and not self.complete and not (planes[0] == NOT_BOUNDARY).any()
         truth = Truth(np.stack(lines), known[0], flanks_only).crop(within(window, context))
         if self.kind == "outlines" and not self.complete:
@@ -97,6 +108,7 @@ def as_truth(annotation: Any, kind: str, *, complete: bool = False) -> Truth:
     annotation : array, list of arrays or Truth
         Whole numbers or colours. A list holds several people's maps.
     kind : {"strokes", "outlines", "regions"}
+        Strokes are 1 on a boundary and 2 on what is not one, outlines are any lines, and regions have a label each.
     complete : bool
         Every boundary is annotated, so that what is unpainted is background. Several people's outlines or regions
         always count as complete.
@@ -104,9 +116,19 @@ def as_truth(annotation: Any, kind: str, *, complete: bool = False) -> Truth:
     Returns
     -------
     Truth
+        What training learns from, and what scoring compares with.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> labels = np.array([[1, 1, 1, 2, 2, 2]] * 3)
+    >>> as_truth(labels, "regions").boundaries[0].astype(int)
+    array([[0, 0, 1, 0, 0, 0],
+           [0, 0, 1, 0, 0, 0],
+           [0, 0, 1, 0, 0, 0]])
     """
-    taken = Annotation.of(annotation, kind, None, complete=complete)
-    return taken.truth(whole(taken.shape))
+    checked = Annotation.of(annotation, kind, None, complete=complete)
+    return checked.truth(whole(checked.shape))
 
 
 def _people(annotation: Any) -> tuple[ImageLike, ...]:
@@ -125,6 +147,7 @@ def _colours_as_labels(colours: Array) -> Array:
     if colours.shape[-1] == 2:
         return colours[..., 0] * (colours[..., 1] > 0)
     red, green, blue, *alpha = np.moveaxis(colours, -1, 0).astype(np.int64)
+    # The exclusive or leaves the upper bits of a grey 0.
     labels = red | (green ^ red) << 16 | (blue ^ red) << 32
     return labels * (alpha[0] > 0) if alpha else labels
 
@@ -132,10 +155,10 @@ def _colours_as_labels(colours: Array) -> Array:
 def _checked_labels(plane: Array) -> Array:
     if plane.dtype.kind in "bu":
         return plane
-    odd = plane[(plane < 0) | (plane != np.round(plane))]
-    if odd.size:
+    invalid = plane[(plane < 0) | (plane != np.round(plane))]
+    if invalid.size:
         raise SketchEdgesError(
-            f"An annotation holds whole numbers from 0 up, but this one holds {odd[0]:g}. "
+            f"An annotation holds whole numbers from 0 up, but this one holds {invalid[0]:g}. "
             "Check that it is the annotation and not an image, or threshold it."
         )
     return plane.astype(np.int64, copy=False)

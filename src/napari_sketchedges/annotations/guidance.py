@@ -20,10 +20,10 @@ def uncertainty(thin: FloatImage, threshold: float) -> FloatImage:
 
 def most_doubtful(doubt: FloatImage, done: Mask) -> tuple[float, tuple[int, int]]:
     """Return the highest mean doubt of a neighbourhood in a plane, and its centre. What is `done` is left out."""
-    open_doubt = doubt * ~ndi.maximum_filter(done, NEIGHBOURHOOD // 4)
+    remaining = doubt * ~ndi.maximum_filter(done, NEIGHBOURHOOD // 4)
     # Two box filters make a tent, whose peak is in the middle of a cluster rather than anywhere near it.
-    density = open_doubt
+    density = remaining
     for _ in range(2):
         density = ndi.uniform_filter(density, NEIGHBOURHOOD // 2 + 1, mode="constant")
     row, column = np.unravel_index(density.argmax(), density.shape)
-    return float(density[row, column]) if open_doubt.any() else 0.0, (int(row), int(column))
+    return float(density[row, column]) if remaining.any() else 0.0, (int(row), int(column))

@@ -1,7 +1,7 @@
 """What one person's plane of strokes, outlines or region labels says about boundaries."""
 
 import numpy as np
-from scipy import ndimage as ndi
+from skimage.morphology import closing, disk, remove_small_objects
 
 from ..core.arrays import Array, Mask
 from ..core.errors import SketchEdgesError
@@ -10,7 +10,12 @@ from .lines import centre_line, flanks, without_pinholes
 
 GAP_RADIUS = 3
 """A line of 0 up to twice this wide parts two regions. A wider one is an area of its own."""
+SPECK_AREA = 4
+"""A patch of 0 of up to this many pixels inside a region is a slip of the brush, and parts nothing."""
 MAX_OUTLINE_SHARE = 0.6
+"""Outlines that cover more of a plane than this are really filled areas, or are inverted."""
+MIN_SIDE_TO_JUDGE = 32
+"""A plane narrower than this may well be mostly line."""
 
 
 def from_strokes(values: Array, complete: bool) -> tuple[Mask, Mask]:
@@ -30,7 +35,7 @@ def from_outlines(values: Array, complete: bool) -> tuple[Mask, Mask]:
     """Return the boundaries, and where they are known. What outlines enclose takes a wider view, and is not here."""
     painted = values > 0
     share = np.count_nonzero(painted) / painted.size
-    if share > MAX_OUTLINE_SHARE and min(painted.shape) >= 32:
+    if share > MAX_OUTLINE_SHARE and min(painted.shape) >= MIN_SIDE_TO_JUDGE:
         raise SketchEdgesError(
             f"Outlines are lines on a background of 0, but these cover {share:.0%} of the image. "
             'If they are labelled areas, set the kind to "regions". If they are dark lines, invert them.'
@@ -43,9 +48,8 @@ def from_regions(labels: Array, complete: bool) -> tuple[Mask, Mask]:
     """Return the boundaries, and where they are known."""
     labelled = labels > 0
     covered = labelled if labelled.all() else _closed(labelled)
-    walls = covered & ~labelled
-    # A few stray pixels of 0 inside a region part nothing.
-    walls &= ~_specks(~labelled)
+    walls = covered & remove_small_objects(~labelled, max_size=SPECK_AREA, connectivity=2)
+    # Down the rows and then along them, add the pixels where the label changes or the covered area ends.
     for values, inside, known, wall in ((labels, labelled, covered, walls), (labels.T, labelled.T, covered.T, walls.T)):
         wall[:-1] |= inside[:-1] & ((inside[1:] & (values[:-1] != values[1:])) | ~known[1:])
         wall[1:] |= inside[1:] & ~known[:-1]
@@ -53,14 +57,9 @@ def from_regions(labels: Array, complete: bool) -> tuple[Mask, Mask]:
 
 
 def _closed(labelled: Mask) -> Mask:
-    disc = np.hypot(*np.mgrid[-GAP_RADIUS : GAP_RADIUS + 1, -GAP_RADIUS : GAP_RADIUS + 1]) <= GAP_RADIUS + 0.5
+    """Fill the narrow gaps between regions. The padding keeps a strip along the image's border from being one."""
     pad = 2 * GAP_RADIUS
-    return ndi.binary_closing(np.pad(labelled, pad, mode="edge"), disc)[pad:-pad, pad:-pad]
+    return closing(np.pad(labelled, pad, mode="edge"), disk(GAP_RADIUS, strict_radius=False))[pad:-pad, pad:-pad]
 
 
-def _specks(mask: Mask) -> Mask:
-    parts, _ = ndi.label(mask, np.ones((3, 3)))
-    return mask & (np.bincount(parts.ravel()) <= 4)[parts]
-
-
-READERS = {"strokes": from_strokes, "outlines": from_outlines, "regions": from_regions}
+CONVERTERS = {"strokes": from_strokes, "outlines": from_outlines, "regions": from_regions}

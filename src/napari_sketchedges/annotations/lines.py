@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage as ndi
 from scipy.spatial import KDTree
+from skimage.morphology import flood, remove_small_holes
 
 from ..core.arrays import Array, Mask
 from ..core.thinning.skeleton import skeleton
@@ -14,10 +15,11 @@ FLANK_FROM_CENTRE = 7.0
 SPUR_LENGTH = 1.5
 """A side branch no longer than this many half-widths of the line comes from a bump in its rim."""
 PINHOLE_AREA = 12
+"""The largest hole in a stroke that is filled, in pixels."""
 END_LENGTH = 4.0
 """The stretch of a line that gives the direction of its end."""
 
-_AROUND = np.ones((3, 3), bool)
+_EIGHT_CONNECTED = np.ones((3, 3), bool)
 
 
 def flank_reach() -> int:
@@ -28,6 +30,7 @@ def flank_reach() -> int:
 def centre_line(painted: Mask) -> Mask:
     """Thin painted lines to one pixel, without spurs. Lines that are thin already stay as they are."""
     line = skeleton(painted)
+    # Only a line that was thick somewhere, with a full 2 × 2 block that thinning cut into, can have spurs.
     if not (painted[1:, 1:] & painted[1:, :-1] & painted[:-1, 1:] & painted[:-1, :-1] & ~line[1:, 1:]).any():
         return line
     half_width = np.zeros(line.shape, np.float32)
@@ -39,14 +42,13 @@ def centre_line(painted: Mask) -> Mask:
 
 def without_pinholes(painted: Mask) -> Mask:
     """Fill the specks that a brush leaves when it goes over a line twice; each would split the centre line."""
-    holes, _ = ndi.label(~painted)
-    return painted | (np.bincount(holes.ravel()) <= min(PINHOLE_AREA, painted.sum() // 4))[holes]
+    # A hole that is large beside the paint is the inside of a tiny ring.
+    return remove_small_holes(painted, max_size=min(PINHOLE_AREA, np.count_nonzero(painted) // 4))
 
 
 def enclosed(painted: Mask) -> Mask:
     """The lines, and the areas that they close off without the help of the image's border."""
-    areas, _ = ndi.label(np.pad(~painted, 1, constant_values=True))
-    return areas[1:-1, 1:-1] != areas[0, 0]
+    return ~flood(np.pad(painted, 1), (0, 0), connectivity=1)[1:-1, 1:-1]
 
 
 def flanks(painted: Mask, line: Mask) -> Mask:
@@ -76,9 +78,7 @@ def _half_widths(painted: Mask, points: Array) -> Array:
 
 
 def _neighbour_counts(line: Mask) -> Array:
-    padded = np.pad(line, 1).view(np.uint8)
-    rows = padded[:-2] + padded[1:-1] + padded[2:]
-    return rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:] - line
+    return ndi.correlate(line.view(np.uint8), _EIGHT_CONNECTED, mode="constant") - line
 
 
 def _spurs(line: Mask, half_width: Array) -> Mask:
@@ -87,7 +87,7 @@ def _spurs(line: Mask, half_width: Array) -> Mask:
     forks = line & (neighbours > 2)
     if not forks.any():
         return forks
-    branches, count = ndi.label(line & ~forks, _AROUND)
+    branches, count = ndi.label(line & ~forks, _EIGHT_CONNECTED)
     width_at_fork = np.zeros(count + 1)
     padded = np.pad(branches, 1)
     rows, columns = np.nonzero(forks)

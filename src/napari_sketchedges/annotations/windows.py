@@ -16,7 +16,9 @@ from .lines import flank_reach
 from .truth import Truth
 
 BLOCK = 512
-BLOCKS_A_READ = 16
+"""The longest side of the known pixels of one window."""
+BLOCKS_PER_READ = 16
+"""Paint is looked for in strips of this many blocks, since each read of a lazy array has a fixed cost."""
 
 _HOW_TO_PAINT = {
     "strokes": "Paint along a few boundaries with label 1, and over some background with label 2.",
@@ -32,6 +34,7 @@ def annotated_windows(
     *,
     complete: bool = False,
     margin: int = 0,
+    wide_margin: int = 0,
     area: Window | None = None,
 ) -> list[tuple[Window, Truth]]:
     """Cut what is annotated into windows.
@@ -42,10 +45,15 @@ def annotated_windows(
         As for `as_truth`, but it may be a stack, and lazy. Planes of a stack with no paint are never used.
     shape : tuple of int
         The image's spatial shape.
-    kind, complete
+    kind : {"strokes", "outlines", "regions"}
+        As for `as_truth`.
+    complete : bool
         As for `as_truth`.
     margin : int
         How far each window reaches beyond its known pixels, within the image.
+    wide_margin : int
+        How far it reaches instead along an axis where its known pixels span less than a block, as long as that makes
+        it no longer than a whole block with `margin`.
     area : tuple of slices, optional
         The part of the image that the annotation covers, and whose shape it has. By default, all of it.
 
@@ -53,27 +61,56 @@ def annotated_windows(
     -------
     list of (Window, Truth)
         A window has a slice for every axis, and lies in one plane. Its known pixels span at most `BLOCK` a side, and
-        are known in no other window. Its boundaries go on through the margin. Nothing painted gives an empty list.
+        are known in no other window. Its boundaries go on through `margin`. Nothing painted gives an empty list.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> strokes = np.zeros((2000, 2000), np.uint8)
+    >>> strokes[100:110, 200:230] = 2
+    >>> [(window, truth)] = annotated_windows(strokes, strokes.shape, "strokes", margin=5)
+    >>> window
+    (slice(95, 115, None), slice(195, 235, None))
     """
     area = whole(shape) if area is None else _checked_area(area, shape)
-    taken = Annotation.of(annotation, kind, shape_of(area), complete=complete)
+    checked = Annotation.of(annotation, kind, shape_of(area), complete=complete)
     found = []
-    for plane in tiles(whole(taken.shape), taken.shape[-2:]):
-        for owned in _owned_boxes(taken, plane):
-            window = taken.grown(owned, margin)
-            truth = taken.truth(window)
+    for plane in tiles(whole(checked.shape), checked.shape[-2:]):
+        for owned in _owned_boxes(checked, plane):
+            window = checked.grown(owned, margin)
+            truth = checked.truth(window)
             known, inner = np.zeros_like(truth.known), within(owned, window)[-2:]
             known[inner] = truth.known[inner]
             if known.any():
                 in_image = _shifted(window, area)
-                box = _bounds(known, in_image)
-                wanted = (*box[:-2], *with_halo(box[-2:], margin, shape[-2:]))
+                wanted = _with_margins(_bounds(known, in_image), margin, wide_margin, shape)
                 found.append((wanted, _reframed(replace(truth, known=known), in_image, wanted)))
     return found
 
 
 def check_painted(truths: Iterable[Truth], kind: str) -> None:
-    """Refuse annotations that cannot train a model, and advise on poor ones. Give the truths of all the images."""
+    """Refuse annotations that cannot train a model, and advise on poor ones.
+
+    Parameters
+    ----------
+    truths : iterable of Truth
+        Those of all the images together.
+    kind : {"strokes", "outlines", "regions"}
+        What they were made from, which the messages speak of.
+
+    Raises
+    ------
+    SketchEdgesError
+        If they show no boundary, or no background.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from napari_sketchedges.annotations import as_truth
+    >>> check_painted([as_truth(np.full((8, 8), 2), "strokes")], "strokes")
+    Traceback (most recent call last):
+    napari_sketchedges.core.errors.SketchEdgesError: Training needs a boundary, but only "not a boundary" is painted...
+    """
     truths = [truth for truth in truths if truth.known.any()]
     if not truths:
         raise SketchEdgesError(f"Training needs an annotation, but nothing is painted. {_HOW_TO_PAINT[kind]}")
@@ -108,6 +145,14 @@ def _shifted(window: Window, area: Window) -> Window:
     return tuple(slice(a.start + b.start, a.stop + b.start) for a, b in zip(window, area, strict=True))
 
 
+def _with_margins(box: Window, margin: int, wide_margin: int, shape: tuple[int, ...]) -> Window:
+    spans: list[slice] = []
+    for span, size in zip(box[-2:], shape[-2:], strict=True):
+        room = margin + (BLOCK - (span.stop - span.start)) // 2
+        spans += with_halo((span,), max(margin, min(wide_margin, room)), (size,))
+    return (*box[:-2], *spans)
+
+
 def _reframed(truth: Truth, held: Window, wanted: Window) -> Truth:
     """Move a truth from one window to another that overlaps it. What it did not hold is unknown."""
     shared = overlap(held, wanted)
@@ -137,7 +182,7 @@ def _owned_boxes(annotation: Annotation, plane: Window) -> list[Window]:
 
 
 def _painted_boxes(annotation: Annotation, plane: Window, block: tuple[int, ...]) -> Iterator[Window]:
-    for strip in tiles(plane, (block[0], block[1] * BLOCKS_A_READ)):
+    for strip in tiles(plane, (block[0], block[1] * BLOCKS_PER_READ)):
         values = annotation.painted(strip)
         if values.any():
             for part in tiles(strip, block):

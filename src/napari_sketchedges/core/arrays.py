@@ -15,4 +15,4 @@ ImageLike = Any
 """A NumPy, dask, zarr or xarray array, or a pyramid of them with the finest level first."""
 
 Window = tuple[slice, ...]
-"""A box in an array: one slice an axis, with explicit bounds and no step."""
+"""A box in an array: one slice for each axis, with explicit bounds and no step."""

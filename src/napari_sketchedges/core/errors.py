@@ -28,8 +28,8 @@ def advise(message: str) -> None:
 def collecting_advice() -> Iterator[list[str]]:
     """Gather this thread's advice in a list. `warnings.catch_warnings` would take that of every thread."""
     collected: list[str] = []
-    token = _collected.set(collected)
+    previous = _collected.set(collected)
     try:
         yield collected
     finally:
-        _collected.reset(token)
+        _collected.reset(previous)

@@ -14,7 +14,7 @@ class Cancelled(Exception):
 
 
 def silent(share: float, step: str) -> None:
-    """Report to nobody."""
+    """The progress callback that does nothing."""
 
 
 def part(progress: Progress, start: float, stop: float) -> Progress:

@@ -60,7 +60,7 @@ def together(*tasks: Callable[[], Any]) -> list[Any]:
 
 
 def in_bands(function: Callable[[int, int], R], length: int) -> list[R]:
-    """Call `function(start, stop)` on one stretch of `range(length)` a thread."""
+    """Call `function(start, stop)` on equal parts of `range(length)`, one for each thread."""
     count = max(1, min(thread_count(), length))
     bounds = [length * band // count for band in range(count + 1)]
     return list(in_threads(lambda band: function(*band), pairwise(bounds)))

@@ -12,6 +12,7 @@ from .threads import in_threads
 
 
 def whole(shape: Sequence[int]) -> Window:
+    """The window that holds all of an array."""
     return tuple(slice(0, size) for size in shape)
 
 
@@ -30,7 +31,11 @@ def tiles(window: Window, tile: Sequence[int]) -> list[Window]:
 
 
 def scatter(shape: Sequence[int], count: int, side: int) -> list[Window]:
-    """Up to `count` windows of single planes, spread evenly along every axis if `count` is prime to 11 and 23."""
+    """Up to `count` windows of single planes, spread evenly along every axis.
+
+    They lie on a lattice: each axis is cut into `count` steps, which are visited with a stride of 1, 11 or 23. So every
+    step is used once, as long as `count` is a multiple of neither 11 nor 23.
+    """
     *stack, rows, columns = shape
     height, width = min(rows, side), min(columns, side)
     windows = []
@@ -84,5 +89,6 @@ def middle(window: Window, side: int) -> Window:
 
 
 def overlap(first: Window, second: Window) -> Window | None:
+    """The window that two share, or None if they share no pixel."""
     shared = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(first, second, strict=True))
     return shared if min(shape_of(shared)) > 0 else None

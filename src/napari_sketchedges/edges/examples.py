@@ -1,6 +1,6 @@
 """What training learns from: crops with their truth, turned copies of them, and folds for cross-fitting."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,9 +8,13 @@ import numpy as np
 
 from ..core.arrays import Array, FloatImage, Mask
 from ..core.image.colour import to_grey, to_luv
+from ..core.tiling import with_halo
 
-_FOLD_BY_IMAGE_FROM = 16
+_MIN_PARTS_TO_ALTERNATE = 16
+"""With fewer images or crops than this, two folds of whole ones would differ too much from each other."""
 _FOLD_SQUARE = 48
+"""The side of the checkerboard's squares: several patches, so that few patches span both folds."""
+_GREY_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +25,20 @@ class Example:
     is_colour: bool
     boundaries: Mask
     known: Mask
+    image_index: int = 0
+    """Which of the training images it was cut from."""
 
     @property
     def image(self) -> FloatImage:
         """What the forest reads."""
         return to_luv(self.pixels) if self.is_colour else self.pixels
+
+    def trimmed(self, margin: int) -> Self:
+        """The part that lies within `margin` of the box round what is known."""
+        rows, columns = (np.flatnonzero(self.known.any(axis=axis)) for axis in (1, 0))
+        box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        window = with_halo(box, margin, self.known.shape)
+        return self._mapped(lambda values: values[..., *window])
 
     def turned(self, orientation: int) -> Self:
         """One of the eight flips and quarter turns. 0 is the example itself, and 1 its mirror image."""
@@ -34,15 +47,18 @@ class Example:
             values = values[..., :: -1 if orientation & 4 else 1, :: -1 if orientation & 1 else 1]
             return values.swapaxes(-1, -2) if orientation & 2 else values
 
-        return replace(self, pixels=turn(self.pixels), boundaries=turn(self.boundaries), known=turn(self.known))
+        return self._mapped(turn)
 
     def in_grey(self) -> Self:
         return replace(self, pixels=np.broadcast_to(to_grey(self.pixels), self.pixels.shape))
 
+    def _mapped(self, change: Callable[[Array], Array]) -> Self:
+        return replace(self, pixels=change(self.pixels), boundaries=change(self.boundaries), known=change(self.known))
+
 
 def augment(examples: Sequence[Example], orientations: int, also_grey: bool) -> list[Example]:
     """Each example in several orientations. With `also_grey`, a quarter of the copies lose their colour."""
-    is_grey = np.random.default_rng(0).random((len(examples), orientations)) < 0.25 * also_grey
+    is_grey = np.random.default_rng(0).random((len(examples), orientations)) < _GREY_SHARE * also_grey
     return [
         (example.in_grey() if example.is_colour and is_grey[index, turn] else example).turned(turn)
         for index, example in enumerate(examples)
@@ -51,11 +67,15 @@ def augment(examples: Sequence[Example], orientations: int, also_grey: bool) -> 
 
 
 def split_in_two(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
-    """Halve the annotation: by image where there are many, else like a checkerboard within each."""
-    if len(examples) >= _FOLD_BY_IMAGE_FROM:
-        return list(examples[::2]), list(examples[1::2])
+    """Halve the annotation: by image where there are many, else by crop, else like a checkerboard within each crop."""
+    images, folds = np.unique([example.image_index for example in examples], return_inverse=True)
+    if len(images) < _MIN_PARTS_TO_ALTERNATE:
+        folds = np.arange(len(examples))
     halves: tuple[list[Example], list[Example]] = ([], [])
-    for example in examples:
+    for example, fold in zip(examples, folds, strict=True):
+        if len(examples) >= _MIN_PARTS_TO_ALTERNATE:
+            halves[fold % 2].append(example)
+            continue
         rows, columns = np.indices(example.known.shape)
         is_black = (rows // _FOLD_SQUARE + columns // _FOLD_SQUARE) % 2 == 0
         for half, squares in zip(halves, (is_black, ~is_black), strict=True):

@@ -24,18 +24,34 @@ class ModelInput:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Model:
-    """A trained boundary detector. Get one from `load_model` or `train`."""
+    """A trained boundary detector. Get one from `load_model` or `train`.
+
+    Attributes
+    ----------
+    recipe : Recipe
+        Every size and switch that it was trained with.
+    input : ModelInput
+        The image channels that it reads.
+    forest : Forest
+        The first stage, which gives a dense map.
+    booster : Booster or None
+        The second stage, which re-scores that map's crests.
+    threshold : float
+        A good level at which to call a thin edge a boundary.
+    title, description : str
+        What menus show.
+    provenance : dict
+        How it was trained, as JSON values.
+    """
 
     recipe: Recipe = field(repr=False)
     input: ModelInput
     forest: Forest = field(repr=False)
     booster: Booster | None = field(repr=False)
     threshold: float
-    """A good level at which to call a thin edge a boundary."""
     title: str
     description: str
     provenance: dict[str, Any] = field(repr=False)
-    """How it was trained, as JSON values."""
 
     def check(self) -> None:
         """Raise an error, worded to follow "because", unless every part fits the others."""

@@ -52,7 +52,7 @@ _ARRAYS = {
     "booster.projection.offset": (np.float32, 1),
 }
 """Each array's place in a `Model`, which is also its name in the file, with its type and number of axes."""
-_DAMAGE = (
+_DAMAGED_FILE_ERRORS = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
@@ -65,10 +65,30 @@ _DAMAGE = (
     ValueError,
     OverflowError,
 )
+"""What zip, JSON and NumPy's header parser raise on bytes that are not what they expect."""
+_MAX_MAGNITUDE = 1e6
+"""No trained value comes near this, and sums of values under it cannot overflow."""
 
 
 def load_model(model: Model | str | Path) -> Model:
-    """Open a bundled model ("accurate", "fast" or "membranes") or a model file. A `Model` is returned as it is."""
+    """Open a bundled model or a model file.
+
+    Parameters
+    ----------
+    model : str, Path or Model
+        "accurate", "fast", "membranes", or the path of a file. A `Model` is returned as it is.
+
+    Returns
+    -------
+    Model
+        A file is checked as it is read, and nothing in it is run as code.
+
+    Examples
+    --------
+    >>> import napari_sketchedges as se
+    >>> se.load_model("membranes").title
+    'Cell membranes'
+    """
     if isinstance(model, Model):
         return model
     return _load_bundled(model) if isinstance(model, str) and model in BUNDLED_MODELS else _load(_locate(model))
@@ -81,7 +101,22 @@ def describe_model(model: str | Path) -> dict[str, Any]:
 
 
 def save_model(model: Model, path: str | Path) -> None:
-    """Write a model file, completely or not at all. The same model gives the same bytes."""
+    """Write a model file, completely or not at all. The same model gives the same bytes.
+
+    Parameters
+    ----------
+    model : Model
+        From `train` or `load_model`.
+    path : str or Path
+        The file, which by convention ends in ".sketchedges". One that exists is replaced.
+
+    Examples
+    --------
+    >>> import napari_sketchedges as se
+    >>> se.save_model(se.load_model("fast"), "copy.sketchedges")
+    >>> se.load_model("copy.sketchedges").title
+    'Objects in photographs (fast)'
+    """
     if not isinstance(model, Model):
         raise SketchEdgesError(f"Only a Model can be saved, not {type(model).__name__}. The path comes second.")
     header = {
@@ -132,7 +167,7 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
             yield archive, header
     except SketchEdgesError as error:
         raise SketchEdgesError(f'The model "{path.name}" cannot be used: {str(error).rstrip(".")}.') from error
-    except _DAMAGE as error:
+    except _DAMAGED_FILE_ERRORS as error:
         raise SketchEdgesError(f'"{path.name}" is not a model file, or is damaged ({error}).') from error
 
 
@@ -178,6 +213,6 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
     if (dtype, len(shape)) != _ARRAYS[name] or transposed or prod(shape) * dtype.itemsize != len(data):
         raise SketchEdgesError(f"its array {name} has the wrong type or size")
     array = np.frombuffer(data, dtype).reshape(shape)
-    if dtype.kind == "f" and not (np.abs(array) < 1e6).all():
+    if dtype.kind == "f" and not (np.abs(array) < _MAX_MAGNITUDE).all():
         raise SketchEdgesError(f"its array {name} holds impossible numbers")
     return array

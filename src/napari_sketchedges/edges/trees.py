@@ -60,13 +60,13 @@ class Trees:
         start = np.repeat(self.roots[:-1] + 1 - 2 * splits_before[self.roots[:-1]], self.sizes)
         return np.where(splits, start + 2 * splits_before, np.arange(len(splits)))
 
-    def check(self, feature_count: int, most_nodes: int) -> None:
+    def check(self, feature_count: int, max_nodes: int) -> None:
         """Refuse arrays that could lead a kernel out of bounds."""
         sizes = self.sizes
         if (
             not len(sizes)
             or sizes.min() < 1
-            or sizes.max() > most_nodes
+            or sizes.max() > max_nodes
             or not sizes.sum() == len(self.feature) == len(self.threshold)
         ):
             raise SketchEdgesError("its trees do not have the declared sizes")

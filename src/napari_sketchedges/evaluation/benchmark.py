@@ -18,6 +18,8 @@ from .matching import Pairs, match_pixels
 from .scores import Scores
 
 HIT, MISS, FALSE_ALARM = 1, 2, 3
+_PRUNE_BELOW = 0.7
+"""As the threshold rises, the lists of pairs are pruned once this share of their pixels is left."""
 
 
 def evaluate(
@@ -38,17 +40,32 @@ def evaluate(
         For each map: a boundary map of its shape, thin or thick; a list of them, one a person; or a `Truth`, which
         is scored only where it is known.
     settings : EvaluateSettings, optional
+        The tolerance, and the number of thresholds.
     masks : list of arrays, or one array, optional
         For each map, the area to score.
     progress : callable, optional
+        Called with the share done and the name of the step. It may raise `Cancelled`.
 
     Returns
     -------
     Scores
+        ODS, OIS, AP and the curve of precision and recall.
 
     References
     ----------
-    Arbeláez, Maire, Fowlkes and Malik, "Contour Detection and Hierarchical Image Segmentation", TPAMI 2011.
+    .. [1] Arbeláez, Maire, Fowlkes and Malik, "Contour Detection and Hierarchical Image Segmentation", TPAMI 2011.
+
+    Examples
+    --------
+    A map that finds one of two true lines, a pixel off:
+
+    >>> import numpy as np
+    >>> import napari_sketchedges as se
+    >>> thin, truth = np.zeros((2, 40, 40))
+    >>> thin[11], truth[[10, 30]] = 0.8, 1
+    >>> scores = se.evaluate([thin], [truth], settings=se.EvaluateSettings(tolerance_px=2))
+    >>> scores.best_precision, scores.best_recall, round(scores.ods, 3)
+    (1.0, 0.5, 0.667)
     """
     settings = settings or EvaluateSettings()
     cases = list_cases(thin_maps, truths, masks)
@@ -77,14 +94,29 @@ def match_map(
 
     Parameters
     ----------
-    thin, truths, settings, mask
-        One edge map or stack, and the rest as for `evaluate`.
+    thin : array
+        One edge map after non-maximum suppression, or a stack of them.
+    truths : array, list of arrays or Truth
+        Its truth, as for one map in `evaluate`.
     threshold : float
+        The least strength that counts as detected.
+    settings : EvaluateSettings, optional
+        The tolerance.
+    mask : array, optional
+        The area to score.
 
     Returns
     -------
     uint8 array of the shape of `thin`
         `HIT` or `FALSE_ALARM` on each detected pixel, and `MISS` on true pixels that found no partner.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> thin, truth = np.zeros((2, 5, 9))
+    >>> thin[:, [1, 7]], truth[:, [1, 4]] = 0.8, 1
+    >>> match_map(thin, truth, 0.5)[2]
+    array([0, 1, 0, 0, 2, 0, 0, 3, 0], dtype=uint8)
     """
     settings = settings or EvaluateSettings()
     thin = as_array(thin, "An edge map")
@@ -116,7 +148,7 @@ def _count_matches(strength: FloatImage, truth: Truth, thresholds: Array, radius
         if step and len(above) == len(previous):
             counts[step] = counts[step - 1]
             continue
-        if len(above) < 0.7 * listed:
+        if len(above) < _PRUNE_BELOW * listed:
             people, listed = [pairs.among(values >= level) for pairs in people], len(above)
         canvas.reshape(-1)[points[previous]] = 0
         detected, right = np.zeros((2, len(values)), bool)

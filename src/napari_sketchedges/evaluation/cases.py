@@ -33,7 +33,7 @@ class Case:
 
 def list_cases(thin_maps: Any, truths: Any, masks: Any) -> list[Case]:
     """Take lists with an item for each image, or one of each."""
-    if hasattr(thin_maps, "shape") and not (len(thin_maps.shape) > 2 and _is_list_a_plane(truths, thin_maps)):
+    if hasattr(thin_maps, "shape") and not (len(thin_maps.shape) > 2 and _has_item_per_plane(truths, thin_maps)):
         thin_maps, truths, masks = [thin_maps], [truths], [masks]
     if not isinstance(thin_maps, Iterable) or not isinstance(truths, Iterable | Truth):
         raise SketchEdgesError(
@@ -53,7 +53,7 @@ def list_cases(thin_maps: Any, truths: Any, masks: Any) -> list[Case]:
     return [case for items in zip(thin_maps, truths, masks, strict=True) for case in _planes(*items)]
 
 
-def _is_list_a_plane(truths: Any, stack: ImageLike) -> bool:
+def _has_item_per_plane(truths: Any, stack: ImageLike) -> bool:
     """Whether `truths` has an item for each plane of the stack, rather than a whole stack for each person."""
     return isinstance(truths, list | tuple) and not all(getattr(item, "shape", ()) == stack.shape for item in truths)
 

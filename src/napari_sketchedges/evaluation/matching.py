@@ -13,7 +13,9 @@ from ..core.errors import SketchEdgesError
 from ..core.threads import kernel
 
 MAX_LOOKUPS = 2**30
+"""Pixels looked at round the true ones, which bounds the time."""
 MAX_PAIRS = 2**27
+"""Pairs within the tolerance, which bounds their list to 1 GiB."""
 
 
 def match_pixels(detected: Mask, truth: Mask, tolerance_px: float) -> tuple[Mask, Mask]:
@@ -52,7 +54,8 @@ class Pairs:
     def between(cls, detected: Mask, truth: Mask, radius: float) -> "Pairs":
         detected_count, true_count = int(np.count_nonzero(detected)), int(np.count_nonzero(truth))
         reach = int(min(radius, max(truth.shape)))
-        _require_few(max(true_count, 64) * np.pi * reach**2, MAX_LOOKUPS, radius)
+        # The table of offsets costs memory even where there are few true pixels, so it counts as 64 of them.
+        _require_within_limit(max(true_count, 64) * np.pi * reach**2, MAX_LOOKUPS, radius)
         numbers = np.full(np.add(detected.shape, 2 * reach), -1, np.int32)
         numbers[np.pad(detected, reach)] = np.arange(detected_count)
         rows, columns = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
@@ -62,7 +65,7 @@ class Pairs:
         points = np.flatnonzero(np.pad(truth, reach))
         ends = np.empty((min(true_count * len(steps), MAX_PAIRS) + 1, 2), np.int32)
         count = _list_pairs(numbers.reshape(-1), points, steps, ends)
-        _require_few(count, MAX_PAIRS, radius)
+        _require_within_limit(count, MAX_PAIRS, radius)
         return cls(ends[:count], detected_count, true_count)
 
     def among(self, detected: Mask) -> "Pairs":
@@ -71,15 +74,15 @@ class Pairs:
 
     def match(self, present: Mask) -> tuple[Mask, Mask]:
         """Say which detected and which true pixels find a partner, when only `present` ones are detected."""
-        of_detected = np.full(self.detected_count, -1, np.int32)
-        of_true = np.full(self.true_count, -1, np.int32)
-        first, following = np.full(self.true_count, -1, np.int32), np.empty(len(self.ends), np.int32)
-        _pair_nearest(self.ends, present, of_detected, of_true, first, following)
-        _augment(self.ends, of_detected, of_true, first, following)
-        return of_detected >= 0, of_true >= 0
+        partner_of_detected = np.full(self.detected_count, -1, np.int32)
+        partner_of_true = np.full(self.true_count, -1, np.int32)
+        first_pair, next_pair = np.full(self.true_count, -1, np.int32), np.empty(len(self.ends), np.int32)
+        _pair_nearest(self.ends, present, partner_of_detected, partner_of_true, first_pair, next_pair)
+        _augment(self.ends, partner_of_detected, partner_of_true, first_pair, next_pair)
+        return partner_of_detected >= 0, partner_of_true >= 0
 
 
-def _require_few(work: float, limit: int, radius: float) -> None:
+def _require_within_limit(work: float, limit: int, radius: float) -> None:
     if work > limit:
         raise SketchEdgesError(
             f"This image has too many boundary pixels to match within {radius:.1f} px. "
@@ -102,48 +105,50 @@ def _list_pairs(numbers: Array, points: Array, steps: Array, ends: Array) -> int
 
 @kernel
 def _pair_nearest(
-    ends: Array, present: Mask, of_detected: Array, of_true: Array, first: Array, following: Array
+    ends: Array, present: Mask, partner_of_detected: Array, partner_of_true: Array, first_pair: Array, next_pair: Array
 ) -> None:
-    """Match greedily, and chain each true pixel's pairs, nearest first, through `first` and `following`."""
+    """Match greedily, and chain each true pixel's pairs, nearest first, through `first_pair` and `next_pair`."""
     for pair in range(len(ends)):
         detected, true = np.uint32(ends[pair, 0]), np.uint32(ends[pair, 1])
-        if present[detected] & (of_detected[detected] < 0) & (of_true[true] < 0):
-            of_detected[detected], of_true[true] = true, detected
+        if present[detected] & (partner_of_detected[detected] < 0) & (partner_of_true[true] < 0):
+            partner_of_detected[detected], partner_of_true[true] = true, detected
     for pair in range(len(ends) - 1, -1, -1):
         detected, true = np.uint32(ends[pair, 0]), np.uint32(ends[pair, 1])
-        following[pair] = first[true]
-        first[true] = pair if present[detected] else first[true]
+        next_pair[pair] = first_pair[true]
+        first_pair[true] = pair if present[detected] else first_pair[true]
 
 
 @kernel
-def _augment(ends: Array, of_detected: Array, of_true: Array, first: Array, following: Array) -> None:
-    """From each lone true pixel, search breadth first for a lone detected one, and swap partners along the way."""
-    queue = np.empty(len(of_true), np.int32)
-    parent = np.full(len(of_true), -1, np.int32)
-    for root in range(len(of_true)):
-        if of_true[root] >= 0:
+def _augment(
+    ends: Array, partner_of_detected: Array, partner_of_true: Array, first_pair: Array, next_pair: Array
+) -> None:
+    """From each unmatched true pixel, search breadth first for a free detected one, and swap partners on the way."""
+    queue = np.empty(len(partner_of_true), np.int32)
+    parent = np.full(len(partner_of_true), -1, np.int32)
+    for root in range(len(partner_of_true)):
+        if partner_of_true[root] >= 0:
             continue
         queue[0] = parent[root] = root
         head, tail, true, free = 0, 1, root, -1
         while head < tail and free < 0:
             true = queue[head]
             head += 1
-            pair = first[true]
+            pair = first_pair[true]
             while pair >= 0:
-                rival = of_detected[ends[pair, 0]]
-                if rival < 0:
+                partner = partner_of_detected[ends[pair, 0]]
+                if partner < 0:
                     free = ends[pair, 0]
                     break
-                if parent[rival] < 0:
-                    parent[rival], queue[tail] = true, rival
+                if parent[partner] < 0:
+                    parent[partner], queue[tail] = true, partner
                     tail += 1
-                pair = following[pair]
+                pair = next_pair[pair]
         # What a failed search has visited can never lead to a free pixel, so it stays marked.
         if free < 0:
             continue
         while free >= 0:
-            of_detected[free] = true
-            of_true[true], free = free, of_true[true]
+            partner_of_detected[free] = true
+            partner_of_true[true], free = free, partner_of_true[true]
             true = parent[true]
         for index in range(tail):
             parent[queue[index]] = -1

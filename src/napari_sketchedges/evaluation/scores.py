@@ -15,6 +15,7 @@ class Scores:
     Attributes
     ----------
     thresholds : (T,) array
+        The levels at which the maps were cut, rising.
     counts : (images, T, 4) int array
         True pixels found, true pixels, detected pixels that are right, and detected pixels.
     """
@@ -49,10 +50,12 @@ class Scores:
 
     @property
     def best_precision(self) -> float:
+        """The precision at `threshold`."""
         return self._best[1]
 
     @property
     def best_recall(self) -> float:
+        """The recall at `threshold`."""
         return self._best[2]
 
     @property
@@ -82,6 +85,7 @@ class Scores:
     def _best(self) -> tuple[float, float, float]:
         """The best point of the curve, which runs straight between thresholds. Of equals, the middle one."""
         knots = np.arange(len(self.thresholds))
+        # 100 points from each threshold to the next, as in Berkeley's code.
         steps = np.linspace(0, knots[-1], 99 * knots[-1] + 1)
         curve = np.array([np.interp(steps, knots, row) for row in (self.thresholds, self.precision, self.recall)])
         f = f_measure(curve[1], curve[2])

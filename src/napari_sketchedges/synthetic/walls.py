@@ -7,7 +7,7 @@ from scipy import ndimage as ndi
 
 from ..core.arrays import Array, FloatImage, Mask
 from ..core.thinning.skeleton import skeleton
-from .chance import Chance
+from .random_fields import RandomFields
 
 
 @dataclass(frozen=True)
@@ -44,40 +44,40 @@ class Tissue:
         return int(self.labels.max()) + 1
 
 
-def stain_walls(chance: Chance, tissue: Tissue, electron: bool) -> FloatImage:
+def stain_walls(random: RandomFields, tissue: Tissue, electron: bool) -> FloatImage:
     """The stain on the walls: about 1 on a typical one."""
-    width = tissue.width * np.exp(chance.between(0.05, 0.3) * chance.field(chance.scale(5, 25)))
-    strength = np.exp(chance.between(0.05, 0.25 if electron else 0.45) * chance.field(chance.scale(4, 30)))
+    width = tissue.width * np.exp(random.uniform(0.05, 0.3) * random.field(random.log_uniform(5, 25)))
+    strength = np.exp(random.uniform(0.05, 0.25 if electron else 0.45) * random.field(random.log_uniform(4, 30)))
     depth = tissue.depth
-    if chance.happens(0.7 if electron else 0.3):  # Thick, dense stretches, such as synapses.
-        dense = chance.patches(chance.between(7, 14), chance.between(1.6, 2.3))
-        width *= 1 + chance.between(0.4, 1.4) * dense
-        strength *= 1 + chance.between(0.2, 0.9) * dense
-    if chance.happens(0.9 if electron else 0.4):  # A wall that is cut obliquely is wide and faint.
-        smear = 1 + chance.between(0.8, 2.5) * chance.patches(chance.between(8, 22), chance.between(0.6, 1.7))
+    if random.happens(0.7 if electron else 0.3):  # Thick, dense stretches, such as synapses.
+        dense = random.patches(random.uniform(7, 14), random.uniform(1.6, 2.3))
+        width *= 1 + random.uniform(0.4, 1.4) * dense
+        strength *= 1 + random.uniform(0.2, 0.9) * dense
+    if random.happens(0.9 if electron else 0.4):  # A wall that is cut obliquely is wide and faint.
+        smear = 1 + random.uniform(0.8, 2.5) * random.patches(random.uniform(8, 22), random.uniform(0.6, 1.7))
         smear = np.minimum(smear, max(12 / tissue.width, 1.3))
         width *= smear
         strength /= smear**0.6
-    if tissue.width > 2.5 and chance.happens(0.4 if electron else 0.12):  # Two membranes and a narrow cleft.
-        cleft = chance.patches(chance.between(8, 30), chance.between(-0.5, 1.2))
+    if tissue.width > 2.5 and random.happens(0.4 if electron else 0.12):  # Two membranes and a narrow cleft.
+        cleft = random.patches(random.uniform(8, 30), random.uniform(-0.5, 1.2))
         depth = np.abs(depth - cleft * min(0.45 * tissue.width, 2.5))
         width *= 1 - 0.45 * cleft
-    if chance.happens(0.6):  # Faded stretches and gaps.
-        strength *= 1 - chance.between(0.5, 1) * chance.patches(chance.scale(3, 12), chance.between(1, 2))
-    if chance.happens(0.7):  # Beads.
-        beading = chance.between(0.05, 0.25) if electron else chance.scale(0.1, 0.6)
-        strength *= np.exp(beading * chance.field(chance.between(0.4, 0.9) * max(tissue.width, 2)))
-    if not electron and chance.happens(0.3):  # Cells express the marker unevenly.
-        levels = np.exp(chance.rng.normal(0, chance.between(0.2, 0.6), tissue.count))
+    if random.happens(0.6):  # Faded stretches and gaps.
+        strength *= 1 - random.uniform(0.5, 1) * random.patches(random.log_uniform(3, 12), random.uniform(1, 2))
+    if random.happens(0.7):  # Beads.
+        beading = random.uniform(0.05, 0.25) if electron else random.log_uniform(0.1, 0.6)
+        strength *= np.exp(beading * random.field(random.uniform(0.4, 0.9) * max(tissue.width, 2)))
+    if not electron and random.happens(0.3):  # Cells express the marker unevenly.
+        levels = np.exp(random.rng.normal(0, random.uniform(0.2, 0.6), tissue.count))
         strength *= ndi.gaussian_filter(tissue.by_cell(levels), tissue.width)
 
     # Half the stain is left at half the width. A higher power gives a flatter top.
-    profile = np.exp2(-(np.minimum(2 * depth / np.maximum(width, 1.1), 6) ** chance.between(1.5, 3)))
-    if chance.happens(0.85 if electron else 0.6):
-        corners = _corners(tissue, tissue.width * chance.between(0.5, 0.9) + 0.6)
-        profile = np.maximum(profile, corners) if electron else profile + chance.between(0.2, 1.3) * corners
-    if not electron and chance.happens(0.5):  # A cortex, or light from the wall above and below the focus.
-        profile += chance.between(0.05, 0.35) * np.exp(-depth / (tissue.width * chance.between(0.8, 3)))
+    profile = np.exp2(-(np.minimum(2 * depth / np.maximum(width, 1.1), 6) ** random.uniform(1.5, 3)))
+    if random.happens(0.85 if electron else 0.6):
+        corners = _corners(tissue, tissue.width * random.uniform(0.5, 0.9) + 0.6)
+        profile = np.maximum(profile, corners) if electron else profile + random.uniform(0.2, 1.3) * corners
+    if not electron and random.happens(0.5):  # A cortex, or light from the wall above and below the focus.
+        profile += random.uniform(0.05, 0.35) * np.exp(-depth / (tissue.width * random.uniform(0.8, 3)))
     return profile * strength
 
 

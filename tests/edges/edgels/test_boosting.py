@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeRegressor
 
 from napari_sketchedges.core.settings.recipe import BoosterSettings
@@ -61,5 +62,16 @@ def test_the_output_is_a_calibrated_probability(cap, expected_slope):
     labels = np.random.default_rng(2).random(30_000) < expit((features[0] - 160.0) / 40)
     scores, predict = fit(features, labels, rounds=40, depth=2, shrinkage=0.4, cap=cap, rows=4000)
     slope, intercept = calibrate(scores, labels.astype(np.float32), cap)
-    assert slope == pytest.approx(expected_slope, rel=0.2)
+    # `calibrate` holds its slope near the theory, so the theory is checked with a fit that is free.
+    free = LogisticRegression(C=1e6).fit(scores[:, None], labels)
+    assert free.coef_.item() == pytest.approx(expected_slope, rel=0.2)
+    assert slope == pytest.approx(min(free.coef_.item(), 1.1 * expected_slope), rel=0.02)
     assert np.abs(expit(slope * predict(unseen) + intercept) - expit((unseen[0] - 160.0) / 40)).mean() < 0.03
+
+
+@pytest.mark.parametrize(("true_slope", "fitted_slope"), [(0.5, 0.5), (0.9, 0.9), (50, 1.1)])
+def test_calibration_finds_the_true_line_but_never_sharpens_much(true_slope, fitted_slope):
+    scores = np.linspace(-6, 6, 1000, dtype=np.float32)
+    slope, intercept = calibrate(scores, expit(true_slope * scores + 0.2), cap=True)
+    assert slope == pytest.approx(fitted_slope, abs=0.01)
+    assert intercept == pytest.approx(0.2 * fitted_slope / true_slope, abs=0.01)

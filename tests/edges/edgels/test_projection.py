@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from napari_sketchedges.edges.edgels.projection import Moments, Projection, pca_directions, save_directions
+from napari_sketchedges.edges.edgels.projection import Moments, Projection, directions_by_pca, directions_by_save
 
 
 def moments_of(samples, labels, chunks=1):
@@ -31,14 +31,14 @@ def test_save_finds_a_difference_in_variance_that_lda_and_pca_miss():
     samples[labels, 7] *= 2
     moments = moments_of(samples, labels)
     assert LinearDiscriminantAnalysis().fit(samples, labels).score(samples, labels) < 0.53
-    assert max(share_on_axis(direction, 7) for direction in pca_directions(moments, 2)) < 0.1
-    assert max(share_on_axis(direction, 7) for direction in save_directions(moments, 2)) > 0.99
+    assert max(share_on_axis(direction, 7) for direction in directions_by_pca(moments, 2)) < 0.1
+    assert max(share_on_axis(direction, 7) for direction in directions_by_save(moments, 2)) > 0.99
 
 
 def test_the_eigenvalue_floor_tames_a_nearly_constant_feature():
     rng = np.random.default_rng(0)
     samples, labels = rng.normal(size=(2000, 4)) * [1, 1, 1, 1e-6], rng.random(2000) < 0.5
-    assert np.abs(save_directions(moments_of(samples, labels), 4)).max() <= 1.1 / np.sqrt(1e-3)
+    assert np.abs(directions_by_save(moments_of(samples, labels), 4)).max() <= 1.1 / np.sqrt(1e-3)
 
 
 def test_the_projection_kernel_matches_a_matrix_product():

@@ -9,8 +9,10 @@ from skimage.segmentation import find_boundaries
 import napari_sketchedges as se
 from napari_sketchedges.annotations import as_truth
 from napari_sketchedges.core.image.planes import as_planes
+from napari_sketchedges.edges.detection.prediction import reach
 from napari_sketchedges.edges.examples import Example, split_in_two
 from napari_sketchedges.edges.training.fingerprints import was_trained_on
+from napari_sketchedges.edges.training.pipeline import BOOSTER_CONTEXT
 
 PREVIEW = se.TrainSettings(quality="preview")
 SIDE = 128
@@ -33,9 +35,12 @@ def strokes_for(walls, width=3):
     return strokes
 
 
-def score(model, image, walls, **keywords):
-    thin = se.detect_edges(image, model, **keywords).thin
+def ods(thin, walls):
     return se.evaluate([thin], [[walls]], settings=se.EvaluateSettings(tolerance_px=3.0, thresholds=19)).ods
+
+
+def score(model, image, walls, **keywords):
+    return ods(se.detect_edges(image, model, **keywords).thin, walls)
 
 
 IMAGE, LABELS, WALLS = tissue(0)
@@ -52,7 +57,8 @@ UNSEEN, _, UNSEEN_WALLS = tissue(1)
     ],
 )
 def test_each_kind_of_truth_teaches_one_line_a_wall(kind, annotation):
-    assert score("fast", UNSEEN, UNSEEN_WALLS) < 0.9, "a model for photographs must not do already"
+    gradient = ndi.gaussian_gradient_magnitude(UNSEEN, 1.5)
+    assert ods(se.thin_edges(gradient / gradient.max()), UNSEEN_WALLS) < 0.8, "a line at each side must score badly"
     assert score(se.train([IMAGE], [annotation], kind, settings=PREVIEW), UNSEEN, UNSEEN_WALLS) > 0.92
 
 
@@ -70,6 +76,20 @@ def test_the_full_model_has_a_booster_and_is_seeded():
     )
     assert_array_equal(se.detect_edges(UNSEEN, again).probability, edges.probability)
     assert not np.array_equal(se.detect_edges(UNSEEN, other).probability, edges.probability)
+
+
+@pytest.mark.parametrize("quality", ["accurate", "fast", "preview"])
+def test_tiled_equals_whole_with_a_trained_model(quality):
+    model = se.train(IMAGE, strokes_for(WALLS), settings=se.TrainSettings(quality=quality))
+    assert (model.booster is not None) == (quality == "accurate")
+    assert reach(model) <= BOOSTER_CONTEXT, "training must have kept all the surroundings that the model reads"
+    strip = np.hstack([tissue(seed)[0] for seed in range(2, 8)])[:101, :-3]
+    assert strip.shape[1] > 2 * reach(model) + 400, "some tile must be cut off on both sides"
+    for image in (strip, strip.T):
+        whole, tiled = (se.detect_edges(image, model, settings=se.DetectSettings(tile=tile)) for tile in (4096, 90))
+        assert (whole.thin > whole.threshold).sum() > 1000
+        assert_array_equal(tiled.probability, whole.probability)
+        assert_array_equal(tiled.thin, whole.thin)
 
 
 def five_channels(image, seed):
@@ -127,7 +147,7 @@ def test_the_cost_follows_the_strokes():
     assert image.pixels < 0.1 * 8192**2
 
 
-def test_the_reports_recipe_is_a_choice_of_settings():
+def test_a_forest_that_classifies_single_pixels_as_in_the_report_trains():
     forest = se.ForestSettings(
         patch=15, cells=3, cell=5, tokens=1, off_centre=0, output=1, stride=1, alternate=False, samples=2000, blur=2.0
     )
@@ -144,6 +164,12 @@ def test_the_folds_share_no_pixel_and_lose_none(count):
             uses[fold, example.pixels.flat[0]] += example.known
     assert uses.any(axis=(1, 2, 3)).all()
     assert (uses.sum(axis=0) == (LABELS > 3)).all()
+
+
+def test_the_crops_of_one_image_share_a_fold_where_there_are_many_images():
+    indices = [0, 0, *range(1, 20)]
+    halves = split_in_two([Example(IMAGE[None], False, WALLS[None], LABELS > 3, index) for index in indices])
+    assert [{example.image_index % 2 for example in half} for half in halves] == [{0}, {1}]
 
 
 @pytest.mark.parametrize(
@@ -166,10 +192,20 @@ def test_bad_input_says_what_to_do(images, annotations, kind, message):
 
 
 def test_annotation_past_the_memory_budget_is_sampled_with_a_warning(monkeypatch):
-    monkeypatch.setattr("napari_sketchedges.edges.training.recipes._MOST_PIXELS", SIDE**2)
+    monkeypatch.setattr("napari_sketchedges.edges.training.crops._MAX_GREY_PIXELS", SIDE**2)
     with pytest.warns(se.SketchEdgesWarning, match="25%"):
         model = se.train([IMAGE] * 4, [LABELS] * 4, "regions", settings=se.TrainSettings(quality="fast"))
     assert model.provenance["boundary_pixels"] < WALLS.sum()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_background_paint_never_crowds_the_boundaries_out_of_the_memory_budget(seed, monkeypatch):
+    monkeypatch.setattr("napari_sketchedges.edges.training.crops._MAX_GREY_PIXELS", 8 * 2 * SIDE**2)
+    background = 2 * (ndi.distance_transform_edt(~WALLS) > 6)
+    annotations = [background] * 30 + [strokes_for(WALLS)]
+    model = se.train([IMAGE.copy() for _ in annotations], annotations, settings=replace(PREVIEW, seed=seed))
+    assert len(model.provenance["fingerprints"]) == 2, "only two of the images may fit"
+    assert score(model, UNSEEN, UNSEEN_WALLS) > 0.9
 
 
 def test_a_stored_order_of_channels_holds_for_files_too():

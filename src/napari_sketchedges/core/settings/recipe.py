@@ -6,6 +6,8 @@ from typing import Any, Literal, Self
 from ..errors import SketchEdgesError
 from .options import Settings, option
 
+MIN_SAMPLES = 16
+
 
 @dataclass(frozen=True, kw_only=True)
 class ChannelSettings(Settings):
@@ -31,7 +33,9 @@ class ForestSettings(Settings):
     stride: Literal[1, 2, 4] = option(2, "Pixels between the places where trees are walked.")
     trees: int = option(8, "Number of trees.", min=1, max=64)
     alternate: bool = option(True, "Walk each tree at every other place only, like a checkerboard.")
-    samples: int = option(400_000, "Patches that each tree learns from, half of them background.", min=16, max=10**7)
+    samples: int = option(
+        400_000, "Patches that each tree learns from, half of them background.", min=MIN_SAMPLES, max=10**7
+    )
     features: int = option(1000, "Random features that each tree may use.", min=1, max=10**5)
     tries: int = option(32, "Random features that each split chooses from.", min=1, max=10**5)
     leaf: int = option(8, "Fewest patches in a leaf.", min=1, max=10**4)
@@ -75,8 +79,18 @@ class BoosterSettings(Settings):
 class Recipe:
     """A forest and, optionally, a booster.
 
-    With `also_grey`, a colour model learns from grey copies of its images too, and then takes grey input.
-    With `either_polarity`, it learns bright lines, and inverts an image whose lines are dark.
+    Attributes
+    ----------
+    channels : ChannelSettings
+        What the forest reads.
+    forest : ForestSettings
+        The first stage.
+    booster : BoosterSettings or None
+        The second stage, if there is one.
+    also_grey : bool
+        A colour model learns from grey copies of its images too, and then takes grey input.
+    either_polarity : bool
+        A grey model learns bright lines, and inverts an image whose lines are dark.
     """
 
     channels: ChannelSettings = field(default_factory=ChannelSettings)

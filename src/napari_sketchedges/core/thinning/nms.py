@@ -12,7 +12,11 @@ from ..tiling import fill_by_tiles, whole, with_halo, within
 from .junctions import JOINING_REACH, join_junctions
 
 ORIENTATION_SIGMA = 2.0
-_FACING = 0.9
+"""The blur, in pixels, of the map from which the direction across an edge is taken."""
+TIE_BREAK = 0.01
+"""This much of that blurred map is added, which puts the crest of a flat-topped band in its middle."""
+_MAX_BORDER_COSINE = 0.9
+"""On the image's border, a crest must cross it: its normal may come no nearer than 26° to the border's."""
 NMS_REACH = blur_radius(ORIENTATION_SIGMA) + 1 + JOINING_REACH
 
 
@@ -21,12 +25,25 @@ def thin_edges(edge_map: ImageLike, settings: NmsSettings | None = None, *, prog
 
     Parameters
     ----------
-    edge_map
+    edge_map : array
         Edge strength from any tool, of any type. Leading axes are a stack.
+    settings : NmsSettings, optional
+        The smoothing before suppression, and whether gaps at junctions are closed.
+    progress : callable, optional
+        Called with the share done and the name of the step. It may raise `Cancelled`.
 
     Returns
     -------
-    float32 in 0..1, of the same shape. The pixels that stay keep their strength.
+    float32 array
+        In 0..1, and of the same shape. The pixels that stay keep their strength.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import napari_sketchedges as se
+    >>> band = np.tile([0, 0, 0.25, 0.5, 1, 0.5, 0.25, 0, 0], (9, 1))
+    >>> se.thin_edges(band)[4]
+    array([0., 0., 0., 0., 1., 0., 0., 0., 0.], dtype=float32)
     """
     strength, settings = as_edge_map(edge_map), settings or NmsSettings()
 
@@ -44,27 +61,26 @@ def thin_edges(edge_map: ImageLike, settings: NmsSettings | None = None, *, prog
 
 def find_crests(strength: FloatImage, floor: float = 0.0, junctions: bool = False) -> tuple[Mask, FloatImage]:
     """Return the mask of a plane's crests above `floor`, and the unit normals, as (2, rows, columns)."""
-    wide = blur(strength, ORIENTATION_SIGMA)
-    # A trace of the wider blur puts the crest of a flat-topped band in its middle.
+    blurred = blur(strength, ORIENTATION_SIGMA)
     # The margin lets the kernels step outwards without bounds checks.
-    height, wide = np.pad(strength + 0.01 * wide, 1, "edge"), np.pad(wide, 1, "edge")
+    height, blurred = np.pad(strength + TIE_BREAK * blurred, 1, "edge"), np.pad(blurred, 1, "edge")
     crests, normals = np.zeros(height.shape, bool), np.zeros((2, *height.shape), np.float32)
-    _find_normals(wide, normals[0], normals[1])
+    _find_normals(blurred, normals[0], normals[1])
     _find_crests(height, normals[0], normals[1], np.float32(floor), crests)
     # A slope that rises to the border is no crest.
-    crests[[1, -2]] &= normals[0, [1, -2]] < _FACING
-    crests[:, [1, -2]] &= np.abs(normals[1][:, [1, -2]]) < _FACING
+    crests[[1, -2]] &= normals[0, [1, -2]] < _MAX_BORDER_COSINE
+    crests[:, [1, -2]] &= np.abs(normals[1][:, [1, -2]]) < _MAX_BORDER_COSINE
     if junctions:
-        crests = join_junctions(crests, height, wide, normals)
+        crests = join_junctions(crests, height, blurred, normals)
     return crests[1:-1, 1:-1], normals[:, 1:-1, 1:-1]
 
 
 @kernel
-def _find_normals(wide: FloatImage, down: FloatImage, along: FloatImage) -> None:
+def _find_normals(blurred: FloatImage, down: FloatImage, along: FloatImage) -> None:
     """The Hessian's eigenvector of most negative curvature. `down` is never negative."""
     zero, half = np.float32(0), np.float32(0.5)
-    for y in range(1, len(wide) - 1):
-        above, line, below, down_line, along_line = wide[y - 1], wide[y], wide[y + 1], down[y], along[y]
+    for y in range(1, len(blurred) - 1):
+        above, line, below, down_line, along_line = blurred[y - 1], blurred[y], blurred[y + 1], down[y], along[y]
         for x in range(len(line) - 2):
             gap = (line[x] + line[x + 2]) - (above[x + 1] + below[x + 1])
             mixed = half * ((below[x + 2] - below[x]) - (above[x + 2] - above[x]))

@@ -6,7 +6,12 @@ from scipy.ndimage import gaussian_filter
 from ..arrays import Array, FloatImage
 from ..progress import Progress, silent, track
 from ..threads import in_threads, kernel
-from .nms import ORIENTATION_SIGMA
+from .nms import ORIENTATION_SIGMA, TIE_BREAK
+
+_INVERSE_FLOOR = 0.01
+"""Keeps the inverse of the map finite."""
+_SQUARINGS = 6
+"""Six squarings are 64 steps of power iteration."""
 
 
 def thin_surfaces(strength: FloatImage, voxel: Array, floor: float, progress: Progress = silent) -> FloatImage:
@@ -14,25 +19,25 @@ def thin_surfaces(strength: FloatImage, voxel: Array, floor: float, progress: Pr
 
     `voxel` is the size of a voxel along each axis, in the pixels of the model that gave `strength`.
     """
-    wide = gaussian_filter(strength, ORIENTATION_SIGMA / voxel, mode="nearest", truncate=2.5)
-    # A trace of the blur puts the crest of a flat-topped band in its middle.
-    height, thin = strength + np.float32(0.01) * wide, np.where(strength >= floor, strength, np.float32(0))
-    # On its flanks a ridge bends down most along itself. Its negative inverse bends down across it there too.
-    wide, voxel = np.pad(-1 / (wide + np.float32(0.01)), 1, "edge"), np.array(voxel, np.float64)
-    planes = in_threads(lambda z: _zero_nonmaxima(height, wide, voxel, z, thin), range(len(thin)))
+    blurred = gaussian_filter(strength, ORIENTATION_SIGMA / voxel, mode="nearest", truncate=2.5)
+    height, thin = strength + np.float32(TIE_BREAK) * blurred, np.where(strength >= floor, strength, np.float32(0))
+    # On a ridge's flanks the curvature across it is positive, so the Hessian would point along it. In −1 / map, the
+    # curvature across the ridge stays negative there.
+    blurred, voxel = np.pad(-1 / (blurred + np.float32(_INVERSE_FLOOR)), 1, "edge"), np.array(voxel, np.float64)
+    planes = in_threads(lambda z: _zero_nonmaxima(height, blurred, voxel, z, thin), range(len(thin)))
     for _ in track(planes, len(thin), progress, "Thinning surfaces"):
         pass
     return thin
 
 
 @kernel
-def _zero_nonmaxima(height: FloatImage, wide: FloatImage, voxel: Array, z: int, thin: FloatImage) -> None:
+def _zero_nonmaxima(height: FloatImage, blurred: FloatImage, voxel: Array, z: int, thin: FloatImage) -> None:
     hessian, work, normal = np.empty((3, 3)), np.empty((3, 3)), np.empty(3)
     for y in range(thin.shape[1]):
         for x in range(thin.shape[2]):
             if thin[z, y, x] == 0:
                 continue
-            _hessian(wide, z + 1, y + 1, x + 1, voxel, hessian)
+            _hessian(blurred, z + 1, y + 1, x + 1, voxel, hessian)
             _most_negative_direction(hessian, work, normal)
             # A step as long as a voxel is in that direction leaves a surface with no holes and no second layer.
             step = np.sqrt((normal[0] * voxel[0]) ** 2 + (normal[1] * voxel[1]) ** 2 + (normal[2] * voxel[2]) ** 2)
@@ -57,14 +62,17 @@ def _hessian(values: FloatImage, z: int, y: int, x: int, voxel: Array, result: A
 
 @kernel
 def _most_negative_direction(matrix: Array, work: Array, result: Array) -> None:
-    """Square |H|·I − H again and again, until each of its columns lies along the wanted eigenvector."""
+    """The eigenvector of the lowest eigenvalue, by squaring I − H / |H| until each column lies along it.
+
+    `numpy.linalg.eigh` takes ten times as long for each voxel, which would make all of the thinning five times slower.
+    """
     norm = 1e-60
     for i in range(9):
         norm += matrix[i // 3, i % 3] ** 2
     for i in range(3):
         for j in range(3):
             matrix[i, j] = (i == j) - matrix[i, j] / np.sqrt(norm)
-    for _ in range(6):
+    for _ in range(_SQUARINGS):
         for i in range(3):
             for j in range(3):
                 work[i, j] = matrix[i, 0] * matrix[0, j] + matrix[i, 1] * matrix[1, j] + matrix[i, 2] * matrix[2, j]

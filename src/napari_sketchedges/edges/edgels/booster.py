@@ -15,7 +15,7 @@ from .description import EdgelFeatures, logistic
 from .ensemble import MAX_NODES, add_trees
 from .features import LAYOUT_REACH, SCALE_REACH
 from .projection import Projection
-from .sift import LENGTH, SCALES, SIFT_REACH
+from .sift import DESCRIPTOR_LENGTH, SIFT_REACH, SIFT_SCALES
 
 MAX_BOOSTER_CHANNELS = 3
 """Of an image with more channels, the booster reads those that the forest found most useful."""
@@ -44,7 +44,7 @@ class Booster:
             raise SketchEdgesError("its booster reads channels that do not exist")
         projection, directions = self.projection, settings.directions
         shapes = projection.weights.shape, projection.scale.shape, projection.offset.shape, self.calibration.shape
-        if shapes != ((directions, SCALES * count * LENGTH), (directions,), (directions,), (2,)):
+        if shapes != ((directions, SIFT_SCALES * count * DESCRIPTOR_LENGTH), (directions,), (directions,), (2,)):
             raise SketchEdgesError("its projection does not fit its descriptors")
 
     def probability(self, described: EdgelFeatures, settings: BoosterSettings) -> FloatImage:

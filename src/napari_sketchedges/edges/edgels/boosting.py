@@ -10,13 +10,18 @@ from ...core.arrays import Array, ByteImage, FloatImage
 from ...core.settings.recipe import BoosterSettings
 from ...core.threads import in_threads, kernel
 from ..trees import Trees
+from .description import MAX_LOG_ODDS
 from .ensemble import find_leaves
 
 _TREES_AT_ONCE = 2
 """Trees whose splits are chosen from the same weights, so that they can grow on two threads."""
-_FEWEST_ROWS_A_LEAF = 12
-_LEAF_PRIOR = 3.0
-_MOST_CALIBRATION_ROWS = 200_000
+_MIN_ROWS_PER_LEAF = 12
+_LEAF_REGULARISATION = 3.0
+"""Added to a leaf's total weight, which shrinks the values of leaves with few samples."""
+_CANDIDATE_FEATURES = 4
+"""Each tree may use this many times the features that one split chooses from."""
+_MAX_CALIBRATION_ROWS = 200_000
+"""Enough for two parameters."""
 
 
 def boost(
@@ -27,17 +32,17 @@ def boost(
     `features` is (features, samples). A target is the probability that its sample is positive: the sample counts as a
     positive and a negative, in that proportion.
     """
-    weights, pulls = _weigh(targets, scores, settings.cap)
+    weights, residuals = _weigh(targets, scores, settings.cap)
     for done in range(0, settings.rounds, _TREES_AT_ONCE):
         seeds = rng.integers(2**31, size=min(_TREES_AT_ONCE, settings.rounds - done))
-        grown = list(in_threads(lambda seed: _grow(features, weights, pulls, settings, seed), seeds))  # noqa: B023
+        grown = list(in_threads(lambda seed: _grow(features, weights, residuals, settings, seed), seeds))  # noqa: B023
         for tree, leaves in grown:
             # Weighted least squares over all the samples, not only those that shaped the tree.
             totals = np.zeros((len(tree.feature), 2))
-            _sum_by_leaf(leaves, weights, pulls, totals)
-            values = (settings.shrinkage * totals[:, 1] / (totals[:, 0] + _LEAF_PRIOR)).astype(np.float32)
+            _sum_by_leaf(leaves, weights, residuals, totals)
+            values = (settings.shrinkage * totals[:, 1] / (totals[:, 0] + _LEAF_REGULARISATION)).astype(np.float32)
             scores += values.take(leaves)
-            weights, pulls = _weigh(targets, scores, settings.cap)
+            weights, residuals = _weigh(targets, scores, settings.cap)
             yield tree, values
 
 
@@ -47,67 +52,70 @@ def calibrate(scores: FloatImage, targets: FloatImage, cap: bool) -> tuple[float
     In theory a score is the log-odds under the cap, and half of them without. The fit stays near that, because a few
     strokes are soon separated perfectly, and would otherwise make the model sure of everything.
     """
-    step = max(1, len(scores) // _MOST_CALIBRATION_ROWS)
-    scores, targets, theory = scores[::step].astype(float), targets[::step], 1 if cap else 2
+    step = max(1, len(scores) // _MAX_CALIBRATION_ROWS)
+    scores, targets, expected_slope = scores[::step].astype(float), targets[::step], 1 if cap else 2
 
     def loss(line: Array) -> float:
         log_odds = line[0] * scores + line[1]
         return float(np.mean(np.logaddexp(0, log_odds) - targets * log_odds))
 
-    slope, intercept = minimize(loss, [theory, 0], bounds=[(0.25 * theory, 1.1 * theory), (-0.5, 0.5)]).x
+    slope, intercept = minimize(
+        loss, [expected_slope, 0], bounds=[(0.25 * expected_slope, 1.1 * expected_slope), (-0.5, 0.5)]
+    ).x
     return float(slope), float(intercept)
 
 
 def _weigh(targets: FloatImage, scores: FloatImage, cap: bool) -> tuple[FloatImage, FloatImage]:
-    """Return each sample's weight, min(1, exp(−y·F)) under the cap, and its weight times its label."""
-    weights, pulls = np.empty_like(scores), np.exp(np.clip(scores, -30, 30))
-    _weigh_by_odds(targets, np.float32(1 if cap else np.inf), weights, pulls)
-    return weights, pulls
+    """Return each sample's weight, min(1, exp(−y·F)) under the cap, and its residual: weight times label."""
+    weights, residuals = np.empty_like(scores), np.exp(np.clip(scores, -MAX_LOG_ODDS, MAX_LOG_ODDS))
+    _weigh_by_odds(targets, np.float32(1 if cap else np.inf), weights, residuals)
+    return weights, residuals
 
 
 def _grow(
-    features: ByteImage, weights: FloatImage, pulls: FloatImage, settings: BoosterSettings, seed: int
+    features: ByteImage, weights: FloatImage, residuals: FloatImage, settings: BoosterSettings, seed: int
 ) -> tuple[Trees, ByteImage]:
+    """Choose a tree's splits from a weighted draw. Return it, and the leaf of every sample."""
     rng = np.random.default_rng(seed)
-    rows = _draw_by_weight(weights, weights.sum(dtype=float) / settings.rows, rng.random())
     spacing = weights.sum(dtype=float) / settings.rows
-    chosen = np.sort(rng.choice(len(features), min(4 * settings.tries, len(features)), replace=False))
+    rows = _draw_by_weight(weights, spacing, rng.random())
+    chosen = np.sort(rng.choice(len(features), min(_CANDIDATE_FEATURES * settings.tries, len(features)), replace=False))
     columns = np.array([features[feature].take(rows) for feature in chosen], np.float32)
     estimator = DecisionTreeRegressor(
         max_depth=settings.depth,
         max_features=min(settings.tries, len(chosen)),
-        min_samples_leaf=_FEWEST_ROWS_A_LEAF,
+        min_samples_leaf=_MIN_ROWS_PER_LEAF,
         random_state=seed,
-    ).fit(columns.T, pulls[rows] / weights[rows], np.maximum(weights[rows] / spacing, 1))
+    ).fit(columns.T, residuals[rows] / weights[rows], np.maximum(weights[rows] / spacing, 1))
     tree = Trees.from_sklearn(estimator.tree_, chosen)
     return tree, find_leaves(features, tree)
 
 
 @kernel
-def _weigh_by_odds(targets: FloatImage, cap: np.float32, weights: FloatImage, odds_then_pulls: FloatImage) -> None:
+def _weigh_by_odds(targets: FloatImage, cap: np.float32, weights: FloatImage, odds_then_residuals: FloatImage) -> None:
     one = np.float32(1)
     for i in range(len(targets)):
-        odds = odds_then_pulls[i]
+        odds = odds_then_residuals[i]
         as_positive, as_negative = targets[i] * min(one / odds, cap), (one - targets[i]) * min(odds, cap)
-        weights[i], odds_then_pulls[i] = as_positive + as_negative, as_positive - as_negative
+        weights[i], odds_then_residuals[i] = as_positive + as_negative, as_positive - as_negative
 
 
 @kernel
 def _draw_by_weight(weights: FloatImage, spacing: float, phase: float) -> Array:
-    """Systematic sampling: take the sample under each tooth of a comb laid along the running weight."""
+    """Systematic sampling: draw a sample each time the running weight passes a multiple of `spacing`."""
     rows, count = np.empty(len(weights), np.int64), 0
-    running, tooth = 0.0, phase * spacing
+    running, next_draw = 0.0, phase * spacing
     for i in range(len(weights)):
         running += weights[i]
-        if running > tooth:
+        if running > next_draw:
             rows[count] = i
             count += 1
-            tooth += spacing * (1 + (running - tooth) // spacing)
+            next_draw += spacing * (1 + (running - next_draw) // spacing)
     return rows[:count]
 
 
 @kernel
-def _sum_by_leaf(leaves: ByteImage, weights: FloatImage, pulls: FloatImage, totals: Array) -> None:
+def _sum_by_leaf(leaves: ByteImage, weights: FloatImage, residuals: FloatImage, totals: Array) -> None:
     for i in range(len(leaves)):
         totals[leaves[i], 0] += weights[i]
-        totals[leaves[i], 1] += pulls[i]
+        totals[leaves[i], 1] += residuals[i]

@@ -10,8 +10,13 @@ from ...core.image.filters import blur, blur_radius, gradient_magnitude
 from ...core.thinning.nms import find_crests
 from ...core.threads import kernel
 
-_CANNY_SIGMA, _CANNY_HALF_SATURATION = 1.5, 0.02
+_CANNY_SIGMA = 1.5
+_CANNY_HALF_SATURATION = 0.02
+"""The gradient magnitude, in intensity a pixel, that adds half of `floor` to the forest's map."""
+_POLARITY_DISTANCE = 2.5
+"""How far to each side of an edgel the brighter one is looked for, in pixels."""
 _SPREAD_SIGMA = 1.5
+"""The width of the Gaussian that each edgel draws in the dense map."""
 SPREAD_REACH = blur_radius(_SPREAD_SIGMA)
 
 
@@ -60,9 +65,9 @@ class Edgels:
     def spread(self, values: FloatImage) -> FloatImage:
         """A dense map whose crests are the edgels, and as high as their values."""
         steps = np.arange(-SPREAD_REACH, SPREAD_REACH + 1)
-        bell = np.exp(-(steps[:, None] ** 2 + steps**2) / (2 * _SPREAD_SIGMA**2)).astype(np.float32)
+        gaussian = np.exp(-(steps[:, None] ** 2 + steps**2) / (2 * _SPREAD_SIGMA**2)).astype(np.float32)
         dense = np.zeros(np.add(self.shape, 2 * SPREAD_REACH), np.float32)
-        _stamp(self.rows, self.columns, values, bell, dense)
+        _stamp(self.rows, self.columns, values, gaussian, dense)
         return dense[SPREAD_REACH:-SPREAD_REACH, SPREAD_REACH:-SPREAD_REACH]
 
 
@@ -74,7 +79,7 @@ def find_candidates(forest_map: FloatImage, image: FloatImage, floor: float, jun
     crests, normals = find_crests(forest_map + floor * slope / (slope + _CANNY_HALF_SATURATION), floor, junctions)
     rows, columns = np.divmod(np.flatnonzero(crests), crests.shape[1])
     edgels = Edgels(rows, columns, np.ascontiguousarray(normals[:, rows, columns]), crests.shape)
-    ahead, behind = edgels.sides(smooth[0], 0, 2.5)
+    ahead, behind = edgels.sides(smooth[0], 0, _POLARITY_DISTANCE)
     return replace(edgels, normals=np.where(ahead >= behind, edgels.normals, -edgels.normals))
 
 
@@ -116,9 +121,9 @@ def _sample(
 
 
 @kernel
-def _stamp(rows: Array, columns: Array, values: FloatImage, bell: FloatImage, dense: FloatImage) -> None:
+def _stamp(rows: Array, columns: Array, values: FloatImage, gaussian: FloatImage, dense: FloatImage) -> None:
     for i in range(len(rows)):
-        for down in range(len(bell)):
-            for along in range(len(bell)):
+        for down in range(len(gaussian)):
+            for along in range(len(gaussian)):
                 y, x = np.uint64(rows[i] + down), np.uint64(columns[i] + along)
-                dense[y, x] = max(dense[y, x], values[i] * bell[down, along])
+                dense[y, x] = max(dense[y, x], values[i] * gaussian[down, along])

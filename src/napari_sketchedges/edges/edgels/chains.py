@@ -7,12 +7,15 @@ import numpy as np
 from ...core.arrays import Array, FloatImage
 from ...core.image.filters import signed_root
 from ...core.threads import kernel
-from .appearance import length, ordered
+from .appearance import SIDE_DISTANCE, column_norms, ordered
 from .candidates import Edgels
 
 LINK_RADIUS = 2
+"""How far the next edgel of a curve may lie, so that a gap of one pixel is crossed."""
 _DOUBLINGS = 5
+"""A curve is followed for up to 2⁵ edgels each way."""
 CHAIN_REACH = LINK_RADIUS * 2**_DOUBLINGS + 8
+"""The longest curve, and 8 pixels for sampling the sides of its last edgel."""
 
 
 def chain_features(edgels: Edgels, scores: FloatImage, signals: FloatImage) -> Iterator[FloatImage]:
@@ -23,7 +26,7 @@ def chain_features(edgels: Edgels, scores: FloatImage, signals: FloatImage) -> I
     """
     count = len(edgels)
     following = _link(edgels, scores)
-    step = np.subtract(*edgels.sides(signals, 1, 3.5))
+    step = np.subtract(*edgels.sides(signals, 1, 2 * SIDE_DISTANCE))
     tangent = np.array([edgels.normals[1], -edgels.normals[0]])
     unsigned, signed = np.array([np.ones_like(scores), scores]), np.concatenate([tangent, step])
     own = np.block(
@@ -42,8 +45,8 @@ def chain_features(edgels: Edgels, scores: FloatImage, signals: FloatImage) -> I
         yield np.sqrt(total / (2 * steps + 1))
         yield np.sqrt(mean_score)
         yield signed_root(mean_score - scores)
-        yield length(mean[:2]) ** 4
-        yield np.sqrt(np.concatenate([length(mean[2:-1]), np.abs(mean[-1:])]))
+        yield column_norms(mean[:2]) ** 4
+        yield np.sqrt(np.concatenate([column_norms(mean[2:-1]), np.abs(mean[-1:])]))
 
 
 def smooth_along(edgels: Edgels, values: FloatImage, scores: FloatImage, times: int) -> FloatImage:
@@ -56,6 +59,7 @@ def smooth_along(edgels: Edgels, values: FloatImage, scores: FloatImage, times: 
 
 
 def _link(edgels: Edgels, scores: FloatImage) -> Array:
+    """The state that follows each state: those that leave ahead, those that leave behind, and the end."""
     numbers = np.full(np.add(edgels.shape, 2 * LINK_RADIUS), -1, np.int32)
     numbers[edgels.rows + LINK_RADIUS, edgels.columns + LINK_RADIUS] = np.arange(len(edgels))
     following = np.full(2 * len(edgels) + 1, 2 * len(edgels), np.intp)
@@ -78,7 +82,7 @@ def _choose_links(
                     continue
                 squared = down * down + along * along
                 advance = down * normals[1, i] - along * normals[0, i]
-                if advance * advance < 0.25 * squared:
+                if advance * advance < 0.25 * squared:  # More than 60° off the tangent.
                     continue
                 onward = down * normals[1, j] - along * normals[0, j]
                 merit = abs(advance * onward) / (squared * squared) * (scores[j] + 0.01)

@@ -10,6 +10,7 @@ from ..trees import Trees
 MAX_NODES = 255
 """A node's number within its tree must fit a byte."""
 _BLOCK = 2048
+"""Samples that go through all the trees together, so that their features stay in the cache."""
 
 
 def add_trees(scores: FloatImage, features: ByteImage, trees: Trees, values: FloatImage, chosen: range) -> None:
@@ -40,7 +41,7 @@ def _descend(
     start: int,
     at: ByteImage,
 ) -> None:
-    """Put each split in turn to all the samples.
+    """Apply each split in turn to all the samples, and leave each one's leaf in `at`.
 
     That is far more comparisons than walking each sample down, but they run 32 or 64 at a time, and so it is quicker.
     """

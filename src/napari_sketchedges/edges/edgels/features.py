@@ -1,4 +1,4 @@
-"""All the booster's features of one image, as bytes shaped (features, edgels), for training and prediction alike."""
+"""The groups of the booster's features, as bytes shaped (features, edgels)."""
 
 from collections.abc import Iterable, Iterator
 
@@ -11,13 +11,15 @@ from .appearance import ordered
 from .candidates import Edgels
 from .chains import CHAIN_REACH, chain_features
 from .enclosure import ENCLOSURE_REACH, enclosure_features
+from .nearby import NEARBY_REACH, nearby_edge_features
 from .projection import Projection
-from .rivals import RIVAL_REACH, rival_features
 from .sift import SiftPlanes
 
-LAYOUT_REACH = max(CHAIN_REACH, ENCLOSURE_REACH, RIVAL_REACH)
+LAYOUT_REACH = max(CHAIN_REACH, ENCLOSURE_REACH, NEARBY_REACH)
 SCALE_REACH = 9
+"""How far `scale_features` reads, in the pixels of each scale: 8 along the edge, and 1 to interpolate."""
 _CHUNK = 1024
+"""Edgels described at a time. Each descriptor takes about 1 kB until it is projected."""
 
 
 def as_bytes(rows: Iterable[FloatImage]) -> ByteImage:
@@ -51,6 +53,6 @@ def layout_features(edgels: Edgels, scores: FloatImage, signals: FloatImage) -> 
         chain_features(edgels, scores, signals),
         enclosure_features(edgels, scores, signals, 1),
         enclosure_features(edgels, scores, signals, 3),
-        rival_features(edgels, scores),
+        nearby_edge_features(edgels, scores),
     ]
     return np.concatenate(list(in_threads(as_bytes, groups)))

@@ -9,7 +9,9 @@ from ...core.arrays import Array, ByteImage, FloatImage
 from ...core.threads import kernel
 
 EIGENVALUE_FLOOR = 1e-3
+"""As a share of the largest. Whitening would otherwise amplify directions that hold only noise."""
 _DEVIATIONS_KEPT = 4.0
+"""A projected value is clipped this many standard deviations from its mean, to fit a byte."""
 
 
 class Moments:
@@ -34,7 +36,7 @@ class Moments:
         return mean, self._products[labels].sum(axis=0) / count - np.outer(mean, mean)
 
 
-def save_directions(moments: Moments, count: int) -> Array:
+def directions_by_save(moments: Moments, count: int) -> Array:
     """Return (count, length): Uᵀ Σ^(−1/2), where U are the first left singular vectors of (Δ, ν)."""
     (mean_0, covariance_0), (mean_1, covariance_1) = moments.of([0]), moments.of([1])
     variances, axes = np.linalg.eigh(moments.of([0, 1])[1])
@@ -46,7 +48,8 @@ def save_directions(moments: Moments, count: int) -> Array:
     return np.vstack([nu, singular_vectors.T])[:count] @ whiten
 
 
-def pca_directions(moments: Moments, count: int) -> Array:
+def directions_by_pca(moments: Moments, count: int) -> Array:
+    """Return (count, length): the directions of most variance, whatever the class."""
     return np.linalg.eigh(moments.of([0, 1])[1])[1][:, ::-1].T[:count]
 
 

@@ -20,8 +20,8 @@ from ..trees import LEAF, Trees
 from .booster import MAX_BOOSTER_CHANNELS, Booster, final_scores, scores_after
 from .boosting import boost, calibrate
 from .description import EdgelFeatures, describe_edgels, descriptor_planes
-from .projection import Moments, Projection, pca_directions, save_directions
-from .sift import LENGTH, SCALES
+from .projection import Moments, Projection, directions_by_pca, directions_by_save
+from .sift import DESCRIPTOR_LENGTH, SIFT_SCALES
 from .targets import edgel_targets
 
 _MOMENT_SAMPLES = 100_000
@@ -137,9 +137,9 @@ def _learn_projection(
     rng: np.random.Generator,
     progress: Progress,
 ) -> Projection:
-    moments = Moments(SCALES * len(channels) * LENGTH)
+    moments = Moments(SIFT_SCALES * len(channels) * DESCRIPTOR_LENGTH)
     if not settings.directions:
-        return Projection.along(np.empty((0, SCALES * len(channels) * LENGTH)), moments)
+        return Projection.along(np.empty((0, SIFT_SCALES * len(channels) * DESCRIPTOR_LENGTH)), moments)
     is_positive = [one.targets > 0.5 for one in labelled]
     shares = _MOMENT_SAMPLES / (1 + np.bincount(np.concatenate(is_positive), minlength=2))
     drawn = [np.flatnonzero(rng.random(len(labels)) < shares[labels.astype(int)]) for labels in is_positive]
@@ -152,7 +152,7 @@ def _learn_projection(
     described = track(in_threads(describe, range(len(labelled))), len(labelled), progress, "Reducing descriptors")
     for descriptors, labels, some in zip(described, is_positive, drawn, strict=True):
         moments.add(descriptors, labels[some])
-    find = save_directions if settings.projection == "save" else pca_directions
+    find = directions_by_save if settings.projection == "save" else directions_by_pca
     return Projection.along(find(moments, settings.directions), moments)
 
 

@@ -2,6 +2,8 @@
 
 In order: the image's own channels (LUV for colour); the gradient magnitude and four absolute oriented gradients at
 σ = 0, and again at σ = 1.5; the magnitude at σ = 5; then, if asked for, the ridge channels.
+
+The constant gains only bring each channel to about 0..1, to be stored as a byte. Saved trees depend on them.
 """
 
 import numpy as np
@@ -14,7 +16,9 @@ from ...core.threads import kernel, together
 MIDDLE_SIGMA, COARSE_SIGMA, FINAL_SIGMA = 1.5, 5.0, 1.0
 RIDGE_SIGMAS = (1.5, 3.0)
 NORMALISING_SIGMA, NORMALISING_FLOOR = 3.5, 0.02
+"""Gradients are divided by their mean over this σ, plus a floor that keeps noise on flat areas faint."""
 _GRADIENT_CHANNELS = 11
+"""Five at each of the two finer scales, and one at the coarse scale."""
 # Weights on the gradient tensor that give the squared magnitude, and the squared gradient at 0, 45, 90 and 135 degrees.
 _PROJECTIONS = np.array([[1, 0, 1], [0, 0, 1], [0.5, 1, 0.5], [1, 0, 0], [0.5, -1, 0.5]], np.float32)
 

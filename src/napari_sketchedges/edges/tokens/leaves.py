@@ -11,19 +11,20 @@ from ..trees import Trees
 from .forest import find_leaves, pack_nodes
 from .samples import Samples
 
-_CODEBOOK_SAMPLES_A_SHAPE = 20
-_FAINTEST = 0.002
+_CODEBOOK_SAMPLES_PER_SHAPE = 20
+_MIN_PEAK = 0.002
+"""A leaf whose patch is fainter than this paints nothing, which saves time on background."""
 
 
 def mean_patches(tree: Trees, samples: Sequence[Samples], side: int) -> tuple[FloatImage, FloatImage]:
     """Return the mean of the true patches that reach each leaf, as (nodes, side²), and how many they are.
 
-    These are drawn evenly from all that is known, so the means are probabilities, whatever the tree was shown.
+    These are drawn uniformly from all that is known, so the means are probabilities, whatever the tree was shown.
     """
     nodes = pack_nodes(tree)
     sums, counts = np.zeros((len(nodes), side * side), np.float32), np.zeros(len(nodes), np.float32)
     for part in samples:
-        rows, columns = part.even_draw
+        rows, columns = part.uniform_draw
         leaves = find_leaves(nodes, 0, part.features, part.features.places(rows, columns))
         truth = np.pad(part.agreement, (side // 2, side - side // 2))
         _add_patches(truth, rows, columns, leaves, side, sums, counts)
@@ -38,19 +39,19 @@ def focus_patches(means: FloatImage, counts: FloatImage, power: float) -> tuple[
     return patches, float(np.clip(typical, 1e-4, 1))
 
 
-def encode_patches(patches: FloatImage, most_shapes: int, seed: int) -> tuple[ByteImage, Array, ByteImage]:
+def encode_patches(patches: FloatImage, max_shapes: int, seed: int) -> tuple[ByteImage, Array, ByteImage]:
     """Return each patch's strength and shape index, and the shapes, as `Forest` holds them."""
-    painted = np.flatnonzero(patches.max(axis=1) > _FAINTEST)
+    painted = np.flatnonzero(patches.max(axis=1) > _MIN_PEAK)
     units = patches[painted]
     norms = np.linalg.norm(units, axis=1)
     units /= norms[:, None]
-    if len(painted) <= most_shapes or units.shape[1] == 1:
+    if len(painted) <= max_shapes or units.shape[1] == 1:
         shapes, index = (units, np.arange(len(units))) if units.shape[1] > 1 else (units[:1], np.zeros(len(units), int))
     else:
         rng = np.random.default_rng(seed)
         # Strong patches matter most, so they get most of the shapes.
-        drawn = rng.choice(len(units), most_shapes * _CODEBOOK_SAMPLES_A_SHAPE, p=norms / norms.sum(dtype=float))
-        clusters = MiniBatchKMeans(most_shapes, init="random", n_init=1, batch_size=4096, max_iter=6, random_state=seed)
+        drawn = rng.choice(len(units), max_shapes * _CODEBOOK_SAMPLES_PER_SHAPE, p=norms / norms.sum(dtype=float))
+        clusters = MiniBatchKMeans(max_shapes, init="random", n_init=1, batch_size=4096, max_iter=6, random_state=seed)
         shapes, index = clusters.fit(units[drawn]).cluster_centers_, clusters.predict(units)
     shapes = np.concatenate([shapes / shapes.max(axis=1, keepdims=True), np.ones((1, patches.shape[1]), np.float32)])
     strength, shape = np.zeros(len(patches)), np.zeros(len(patches), np.uint16)

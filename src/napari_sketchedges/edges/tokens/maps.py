@@ -9,7 +9,10 @@ from .channels import coarse_gradient_channel
 from .features import feature_planes, feature_reach
 from .forest import Forest
 
-_SHARPEN_SIGMAS, _SHARPEN_FLOOR = (0.8, 2.5), 0.004
+_SHARPEN_SIGMAS = 0.8, 2.5
+"""Sharpening multiplies the map by the gradient at the first σ, over that gradient's mean within the second."""
+_SHARPEN_FLOOR = 0.004
+"""Added to the gradient, so that the ratio is 1 on flat areas. It is about one grey level of 255."""
 
 
 def scale_maps(forest: Forest, image: FloatImage, is_luv: bool, recipe: Recipe) -> list[FloatImage]:

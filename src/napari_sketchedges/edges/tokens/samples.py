@@ -13,7 +13,11 @@ from .features import FeaturePlanes, feature_planes
 from .vocabulary import cut_patches
 
 _BACKGROUND_MARGIN = 2
-_LEAST_SLOPE = 0.003
+"""Background lies further than this from anyone's boundary, in pixels."""
+_MIN_SAMPLING_WEIGHT = 0.003
+"""Added to the gradient by which background is drawn, so that flat areas are drawn too."""
+_UNIFORM_QUOTAS = 3
+"""The uniform draw is this many times as large as the others, since few of its places are on a boundary."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +28,14 @@ class Samples:
     boundaries: Mask
     agreement: ByteImage
     """The share of people who drew each pixel, of 255."""
-    near: Array
+    positives: Array
     """(people, rows, columns): where a person's boundary passes through the patch's centre."""
     background: Array
-    even_draw: Array
+    uniform_draw: Array
+    """Drawn from all that is known, boundary or not. The leaves' patches are means over these."""
 
     def true_patches(self, chosen: Array | slice = slice(None)) -> Mask:
-        return cut_patches(self.boundaries, *self.near[:, chosen])
+        return cut_patches(self.boundaries, *self.positives[:, chosen])
 
 
 def collect_samples(example: Example, recipe: Recipe, quota: int, rng: np.random.Generator) -> Samples:
@@ -40,12 +45,13 @@ def collect_samples(example: Example, recipe: Recipe, quota: int, rng: np.random
     usable = np.zeros_like(example.known)
     usable[::shrink, ::shrink] = example.known[::shrink, ::shrink]
     # A coarse grid must not miss a line that runs between its places.
-    near = _grow(example.boundaries, max(reach, shrink - 1)) & usable
-    clear = usable & ~_grow(example.boundaries.max(axis=0, keepdims=True), max(reach, _BACKGROUND_MARGIN))[0]
+    positives = _dilate(example.boundaries, max(reach, shrink - 1)) & usable
+    clear = usable & ~_dilate(example.boundaries.max(axis=0, keepdims=True), max(reach, _BACKGROUND_MARGIN))[0]
 
     def draw(mask: Mask, count: int, weights: FloatImage | None = None) -> Array:
         found = np.flatnonzero(mask)
         if len(found) > count and weights is not None:
+            # The smallest exponentials over weights are a weighted draw without replacement.
             found = np.sort(found[np.argpartition(rng.exponential(size=len(found)) / weights[mask], count)[:count]])
         elif len(found) > count:
             found = np.sort(rng.choice(found, count, replace=False, shuffle=False))
@@ -55,12 +61,12 @@ def collect_samples(example: Example, recipe: Recipe, quota: int, rng: np.random
         feature_planes(image, example.is_colour, recipe),
         example.boundaries,
         to_bytes(example.boundaries.mean(axis=0, dtype=np.float32)),
-        draw(near, quota),
-        # Flat background is easy, so the trees are shown more of the busy kind.
-        draw(clear, quota, gradient_magnitude(blur(image, 1.5)) + _LEAST_SLOPE),
-        draw(usable, 3 * quota),
+        draw(positives, quota),
+        # Flat background is easy, so the trees are shown more of the textured kind.
+        draw(clear, quota, gradient_magnitude(blur(image, 1.5)) + _MIN_SAMPLING_WEIGHT),
+        draw(usable, _UNIFORM_QUOTAS * quota),
     )
 
 
-def _grow(masks: Mask, radius: int) -> Mask:
+def _dilate(masks: Mask, radius: int) -> Mask:
     return ndi.maximum_filter(masks, size=(1, 2 * radius + 1, 2 * radius + 1), mode="constant")

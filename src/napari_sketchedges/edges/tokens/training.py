@@ -18,23 +18,24 @@ from .leaves import encode_patches, focus_patches, mean_patches
 from .samples import Samples, collect_samples
 from .vocabulary import learn_tokens, nearest_token
 
-_PATCHES_A_TOKEN = 60
-_POOL = 4
-"""Places kept of each kind, in units of what one tree learns from."""
+_PATCHES_PER_TOKEN = 60
+"""The patches that are clustered, for each token."""
+_POOL_FACTOR = 4
+"""The trees draw from a pool of places this many times as large as what each learns from."""
 
 
 def train_forest(examples: Sequence[Example], recipe: Recipe, seed: int, progress: Progress) -> Forest:
     """Fit each tree to its own draw of patches and of features."""
     settings, trees = recipe.forest, recipe.forest.trees
-    turned = augment(examples, settings.orientations, recipe.also_grey)
-    known = np.array([np.count_nonzero(example.known) for example in turned])
-    quotas = np.ceil(_POOL * settings.samples / 2 * known / known.sum()).astype(int)
+    augmented = augment(examples, settings.orientations, recipe.also_grey)
+    known = np.array([np.count_nonzero(example.known) for example in augmented])
+    quotas = np.ceil(_POOL_FACTOR * settings.samples / 2 * known / known.sum()).astype(int)
 
     def collect(index: int) -> Samples:
-        return collect_samples(turned[index], recipe, quotas[index], np.random.default_rng([seed, index]))
+        return collect_samples(augmented[index], recipe, quotas[index], np.random.default_rng([seed, index]))
 
-    collected = in_threads(collect, range(len(turned)))
-    samples = list(track(collected, len(turned), part(progress, 0, 0.1), "Computing channels"))
+    collected = in_threads(collect, range(len(augmented)))
+    samples = list(track(collected, len(augmented), part(progress, 0, 0.1), "Computing channels"))
     tokens = _learn_tokens(samples, settings, seed)
     labels = list(in_threads(lambda one: 1 + nearest_token(one.true_patches(), tokens), samples))
 
@@ -58,10 +59,10 @@ def train_forest(examples: Sequence[Example], recipe: Recipe, seed: int, progres
 
 
 def _learn_tokens(samples: Sequence[Samples], settings: ForestSettings, seed: int) -> FloatImage:
-    counts = [one.near.shape[1] for one in samples]
+    counts = [one.positives.shape[1] for one in samples]
     if not sum(counts):
         raise SketchEdgesError("Too little boundary is annotated to learn from. Paint a longer stretch of it.")
-    chosen = _draw(counts, _PATCHES_A_TOKEN * settings.tokens, np.random.default_rng(seed))
+    chosen = _draw(counts, _PATCHES_PER_TOKEN * settings.tokens, np.random.default_rng(seed))
     patches = np.concatenate([one.true_patches(some) for one, some in zip(samples, chosen, strict=True) if len(some)])
     return learn_tokens(patches, settings.tokens, seed)
 
@@ -69,14 +70,14 @@ def _learn_tokens(samples: Sequence[Samples], settings: ForestSettings, seed: in
 def _fit_tree(
     samples: Sequence[Samples], labels: Sequence[Array], settings: ForestSettings, rng: np.random.Generator
 ) -> Trees:
-    near = _draw([one.near.shape[1] for one in samples], settings.samples // 2, rng)
+    positives = _draw([one.positives.shape[1] for one in samples], settings.samples // 2, rng)
     background = _draw([one.background.shape[1] for one in samples], settings.samples // 2, rng)
     offsets = samples[0].features.offsets
     features = np.sort(rng.choice(len(offsets), min(settings.features, len(offsets)), replace=False))
-    columns = np.empty((len(features), sum(map(len, near + background))), np.float32)
+    columns = np.empty((len(features), sum(map(len, positives + background))), np.float32)
     classes, filled = np.zeros(columns.shape[1], np.int64), 0
-    for one, token, on, off in zip(samples, labels, near, background, strict=True):
-        places = one.features.places(*np.concatenate([one.near[1:, on], one.background[:, off]], axis=1))
+    for one, token, on, off in zip(samples, labels, positives, background, strict=True):
+        places = one.features.places(*np.concatenate([one.positives[1:, on], one.background[:, off]], axis=1))
         one.features.gather(places, features, columns, filled)
         classes[filled : filled + len(on)] = token[on]
         filled += len(places)
@@ -90,7 +91,7 @@ def _fit_tree(
 
 
 def _draw(counts: Sequence[int], wanted: int, rng: np.random.Generator) -> list[Array]:
-    """Draw evenly, without replacement, from lists of these lengths. Return the indices into each."""
+    """Draw uniformly, without replacement, from lists of these lengths. Return the indices into each."""
     starts = np.cumsum([0, *counts])
     chosen = np.sort(rng.choice(starts[-1], min(wanted, starts[-1]), replace=False))
     parts = np.split(chosen, np.searchsorted(chosen, starts[1:-1]))

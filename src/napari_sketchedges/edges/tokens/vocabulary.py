@@ -9,6 +9,7 @@ from ...core.arrays import Array, FloatImage, Mask
 from ...core.image.filters import blur
 
 TOKEN_SIDE = 17
+"""The side of the patch of truth that a token describes, in pixels."""
 _MATCHING_SIGMA = 1.5
 
 

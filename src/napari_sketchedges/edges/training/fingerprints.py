@@ -1,4 +1,4 @@
-"""Recognising the planes that a model learnt from, so that a score on them can be flagged as too good."""
+"""Recognising the planes that a model learnt from, so that a score on them can be flagged as optimistic."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -23,9 +23,11 @@ def fingerprint_planes(planes: Planes, windows: Iterable[Window]) -> list[str]:
 def was_trained_on(provenance: Mapping[str, Any], planes: Planes, windows: Iterable[Window]) -> bool:
     """Whether a model learnt from a plane that holds one of the windows. A cropped or rescaled copy is not known."""
     stored = provenance.get(PROVENANCE_KEY)
-    alike = {each for each in stored if str(each).startswith(_prefix(planes))} if isinstance(stored, list) else set()
+    same_shape = (
+        {each for each in stored if str(each).startswith(_prefix(planes))} if isinstance(stored, list) else set()
+    )
     indices = (tuple(span.start for span in window[:-2]) for window in windows)
-    return bool(alike) and any(found in alike for index in indices for found in _fingerprints(planes, index))
+    return bool(same_shape) and any(found in same_shape for index in indices for found in _fingerprints(planes, index))
 
 
 def _fingerprints(planes: Planes, index: tuple[int, ...]) -> Iterator[str]:

@@ -7,27 +7,30 @@ from typing import Any
 
 import numpy as np
 
-from ...annotations import Truth, annotated_windows, check_painted
+from ...annotations import annotated_windows, check_painted
 from ...core.arrays import ImageLike, Window
 from ...core.errors import SketchEdgesError
 from ...core.image.intensity import ScaledImage, scale_image
-from ...core.image.missing import fill_missing
 from ...core.image.planes import is_pyramid
 from ...core.progress import Progress, part, silent, track
-from ...core.settings.recipe import Recipe
+from ...core.settings.recipe import MIN_SAMPLES, Recipe
 from ...core.settings.training import KINDS, TrainSettings
 from ..edgels.training import train_booster
 from ..examples import Example, augment, split_in_two
 from ..model import Model, ModelInput
 from ..tokens.forest import Forest
 from ..tokens.training import train_forest
+from .crops import Crop, within_memory_budget
 from .fingerprints import PROVENANCE_KEY, fingerprint_planes
 from .polarity import with_bright_lines
-from .recipes import Crop, affordable, boundary_pixels, choose_recipe
+from .recipes import boundary_pixels, choose_recipe
 
-_CONTEXT = 48
-"""Pixels kept round the annotation."""
+_FOREST_CONTEXT = 48
+"""Pixels kept round the annotation for the trees, which cover a patch and the blur of its channels."""
+BOOSTER_CONTEXT = 162
+"""Pixels kept for the booster: the reach of a model from a few strokes. With less, its wide features see padding."""
 _THRESHOLD = 0.5
+"""A trained model's output is a probability, so an edge counts where it is more likely than not."""
 
 
 def train(
@@ -93,33 +96,19 @@ def train(
     images, annotations = _as_lists(images, annotations)
     scaled = [scale_image(image, channel_axis, channels) for image in images]
     expected = _common_input(scaled)
+    may_boost = bool(recipe.booster) if recipe else settings.quality == "accurate"
     inputs = zip(scaled, annotations, _listed_areas(areas, len(scaled)), strict=True)
-    annotated = [
-        (image, window, truth)
-        for image, annotation, area in track(inputs, len(scaled), part(progress, 0, 0.05), "Reading annotations")
-        for window, truth in annotated_windows(
-            annotation, image.shape, kind, complete=settings.complete, margin=_CONTEXT, area=area
-        )
-    ]
-    check_painted([truth for *_, truth in annotated], kind)
-    annotated = [crop for crop in map(_unmasked, annotated) if crop[2].known.any()]
-    if not annotated:
-        raise SketchEdgesError("All of the annotation lies in the area that the mask leaves out. Annotate elsewhere.")
+    crops = _find_crops(list(inputs), kind, settings.complete, may_boost, part(progress, 0, 0.05))
     if recipe is None:
-        annotated = affordable(annotated, expected.count, settings)
-    examples = [_cut_example(*crop, expected.colour) for crop in annotated]
-    if not any(np.ptp(example.pixels, axis=(1, 2)).any() for example in examples):
-        raise SketchEdgesError("The image is blank or missing wherever it is annotated. Check the layer and channels.")
-    if not (boundary := boundary_pixels(examples)):
-        raise SketchEdgesError(
-            "The annotated boundaries all lie where the image is masked or missing (NaN). Annotate elsewhere."
-        )
-    recipe = recipe or choose_recipe(settings.quality, examples)
+        crops = within_memory_budget(crops, expected.count, settings)
+    examples = _read_examples(crops, expected.colour)
+    recipe = recipe or choose_recipe(settings.quality, _for_forest(examples))
     if recipe.either_polarity:
         if expected.colour:
             raise SketchEdgesError("A recipe with either_polarity needs grey images, but these are in colour.")
         examples = [with_bright_lines(example) for example in examples]
-    forest = train_forest(examples, recipe, settings.seed, part(progress, 0.05, 0.3 if recipe.booster else 1))
+    forest_progress = part(progress, 0.05, 0.3 if recipe.booster else 1)
+    forest = train_forest(_for_forest(examples), recipe, settings.seed, forest_progress)
     booster = None
     if recipe.booster:
         held_out = cross_fit(examples, recipe, recipe.booster.orientations, settings.seed, part(progress, 0.3, 0.5))
@@ -136,14 +125,14 @@ def train(
         provenance={
             "kind": kind,
             "images": len(images),
-            "boundary_pixels": boundary,
+            "boundary_pixels": boundary_pixels(examples),
             "seed": settings.seed,
             "napari-sketchedges": version("napari-sketchedges"),
             "scikit-learn": version("scikit-learn"),
             PROVENANCE_KEY: [
                 fingerprint
                 for image in scaled
-                for fingerprint in fingerprint_planes(image.planes, (at for own, at, _ in annotated if own is image))
+                for fingerprint in fingerprint_planes(image.planes, (c.window for c in crops if c.image is image))
             ],
         },
     )
@@ -157,10 +146,10 @@ def cross_fit(
     A forest is overconfident on what it was trained on, and a booster that saw that would trust it too much.
     """
     halves = split_in_two(examples)
-    smaller = replace(recipe, forest=replace(recipe.forest, samples=max(recipe.forest.samples // 2, 16)))
+    smaller = replace(recipe, forest=replace(recipe.forest, samples=max(recipe.forest.samples // 2, MIN_SAMPLES)))
     held_out = []
     for index, (half, other) in enumerate([halves, halves[::-1]]):
-        forest = train_forest(other, smaller, seed, part(progress, index / 2, (index + 1) / 2))
+        forest = train_forest(_for_forest(other), smaller, seed, part(progress, index / 2, (index + 1) / 2))
         held_out += [(example, forest) for example in augment(half, orientations, recipe.also_grey)]
     return held_out
 
@@ -204,13 +193,38 @@ def _common_input(images: Sequence[ScaledImage]) -> ModelInput:
     return ModelInput(counts[0], all(image.planes.is_colour for image in images), first.chosen_channels)
 
 
-def _unmasked(crop: Crop) -> Crop:
-    """Forget the annotation where the image's mask leaves it out."""
-    image, window, truth = crop
-    kept = ~image.planes.left_out(window).reshape(truth.known.shape)
-    return image, window, replace(truth, boundaries=truth.boundaries & kept, known=truth.known & kept)
+def _find_crops(
+    inputs: Sequence[tuple[ScaledImage, ImageLike, Window | None]],
+    kind: str,
+    complete: bool,
+    may_boost: bool,
+    progress: Progress,
+) -> list[Crop]:
+    """`inputs` holds each image with its annotation and the area that this covers."""
+    margins = {"margin": _FOREST_CONTEXT, "wide_margin": BOOSTER_CONTEXT if may_boost else 0}
+    crops = [
+        Crop(index, image, window, truth)
+        for index, (image, annotation, area) in enumerate(track(inputs, len(inputs), progress, "Reading annotations"))
+        for window, truth in annotated_windows(annotation, image.shape, kind, complete=complete, area=area, **margins)
+    ]
+    check_painted([crop.truth for crop in crops], kind)
+    crops = [crop for crop in map(Crop.unmasked, crops) if crop.truth.known.any()]
+    if not crops:
+        raise SketchEdgesError("All of the annotation lies in the area that the mask leaves out. Annotate elsewhere.")
+    return crops
 
 
-def _cut_example(image: ScaledImage, window: Window, truth: Truth, is_colour: bool) -> Example:
-    pixels, blank = fill_missing(image.read(window, jointly=is_colour))
-    return Example(pixels, is_colour, truth.boundaries, truth.known if blank is None else truth.known & ~blank)
+def _read_examples(crops: Sequence[Crop], is_colour: bool) -> list[Example]:
+    examples = [example for crop in crops if (example := crop.read(is_colour)).known.any()]
+    if not any(np.ptp(example.pixels, axis=(1, 2)).any() for example in _for_forest(examples)):
+        raise SketchEdgesError("The image is blank or missing wherever it is annotated. Check the layer and channels.")
+    if not boundary_pixels(examples):
+        raise SketchEdgesError(
+            "The annotated boundaries all lie where the image is masked or missing (NaN). Annotate elsewhere."
+        )
+    return examples
+
+
+def _for_forest(examples: Sequence[Example]) -> list[Example]:
+    """Drop the wide surroundings that only the booster reads, so that no tree pays for their channels."""
+    return [example.trimmed(_FOREST_CONTEXT) for example in examples]

@@ -5,10 +5,12 @@ from dataclasses import replace
 from ...core.image.filters import blur
 from ..examples import Example
 
-_SURROUND_SIGMA = 4.0
+_SURROUND_SIGMA = 6.0
+"""A line is compared with the mean over this σ, which reaches past the walls that the models learn."""
 
 
 def with_bright_lines(example: Example) -> Example:
-    relief = example.pixels - blur(example.pixels, 1.5 * _SURROUND_SIGMA)
-    is_dark = relief[:, example.boundaries.any(axis=0)].sum() < 0
+    """Invert an example whose boundaries are darker than their surroundings."""
+    contrast = example.pixels - blur(example.pixels, _SURROUND_SIGMA)
+    is_dark = contrast[:, example.boundaries.any(axis=0)].sum() < 0
     return replace(example, pixels=1 - example.pixels) if is_dark else example

@@ -8,7 +8,7 @@ from scipy import ndimage as ndi
 from ..core.arrays import Array, FloatImage
 
 
-class Chance:
+class RandomFields:
     """A seeded source of numbers, and of fields of one shape."""
 
     def __init__(self, seed: int, shape: tuple[int, int]) -> None:
@@ -18,12 +18,12 @@ class Chance:
     def happens(self, probability: float) -> bool:
         return self.rng.random() < probability
 
-    def between(self, low: float, high: float) -> float:
+    def uniform(self, low: float, high: float) -> float:
         return low + (high - low) * self.rng.random()
 
-    def scale(self, low: float, high: float) -> float:
+    def log_uniform(self, low: float, high: float) -> float:
         """A number whose logarithm is uniform, as suits sizes and contrasts."""
-        return exp(self.between(log(low), log(high)))
+        return exp(self.uniform(log(low), log(high)))
 
     def count(self, per_pixel: float) -> int:
         """How many things of this density fall in the image."""
@@ -35,23 +35,24 @@ class Chance:
     def field(self, sigma: float) -> FloatImage:
         """White noise blurred by `sigma`, with a variance of 1."""
         if sigma < 2:
-            grain = ndi.gaussian_filter(self.noise(), sigma, truncate=3)
-            return grain / max(grain.std(), 1e-6)
+            blurred = ndi.gaussian_filter(self.noise(), sigma, truncate=3)
+            return blurred / max(blurred.std(), 1e-6)
         # A smooth field needs only one random number every `sigma` pixels.
-        rows, columns = (_bumps(size, sigma) for size in self.shape)
+        rows, columns = (_gaussian_basis(size, sigma) for size in self.shape)
         return rows @ self.rng.standard_normal((rows.shape[1], columns.shape[1]), np.float32) @ columns.T
 
     def patches(self, sigma: float, rarity: float) -> FloatImage:
         """Soft patches of 1 on 0. A rarity of 0 covers half the image, and one of 1.3 a tenth."""
         return np.clip(0.5 + 1.2 * (self.field(sigma) - rarity), 0, 1)
 
-    def places(self, allowed: Array, per_pixel: float) -> Array:
+    def points(self, allowed: Array, per_pixel: float) -> Array:
         """Scatter (row, column) points, keeping each with the probability that `allowed` has there."""
         points = self.rng.integers(0, self.shape, (self.count(per_pixel), 2))
         return points[self.rng.random(len(points)) < allowed[*points.T]]
 
 
-def _bumps(size: int, sigma: float) -> FloatImage:
+def _gaussian_basis(size: int, sigma: float) -> FloatImage:
+    """Gaussians `sigma` apart along an axis, as columns, scaled so that their random sum has a variance of 1."""
     offsets = np.arange(size)[:, None] / sigma - np.arange(-2, size / sigma + 3)
     weights = np.exp(-0.5 * offsets**2) * (np.abs(offsets) < 4)
     return (weights / np.linalg.norm(weights, axis=1, keepdims=True)).astype(np.float32)
