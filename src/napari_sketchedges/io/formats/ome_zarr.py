@@ -10,7 +10,7 @@ import zarr
 
 from ..geometry import Geometry, axis_letter, calibrated
 from .stored import Request, StoredImage
-from .transposed import transposed
+from .windowed import transposed
 
 NOTES_KEY = "sketchedges"
 """In a store that we wrote, this gives the `axes` as they were, and the stored axis that each became (`order`)."""

@@ -13,7 +13,7 @@ from ...core.progress import Progress, silent
 from ...core.tiling import fill_by_tiles, whole
 from ..geometry import CHUNK, LENGTHS, Geometry
 from .ome_zarr import NOTES_KEY
-from .transposed import transposed
+from .windowed import transposed
 
 COARSEST_SIDE = 2048
 VERSION = "0.4"

@@ -41,6 +41,11 @@ FORMATS = (
     TIFF,
     ZARR,
     BITMAP,
+    Format("HDF5", "hdf5", (".h5", ".hdf5", ".hdf"), "h5py", is_ordered=False),
+    Format("ND2", "nikon", (".nd2",), "nd2"),
+    Format("LIF", "leica", (".lif",), "liffile"),
+    Format("CZI", "zeiss", (".czi",), "czifile"),
+    Format("MRC", "mrc", (".mrc", ".mrcs", ".rec", ".st"), "mrcfile"),
 )
 TIFF_SUFFIXES = TIFF.suffixes
 IMAGE_SUFFIXES = tuple(suffix for each in FORMATS for suffix in each.suffixes)
