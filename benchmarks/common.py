@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
 
 import imageio.v3 as iio
 from skimage.morphology import skeletonize
@@ -102,25 +101,18 @@ def load_peer(name: str) -> ModuleType:
     return module
 
 
-class Timing(NamedTuple):
-    """Seconds a call."""
-
-    best: float
-    median: float
-
-
-def measure(
-    job: Callable[[], object], repeats: int = 7, *, warm: bool = True, clock: Callable[[], float] = time.perf_counter
-) -> Timing:
-    """Time a job, after one call that is not counted if `warm`."""
+def median_seconds(
+    job: Callable[[], object], runs: int = 3, *, warm: bool = True, clock: Callable[[], float] = time.perf_counter
+) -> float:
+    """Time a job, after one call that is not counted if `warm`. Every benchmark reports a median, and of how many."""
     if warm:
         job()
     seconds = []
-    for _ in range(repeats):
+    for _ in range(runs):
         start = clock()
         job()
         seconds.append(clock() - start)
-    return Timing(min(seconds), statistics.median(seconds))
+    return statistics.median(seconds)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -37,7 +37,7 @@ def main() -> None:
         ours = (scores.ods, scores.ois, scores.ap)
         figures = [f"{value:.4f} ({theirs:.4g})" for value, theirs in zip(ours, published, strict=True)]
         rows.append([name, *figures, f"{seconds:.1f}", f"{cpu_seconds:.1f}"])
-    print_table(["Maps", "ODS (Berkeley's)", "OIS", "AP", "Seconds", "CPU seconds"], rows)
+    print_table(["Maps", "ODS (Berkeley's)", "OIS", "AP", "Seconds, one run", "CPU seconds"], rows)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from napari_sketchedges.core.settings.detection import BUNDLED_MODELS
 from napari_sketchedges.edges.model_file import SUFFIX
 from napari_sketchedges.synthetic import generate_cells
 
-from .common import DATA, bsds_names, measure, print_table
+from .common import DATA, bsds_names, median_seconds, print_table
 from .large import command
 
 SIDES = (256, 2048)
@@ -66,7 +66,7 @@ def timed(job: Job) -> list[str]:
     call()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    api = f"{measure(call, 1, warm=False).best:.3f} s, {peak / 1e6:.0f} MB"
+    api = f"{median_seconds(call, 1, warm=False):.3f} s, {peak / 1e6:.0f} MB"
     run = command(*arguments) if arguments else None
     return [api, f"{run.seconds:.1f} s, {run.peak_bytes / 1e6:.0f} MB" if run else ""]
 
@@ -75,21 +75,24 @@ def start_up(folder: Path) -> Iterator[list[object]]:
     def seconds(*arguments: object, repeats: int = 5, **environment: str) -> float:
         line = [sys.executable, *map(str, arguments)]
         run = partial(subprocess.run, line, check=True, capture_output=True, env=os.environ | environment)
-        return measure(run, repeats, warm=False).best
+        return median_seconds(run, repeats, warm=False)
 
     photograph = DATA / f"bsds500/images/val/{bsds_names('val')[0]}.jpg"
     detect = "-m", "napari_sketchedges", "detect", photograph, "-o", folder, "--overwrite"
     yield ["`import napari_sketchedges`", seconds("-c", "import napari_sketchedges")]
     yield ["`sketchedges --help`", seconds("-m", "napari_sketchedges", "--help")]
     yield ["`sketchedges detect`, one photograph", seconds(*detect)]
-    yield ["The same, the very first time", seconds(*detect, repeats=1, NUMBA_CACHE_DIR=str(folder / "cache"))]
+    yield [
+        "The same, the very first time (one run)",
+        seconds(*detect, repeats=1, NUMBA_CACHE_DIR=str(folder / "cache")),
+    ]
 
 
 def main() -> None:
     with TemporaryDirectory() as small, TemporaryDirectory() as large:
-        print_table(["Whole process", "Seconds"], start_up(Path(small)))
+        print_table(["Whole process", "Seconds, median of 5"], start_up(Path(small)))
         sizes = [jobs(side, Path(folder)) for side, folder in zip(SIDES, (small, large), strict=True)]
-        header = ["Job", *(f"{door}, {side}×{side}" for side in SIDES for door in ("API", "Command"))]
+        header = ["Job, one run", *(f"{door}, {side}×{side}" for side in SIDES for door in ("API", "Command"))]
         print_table(header, ([name, *timed(sizes[0][name]), *timed(sizes[1][name])] for name in sizes[0]))
 
 

@@ -15,7 +15,7 @@ from skimage import measure as regions
 import napari_sketchedges as se
 from napari_sketchedges.core.arrays import Array
 
-from .common import learnt_from_val, load_bsds, measure, print_table
+from .common import learnt_from_val, load_bsds, median_seconds, print_table
 from .figures import broken_circle, honeycomb, mosaic
 
 SIDES = (512, 1024, 2048)
@@ -76,7 +76,7 @@ def main() -> None:
     images, truths = load_bsds("val", arguments.count)
     maps = [se.detect_edges(image, model).thin for image in images]
     contours = [se.group_contours(thin) for thin in maps]
-    seconds = [measure(partial(se.group_contours, thin), 1, warm=False, clock=clock).best for thin in maps]
+    seconds = [median_seconds(partial(se.group_contours, thin), 1, warm=False, clock=clock) for thin in maps]
     circles = sum(closes_circle(broken_circle(seed)) for seed in range(20))
     print_table(
         [f"Grouping, `{arguments.model}`", "Measured", "Target"],
@@ -97,11 +97,13 @@ def main() -> None:
         }
         for name, figure in figures.items():
             planes = [figure(side) for side in SIDES]
-            times = [measure(partial(se.group_contours, plane), 3, warm=False, clock=clock).median for plane in planes]
+            times = [median_seconds(partial(se.group_contours, plane), 3, warm=False, clock=clock) for plane in planes]
             yield [name, *times, round(peak_megabytes(planes[-1]))]
         yield ["Target", "", "", "≤ 3", "≤ 1000"]
 
-    print_table(["Map", *(f"Seconds at {side}²" for side in SIDES), f"Peak MB at {SIDES[-1]}²"], large_rows())
+    print_table(
+        ["Map, median of 3 runs", *(f"Seconds at {side}²" for side in SIDES), f"Peak MB at {SIDES[-1]}²"], large_rows()
+    )
 
     if learnt_from_val(model):
         print("Re-scoring is not scored, since this model learnt from `val`. Give --model one that did not.")

@@ -4,6 +4,7 @@
 """
 
 import argparse
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -21,7 +22,7 @@ import napari_sketchedges as se
 from napari_sketchedges.core.arrays import Array
 from napari_sketchedges.io.images import read_image
 
-from .common import DATA, bsds_names, measure, print_table
+from .common import DATA, bsds_names, median_seconds, print_table
 
 MODEL = "fast"
 GIB = 2**30
@@ -48,7 +49,9 @@ def command(*arguments: object) -> Run:
 
 
 def detect(*arguments: object, into: Path, repeats: int = 1) -> Run:
-    return min(command("detect", *arguments, "-o", into, "--model", MODEL, "--overwrite") for _ in range(repeats))
+    """The run of median time."""
+    line = "detect", *arguments, "-o", into, "--model", MODEL, "--overwrite"
+    return statistics.median_low(command(*line) for _ in range(repeats))
 
 
 def mosaic(side: int) -> da.Array:
@@ -92,7 +95,7 @@ def large_zarr(folder: Path, side: int) -> list[Row]:
 def many_photographs(folder: Path, count: int) -> list[Row]:
     paths = [DATA / f"bsds500/images/val/{name}.jpg" for name in bsds_names("val")[:count]]
     images, model = [read_image(path).data for path in paths], se.load_model(MODEL)
-    calls = measure(lambda: [se.detect_edges(image, model).thin.shape for image in images], 2).best
+    calls = median_seconds(lambda: [se.detect_edges(image, model).thin.shape for image in images], 3)
     one, all_ = (detect(*chosen, into=folder / "photographs", repeats=3).seconds for chosen in (paths[:1], paths))
     start_up = one - calls / count
     figures = f"{all_ / (calls + start_up):.2f}× ({all_:.2f} s against {calls:.2f} + {start_up:.2f} s)"
@@ -122,7 +125,10 @@ def main() -> None:
     se.detect_edges(data.camera(), MODEL)  # Fills the kernels' cache.
     with TemporaryDirectory() as folder:
         parts = zip((large_tiff, large_zarr, many_photographs, agreement), sizes, strict=True)
-        print_table(("Job", "Measured", "Target"), (row for part, size in parts for row in part(Path(folder), size)))
+        print_table(
+            ("Job", "Median of 3, or one run for a large image", "Target"),
+            (row for part, size in parts for row in part(Path(folder), size)),
+        )
 
 
 if __name__ == "__main__":

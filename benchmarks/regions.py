@@ -12,7 +12,7 @@ import napari_sketchedges as se
 from napari_sketchedges.core.arrays import Array, Mask
 from napari_sketchedges.regions import region_hierarchy
 
-from .common import Task, load_task, measure, print_table
+from .common import Task, load_task, median_seconds, print_table
 from .figures import mosaic
 
 LEAST_IOU = 0.7
@@ -100,7 +100,7 @@ def main() -> None:
         "One cut": hierarchy.cut,
         f"Measuring {labels.max():,} regions": lambda: se.measure_regions(labels),
     }
-    print_table(["2048×2048", "Seconds"], ([step, measure(job, 3).median] for step, job in jobs.items()))
+    print_table(["2048×2048", "Seconds, median of 3"], ([step, median_seconds(job, 3)] for step, job in jobs.items()))
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ from napari_sketchedges.core.arrays import Array
 from napari_sketchedges.synthetic import generate_cells
 from napari_sketchedges.widgets.launch import PLUGIN, open_viewer
 
-from .common import load_peer, load_task, measure, print_table
+from .common import load_peer, load_task, median_seconds, print_table
 
 Row = tuple[str, str, float, float | str, str]
 SIDES = (512, 2048)
@@ -145,7 +145,7 @@ def train(window: Window) -> Iterator[Row]:
     places = iter(pixels[:: len(pixels) // 8])
     dock.painter.background.native.click()
     yield window.row("Stroke to redrawn preview", size, dock, lambda: layer.paint(next(places), 2), repeats=5)
-    yield "Baseline: train and predict", size, measure(lambda: peer.train([image], [strokes])(image), 3).median, "", ""
+    yield "Baseline: train and predict", size, median_seconds(lambda: peer.train([image], [strokes])(image), 3), "", ""
     yield window.row("Train", size, dock, repeats=2)
     yield window.row("Where to paint next", size, dock, dock.guide.button.native.click)
     window.clear()

@@ -37,8 +37,8 @@ class Example:
         """The part that lies within `margin` of the box round what is known."""
         rows, columns = (np.flatnonzero(self.known.any(axis=axis)) for axis in (1, 0))
         box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-        window = with_halo(box, margin, self.known.shape)
-        return self._mapped(lambda values: values[..., *window])
+        down, along = with_halo(box, margin, self.known.shape)
+        return self._mapped(lambda values: values[..., down, along])
 
     def turned(self, orientation: int) -> Self:
         """One of the eight flips and quarter turns. 0 is the example itself, and 1 its mirror image."""
