@@ -15,6 +15,7 @@ from ..core.errors import SketchEdgesError
 from ..core.progress import Progress, part, silent
 from ..core.settings.analysis import GROUPS, AnalysisSettings
 from ..core.settings.detection import BUNDLED_MODELS
+from ..core.settings.training import TrainSettings
 from ..core.tiling import shape_of
 from ..edges.detection.detector import Edges
 from ..edges.model import Model
@@ -30,7 +31,7 @@ from .stored_image import StoredImage, describe_image
 
 SUFFIX = ".sketchanalysis"
 _MODEL = "model.sketchedges"
-_PLAIN = ("name", "area", "mask", "strokes", "complete", "steps", "undone")
+_PLAIN = ("name", "area", "mask", "strokes", "steps", "undone")
 """The inputs that `encode` stores as they are."""
 
 
@@ -76,6 +77,7 @@ def save_analysis(
             "calibration": asdict(inputs.calibration),
             "model": _store_model(inputs.model, archive),
             "settings": asdict(inputs.settings),
+            "training": asdict(inputs.training),
             **{name: encode(getattr(inputs, name), archive) for name in _PLAIN},
             "shown": shown,
             "results": {name: encode(value, archive) for name, value in kept.items()},
@@ -94,6 +96,7 @@ def open_analysis(path: str | Path, image: Any = None) -> Opened:
             "calibration": _calibration(header["calibration"]),
             "model": _load_model(header["model"], archive),
             "settings": _settings(header["settings"]),
+            "training": TrainSettings(**header["training"]),
         }
         check_inputs(draft := Inputs(image=stored.stand_in(), **values))
         kept = _checked_results({name: decode(value, archive) for name, value in header["results"].items()}, draft)

@@ -6,6 +6,7 @@ from typing import Any
 from ..core.arrays import Window
 from ..core.image.planes import Planes
 from ..core.settings.analysis import AnalysisSettings
+from ..core.settings.training import TrainSettings
 from ..core.tiling import whole
 from ..edges.model import Model
 from .calibration import Calibration
@@ -27,8 +28,8 @@ class Inputs:
     area: Window | None = None
     """The part that results cover, if not all."""
     strokes: tuple[Strokes, ...] = ()
-    complete: bool = False
-    """The strokes show every boundary."""
+    training: TrainSettings = field(default_factory=TrainSettings)
+    """How the strokes are learnt from."""
     steps: tuple[Step, ...] = ()
     undone: tuple[Step, ...] = ()
     name: str = ""

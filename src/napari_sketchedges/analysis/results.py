@@ -1,7 +1,7 @@
 """What follows from the inputs: edges, then contours and regions, then tables."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -89,6 +89,14 @@ class Results:
 
         edges = self._once("edges", compute)
         return Edges(edges.probability, edges.thin, self.threshold, edges.scale)
+
+    def thin_in(self, window: Window, progress: Progress = silent) -> Array:
+        """The thin map in a part of the area. Unless the area's edges are known, only that part is detected."""
+        if self.known("detected") or self.inputs.settings.detect.volume:
+            return self.edges(progress).thin[within(window, self.inputs.window)]
+        if self.inputs.model is None:
+            return Results(replace(self.inputs, area=window)).edges(progress).thin
+        return self.detector().detect(window, progress).thin
 
     def detected(self, progress: Progress = silent) -> Edges:
         """The maps before any edit."""
