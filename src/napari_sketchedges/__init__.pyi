@@ -33,6 +33,7 @@ from .grouping import group_contours as group_contours
 from .grouping import rescore_edges as rescore_edges
 from .grouping import select_contours as select_contours
 from .io.contours import write_contours as write_contours
+from .io.images import list_series as list_series
 from .io.images import read_image as read_image
 from .regions import find_regions as find_regions
 from .regions import measure_regions as measure_regions

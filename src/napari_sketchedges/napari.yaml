@@ -79,7 +79,8 @@ contributions:
     - command: napari-sketchedges.read
       filename_patterns:
         ["*.sketchedges", "*dataset.json", "*.zarr",
-         "*.tif", "*.tiff", "*.btf", "*.tf8", "*.lsm", "*.stk", "*.svs", "*.ndpi", "*.qptiff"]
+         "*.tif", "*.tiff", "*.btf", "*.tf8", "*.lsm", "*.stk", "*.svs", "*.ndpi", "*.qptiff",
+         "*.h5", "*.hdf5", "*.hdf", "*.nd2", "*.lif", "*.czi", "*.mrc", "*.mrcs", "*.rec", "*.st"]
       accepts_directories: true
 
   writers:
@@ -91,11 +92,11 @@ contributions:
       display_name: ImageJ ROIs
       layer_types: [shapes]
       filename_extensions: [".zip"]
+    # Plain .svg and .csv are left to napari's own writers, which save the colours and the vertices.
     - command: napari-sketchedges.write_contours
       display_name: Contours as SVG
       layer_types: [shapes]
-      filename_extensions: [".svg"]
-    # Plain .csv is left to napari's own writer, which saves the vertices.
+      filename_extensions: [".contours.svg"]
     - command: napari-sketchedges.write_contours
       display_name: Contour measurements
       layer_types: [shapes]

@@ -168,7 +168,7 @@ def test_regions_and_contours_are_those_of_the_api_in_the_files_units(tmp_path, 
     edges, regions = se.detect_edges(image, "fast"), read_image(out / "=a<b>_regions.tif")
     assert_array_equal(regions.data, se.find_regions(edges.probability))
     assert (regions.axes, regions.spacing, regions.unit) == ("TYX", (1, 0.5, 0.5), "µm")
-    table = list(csv.DictReader((out / "=a<b>_regions.csv").read_text("utf-8").splitlines()))
+    table = list(csv.DictReader((out / "=a<b>_regions.csv").read_text("utf-8-sig").splitlines()))
     assert sum(float(row["area"]) for row in table) == pytest.approx(image.size / 4) and table[0]["unit"] == "µm"
     features = json.loads((out / "=a<b>_contours.geojson").read_text("utf-8"))["features"]
     assert len(features) == len(se.group_contours(edges.thin)) > 0

@@ -113,7 +113,7 @@ def test_markup_in_a_name_stays_text(run, photos, out):
     source = (photos / "a.png").rename(photos / "=1&amp;.png")
     run("detect", source, "-o", out, "--model", "fast", "--svg", "--csv", "--strongest", "2")
     assert source.name in "".join(ElementTree.parse(out / "=1&amp;_contours.svg").getroot().itertext())
-    assert len((out / "=1&amp;_contours.csv").read_text("utf-8").splitlines()) == 3
+    assert len((out / "=1&amp;_contours.csv").read_text("utf-8-sig").splitlines()) == 3
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -179,7 +179,7 @@ def test_train_detect_and_evaluate_folders(run, tmp_path, monkeypatch, capsys):
         [tifffile.imread("found/=2_edges.tif")], [rings(2)[1]], settings=se.EvaluateSettings(tolerance_px=2)
     )
     assert scores.ods > 0.9 and f"ODS {scores.ods:.4f}" in printed
-    (row,) = csv.DictReader((tmp_path / "scores/images.csv").read_text().splitlines())
+    (row,) = csv.DictReader((tmp_path / "scores/images.csv").read_text("utf-8-sig").splitlines())
     assert row["image"] == "'=2_edges.tif" and iio.imread("scores/curve.png").ndim == 3
     assert "exists" in run("evaluate", "found", "test/truth", "-o", "scores", code=1)
 

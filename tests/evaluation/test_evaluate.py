@@ -134,7 +134,7 @@ def test_saved_scores_read_back_and_names_stay_text(tmp_path):
     write_scores_csv(tmp_path / "curve.csv", scores)
     assert_allclose(np.genfromtxt(tmp_path / "curve.csv", delimiter=",", names=True)["f"], scores.f)
     write_image_scores_csv(tmp_path / "images.csv", scores, ["=1+1"])
-    (row,) = csv.DictReader((tmp_path / "images.csv").read_text().splitlines())
+    (row,) = csv.DictReader((tmp_path / "images.csv").read_text("utf-8-sig").splitlines())
     assert (row["image"], float(row["f"])) == ("'=1+1", pytest.approx(0.8))
     write_scores_plot(tmp_path / "curve.svg", {r"--><script>$\nonsense$": scores})
     assert not [element for element in ElementTree.parse(tmp_path / "curve.svg").iter() if "script" in element.tag]

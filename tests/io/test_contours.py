@@ -11,6 +11,7 @@ import roifile
 import shapely
 import svgelements
 from numpy.testing import assert_allclose
+from PIL import Image, ImageOps
 
 from napari_sketchedges import Contour, SketchEdgesError
 from napari_sketchedges.core.settings.grouping import CONTOUR_SUFFIXES
@@ -47,7 +48,7 @@ def features(path):
 
 
 def rows(path):
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -86,7 +87,7 @@ def test_imagej_areas_count_from_corners_and_lines_from_centres(write):
     assert (box.roitype, line.roitype) == (roifile.ROI_TYPE.FREEHAND, roifile.ROI_TYPE.FREELINE)
     assert_allclose(box.coordinates(), [(10, 2), (10, 6), (40, 6), (40, 2)])
     assert_allclose(line.coordinates(), [(3, 10), (45, 12.25)])
-    assert line.name == "contour-7" and line.properties["length pixel"] == 42
+    assert line.name == "contour-7" and line.properties["length_pixel"] == 42
 
 
 @pytest.mark.parametrize(("spacing", "stretch"), [(None, 1), ((0.6, 0.2), 3)])
@@ -133,3 +134,37 @@ def test_a_refused_write_leaves_nothing(write, tmp_path):
     with pytest.raises(SketchEdgesError, match="within the image"):
         write(".svg", shape=SHAPE[::-1])
     assert not list(tmp_path.iterdir())
+
+
+def test_excel_is_told_the_encoding_and_a_name_that_is_no_text_is_written(write):
+    path = write(".csv", unit="µm", name="caf\udce9")
+    assert path.read_bytes().startswith(b"\xef\xbb\xbf")
+    assert (rows(path)[0]["unit"], rows(path)[0]["image"]) == ("µm", "caf?")
+
+
+@pytest.mark.parametrize(("spacing", "unit"), [(None, "pixel"), ((5, 1, 1), "pixel"), ((0.2, 0.2), "")])
+def test_only_pixels_are_called_pixels(write, spacing, unit):
+    assert rows(write(".csv", spacing=spacing))[0]["unit"] == unit
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_svg_lies_on_a_photograph_as_it_is_shown(write, tmp_path, orientation):
+    pixels, exif = np.zeros(SHAPE, np.uint8), Image.Exif()
+    pixels[2:6, 5:35], exif[0x0112] = 255, orientation
+    Image.fromarray(pixels).save(photograph := tmp_path / "a.jpg", exif=exif, quality=95)
+    shown = ImageOps.exif_transpose(Image.open(photograph)).point(lambda value: value > 127)
+    contours = [replace(BOX, points=BOX.points - (0, 5))]
+    drawing = svgelements.SVG.parse(str(write(".svg", contours, image_path=photograph)))
+    (box,) = (element for element in drawing.elements() if isinstance(element, svgelements.Shape))
+    assert (drawing.width, drawing.height) == shown.size
+    assert_allclose(box.bbox(), shown.getbbox())
+
+
+def test_a_large_drawing_has_visible_lines_and_few_vertices_close_to_the_contour(write):
+    angles = np.linspace(0, 2 * np.pi, 6000, endpoint=False)
+    circle = replace(BOX, points=1500 + 1000 * np.column_stack([np.sin(angles), np.cos(angles)]))
+    group = ElementTree.parse(write(".svg", [circle], (3000, 4000))).find("{*}g")
+    drawn = shapely.LinearRing([tuple(map(float, pair.split(","))) for pair in group[0].get("points").split()])
+    assert float(group.get("stroke-width")) * 1000 / 4000 >= 1, "a pixel wide in a window of 1000"
+    assert len(drawn.coords) < 300
+    assert shapely.distance(drawn, shapely.points(circle.points[:, ::-1] + 0.5)).max() < 0.26

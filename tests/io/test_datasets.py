@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
+from skimage.segmentation import find_boundaries
 
 from napari_sketchedges.annotations import as_truth
 from napari_sketchedges.core.errors import SketchEdgesError, SketchEdgesWarning
@@ -198,3 +199,16 @@ def test_a_manifest_saved_by_notepad_is_read(tmp_path):
     write_dataset(tmp_path, one_pair("Zelle ä"))
     (path := tmp_path / "dataset.json").write_text(path.read_text("utf-8"), "utf-8-sig")
     assert read_dataset(tmp_path).names == ["Zelle ä"]
+
+
+@pytest.mark.parametrize("ink", [(255, 255, 255), (255, 0, 0)])
+def test_outlines_saved_as_jpeg_lose_their_ringing_and_labels_are_refused(tmp_path, ink):
+    labels = np.kron(noise((5, 6)), np.ones((13, 13), np.uint8))
+    lines = find_boundaries(labels)
+    Image.fromarray(lines[..., None] * np.uint8(ink)).save(path := tmp_path / "a.jpg", quality=90)
+    assert iio.imread(path)[~lines].any()
+    assert_array_equal(read_annotation(path) > 0, lines)
+    for values in (labels, labels % 3):
+        Image.fromarray(values).save(path, quality=90)
+        with pytest.raises(SketchEdgesError, match="is a JPEG"):
+            read_annotation(path)

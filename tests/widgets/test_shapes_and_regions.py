@@ -92,7 +92,7 @@ def test_export_from_a_rectangle_is_in_the_pixels_of_the_whole_image(user, viewe
     assert_allclose(np.mean(feature["geometry"]["coordinates"][0], axis=0), (40.5, 40.5), atol=0.5)
 
 
-@pytest.mark.parametrize("suffix", [".geojson", ".zip", ".svg", ".measurements.csv"])
+@pytest.mark.parametrize("suffix", [".geojson", ".zip", ".contours.svg", ".measurements.csv"])
 def test_napari_saves_contours_with_our_writers(user, viewer, curves, tmp_path, suffix, plugins):
     user.press(opened(user, ContoursWidget, viewer.add_image(curves, name="a", scale=(2, 2), units="um")))
     shapes, path = viewer.layers["a contours"], tmp_path / f"a{suffix}"

@@ -32,6 +32,7 @@ def export(results: Results, product: str, path: str | Path, progress: Progress 
             unit=geometry.unit,
             name=inputs.name,
             axes=geometry.axes[:-2],
+            image_path=inputs.source.path if inputs.source else None,
         )
     elif product == "regions" and path.suffix.lower() == ".csv":
         from ..io.tables import write_table

@@ -13,7 +13,24 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def write_scores_csv(path: str | Path, scores: Scores) -> None:
-    """Write the curve: precision, recall and F at each threshold."""
+    """Write the curve: precision, recall and F at each threshold.
+
+    Parameters
+    ----------
+    path : str or Path
+        The CSV file.
+    scores : Scores
+        As `evaluate` gives them.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from napari_sketchedges import evaluate
+    >>> scores = evaluate([np.eye(20)], [np.eye(20, dtype=bool)])
+    >>> write_scores_csv("curve.csv", scores)
+    >>> Path("curve.csv").read_text("utf-8-sig").splitlines()[0]
+    'threshold,precision,recall,f'
+    """
     write_table(
         path, {"threshold": scores.thresholds, "precision": scores.precision, "recall": scores.recall, "f": scores.f}
     )
@@ -35,7 +52,24 @@ def write_image_scores_csv(path: str | Path, scores: Scores, names: Sequence[str
 
 
 def write_scores_plot(path: str | Path, curves: Mapping[str, Scores]) -> None:
-    """Write the precision-recall curves of named results as PNG, SVG or PDF."""
+    """Write the precision-recall curves of named results as PNG, SVG or PDF.
+
+    Parameters
+    ----------
+    path : str or Path
+        Its suffix chooses the format.
+    curves : dict of str to Scores
+        Each name goes in the legend.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from napari_sketchedges import evaluate
+    >>> scores = evaluate([np.eye(20)], [np.eye(20, dtype=bool)])
+    >>> write_scores_plot("curve.svg", {"mine": scores})
+    >>> Path("curve.svg").exists()
+    True
+    """
     if Path(path).suffix.lower() not in PLOT_SUFFIXES:
         raise SketchEdgesError(f'A plot is saved as {", ".join(PLOT_SUFFIXES)}, but the name is "{Path(path).name}".')
     from matplotlib.figure import Figure

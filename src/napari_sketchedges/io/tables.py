@@ -14,7 +14,8 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def write_table(path: str | Path, columns: Mapping[str, Iterable[Any]]) -> None:
     """Write equally long columns as UTF-8 CSV. NaN becomes an empty cell, and text never becomes a formula."""
-    with atomic_path(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+    # Without the byte-order mark Excel garbles µ. A file's name may hold bytes that are no text.
+    with atomic_path(path) as scratch, scratch.open("w", newline="", encoding="utf-8-sig", errors="replace") as file:
         writer = csv.writer(file)
         writer.writerow(map(_cell, columns))
         writer.writerows(map(_cell, row) for row in zip(*columns.values(), strict=True))

@@ -25,6 +25,14 @@ def pair_files(folder_a: str | Path, folder_b: str | Path) -> list[tuple[Path, P
     Returns
     -------
     list of (Path, Path)
+
+    Examples
+    --------
+    >>> for name in ("results/a_edges.tif", "truth/a.png"):
+    ...     Path(name).parent.mkdir()
+    ...     Path(name).touch()
+    >>> [(result.name, truth.name) for result, truth in pair_files("results", "truth")]
+    [('a_edges.tif', 'a.png')]
     """
     folder_a, folder_b = Path(folder_a), Path(folder_b)
     if _is_item(folder_a) and _is_item(folder_b):
@@ -63,12 +71,29 @@ def files_by_stem(folder: Path) -> dict[str, Path]:
     if not found:
         inner = sorted(path for path in folder.glob("[!.]*") if path.is_dir())
         advice = f' Name a folder inside it, such as "{inner[0]}".' if inner else ""
-        raise SketchEdgesError(f'"{folder}" holds no TIFF, Zarr, PNG, JPEG or MATLAB file.{advice}')
+        raise SketchEdgesError(f'"{folder}" holds no image or MATLAB file.{advice}')
     return found
 
 
 def read_annotation(path: str | Path) -> Array | list[Array]:
-    """Read strokes, outlines or labels from an image, or each person's boundaries from a BSDS `.mat` file."""
+    """Read strokes, outlines or labels from an image, or each person's boundaries from a BSDS `.mat` file.
+
+    Parameters
+    ----------
+    path : str or Path
+        A JPEG is read as black and white, and refused if it holds more than that.
+
+    Returns
+    -------
+    ndarray, or a list with one for each person
+
+    Examples
+    --------
+    >>> from napari_sketchedges.io.images import write_image
+    >>> write_image("strokes.png", np.array([[0, 1, 2]], np.uint8))
+    >>> read_annotation("strokes.png").tolist()
+    [[0, 1, 2]]
+    """
     if Path(path).suffix.lower() != ".mat":
         return read_labels(path)
     from scipy.io import loadmat

@@ -16,6 +16,7 @@ from .manifest import MANIFEST, Entry, read_manifest
 from .pairs import pair_files, read_annotation
 
 DENSE_FOLDERS = ("truth", "groundTruth")
+ANNOTATION_FOLDERS = ("annotations", "strokes", *DENSE_FOLDERS)
 
 
 def read_dataset(
@@ -42,11 +43,21 @@ def read_dataset(
     axes, channel_axis
         Overrule the image files, as for `read_image`.
     progress : callable, optional
+        It is called with the share that is done, and the name of the step.
 
     Returns
     -------
     Dataset
         Large images are lazy.
+
+    Examples
+    --------
+    >>> from napari_sketchedges.io.images import write_image
+    >>> write_image("cells/images/a.png", np.zeros((8, 8), np.uint8))
+    >>> write_image("cells/strokes/a.png", np.eye(8, dtype=np.uint8))
+    >>> dataset = read_dataset("cells")
+    >>> dataset.names, dataset.kind
+    (['a'], 'strokes')
     """
     folder = Path(folder).expanduser()
     folder = folder.parent if folder.name == MANIFEST else folder
@@ -85,6 +96,11 @@ def read_dataset(
         geometries=[file.geometry for file in files],
         notes=[entry.notes for entry in entries],
     )
+
+
+def is_dataset(folder: Path) -> bool:
+    """Whether a folder has images beside annotations."""
+    return (folder / "images").is_dir() and any((folder / name).is_dir() for name in ANNOTATION_FOLDERS)
 
 
 def _annotations_beside(images: Path, kind: str | None) -> Path:

@@ -32,10 +32,18 @@ def write_dataset(folder: str | Path, dataset: Dataset, *, progress: Progress = 
 
     Parameters
     ----------
-    folder
+    folder : str or Path
+        It is made if it does not exist.
     dataset : Dataset
         Its images may be lazy, or `Planes`. Every channel is saved, chosen or not.
     progress : callable, optional
+        It is called with the share that is done, and the name of the step.
+
+    Examples
+    --------
+    >>> write_dataset("cells", Dataset(["a"], [np.zeros((8, 8))], [np.eye(8, dtype=np.uint8)], "strokes"))
+    >>> sorted(path.name for path in Path("cells").iterdir())
+    ['annotations', 'dataset.json', 'images']
     """
     folder = Path(folder).expanduser()
     if not dataset.names:

@@ -3,12 +3,17 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageSequence
+from PIL import ExifTags, Image, ImageSequence
 
 from ...core.arrays import Array
 from ...core.errors import SketchEdgesError
 from ..geometry import Geometry
+from .registry import BITMAP
 from .stored import Request, StoredImage
+
+MIN_JPEG_CONTRAST = 64
+MAX_UNSURE_SHARE = 0.2
+"""Of the marked pixels of a JPEG annotation, so many may be neither dark nor bright."""
 
 
 def series_names(path: Path) -> list[str]:
@@ -32,7 +37,35 @@ def read(path: Path, index: int, request: Request) -> StoredImage:
         else:
             # Pillow's own booleans are bytes of 255, which compiled code would misread.
             pixels = np.array(image.convert("L")) > 0 if image.mode == "1" else np.array(image)
+        if request.indices and image.format in ("JPEG", "MPO"):
+            pixels = _without_ringing(np.array(image.convert("L")), path.name)
     return StoredImage([pixels], Geometry("YXS"[: pixels.ndim]))
+
+
+def exif_orientation(path: str | Path) -> int:
+    """How a viewer turns and mirrors a photograph to show it, by EXIF's number. 1 is not at all."""
+    if Path(path).suffix.lower() not in BITMAP.suffixes:
+        return 1
+    try:
+        with Image.open(path) as image:
+            return image.getexif().get(ExifTags.Base.Orientation, 1)
+    except OSError:  # The file has gone since it was read.
+        return 1
+
+
+def _without_ringing(grey: Array, name: str) -> Array:
+    """JPEG scatters faint values round every line, which would count as marks. Two far-apart values survive that."""
+    if not grey.any():
+        return grey
+    least, span = int(grey.min()), int(np.ptp(grey))
+    share = (grey - least) / max(span, 1)
+    is_bright, unsure = share > 0.5, np.count_nonzero(abs(share - 0.5) < 1 / 6)
+    if span < MIN_JPEG_CONTRAST or unsure > MAX_UNSURE_SHARE * min(is_bright.sum(), (~is_bright).sum()):
+        raise SketchEdgesError(
+            f'An annotation needs exact values, but "{name}" is a JPEG, which keeps only black and white apart. '
+            "Save it again from the original, as PNG or TIFF."
+        )
+    return is_bright * np.uint8(255)
 
 
 def write_png(path: Path, pixels: Array) -> None:

@@ -12,7 +12,7 @@ class Request:
     lazy_above: int
     """An image of more bytes than this stays on disk, where the format allows."""
     indices: bool = False
-    """A palette image gives its indices, not their colours."""
+    """The values are an annotation: a palette image gives its indices, not their colours."""
 
 
 @dataclass(frozen=True)

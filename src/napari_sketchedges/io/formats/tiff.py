@@ -3,10 +3,8 @@
 import json
 from collections import defaultdict
 from dataclasses import replace
-from functools import cached_property
 from math import prod
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPageSeries
@@ -18,37 +16,6 @@ from .tiff_metadata import data_bar, geometry_of, marked_as_labels
 
 _SLIDE_KINDS = ("svs", "ndpi", "qpi", "lsm", "bif", "philips")
 """After their image, these hold only thumbnails and photographs of the slide."""
-
-
-class TiffPixels:
-    """One level of a TIFF, read a window at a time. It pickles as its path, so it can go to another process."""
-
-    def __init__(self, path: Path, index: int, level: int, series: TiffPageSeries) -> None:
-        self.path, self.index, self.level = path.resolve(), index, level
-        self.shape, self.ndim, self.size, self.dtype = series.shape, series.ndim, series.size, series.dtype
-        self.chunks = ((1,) * self.ndim + series.keyframe.chunks)[-self.ndim :]
-        is_here = not series.is_multifile and series.keyframe.parent is series.parent
-        self._offset = series.dataoffset if series.keyframe.is_final and is_here else None
-        self._stored_type = series.dtype.newbyteorder(series.keyframe.parent.byteorder)
-
-    def __getitem__(self, key: Any) -> Array:
-        if self._offset is None:
-            return self._decoded[key]
-        # One uncompressed strip can hold a whole slide. A fresh map reads just the window, and frees it afterwards.
-        return np.array(np.memmap(self.path, self._stored_type, "r", self._offset, self.shape)[key], self.dtype)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.asarray(self[...], dtype)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_decoded"}
-
-    @cached_property
-    def _decoded(self) -> Any:
-        import zarr
-
-        with TiffFile(self.path) as file:  # The store reopens the file when it needs to.
-            return zarr.open_array(file.series[self.index].aszarr(level=self.level), mode="r")
 
 
 def series_names(path: Path) -> list[str]:
@@ -71,6 +38,8 @@ def read(path: Path, index: int, request: Request) -> StoredImage:
             require_fits_in_memory((len(members), *series.shape), "Reading a TIFF of separate images")
             pixels = np.stack([file.series[member].asarray() for member in members])
         elif series.nbytes > request.lazy_above and not (has_palette or is_cmyk):
+            from .tiff_windows import TiffPixels  # Zarr is slow to import.
+
             return replace(image, levels=[TiffPixels(path, members[0], *level) for level in enumerate(series.levels)])
         else:
             pixels = series.asarray()

@@ -1,6 +1,6 @@
 """Image files: finding, reading and writing them, whatever their format."""
 
-from ..formats import IMAGE_SUFFIXES, TIFF_SUFFIXES
+from ..formats.registry import IMAGE_SUFFIXES, TIFF_SUFFIXES
 from .finding import find_images, stem_of
 from .image_file import ImageFile
 from .reading import MAX_EAGER_BYTES, list_series, read_image, read_labels

@@ -10,6 +10,10 @@ from ..geometry import unnamed_axes
 MAX_LIKELY_CHANNELS = 8
 
 
+class AmbiguousAxes(SketchEdgesError):
+    """A file that `guess` would let through."""
+
+
 def resolve_axes(data: ImageLike, stored: str, axes: str, channel_axis: int | None, name: str, guess: bool) -> str:
     """Return a letter for each axis of `data`, given those `stored` in the file and the user's two options."""
     shape = " × ".join(map(str, data.shape))
@@ -36,7 +40,7 @@ def resolve_axes(data: ImageLike, stored: str, axes: str, channel_axis: int | No
     if guess:
         return stored if _is_valid(stored) else unnamed_axes(len(stored))
     if not _is_valid(stored):
-        raise SketchEdgesError(
+        raise AmbiguousAxes(
             f'Rows and columns must be the last axes, but "{name}" ({shape}) has {stored}. '
             "Save it in another order, or rename its axes with --axes."
         )
@@ -45,7 +49,7 @@ def resolve_axes(data: ImageLike, stored: str, axes: str, channel_axis: int | No
     if len(stack) > 1 and short and not {"C", "S"} & set(stored):
         example = list(("Q" * len(stored) + "TZ")[3 - len(stored) :] + "YX")
         example.insert(short[-1], "C")
-        raise SketchEdgesError(
+        raise AmbiguousAxes(
             f'"{name}" is {shape} and does not name its axes, so axis {short[-1]} could be channels or planes. '
             f"Set --channel-axis {short[-1]}, or name them all, as in --axes {''.join(example)}."
         )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ...core.errors import SketchEdgesError
-from ..formats import FORMATS, IMAGE_SUFFIXES, is_zarr
+from ..formats.registry import FORMATS, IMAGE_SUFFIXES, is_zarr
 
 _NOT_PICTURES = (
     ".csv",
@@ -28,7 +28,24 @@ _NOT_PICTURES = (
 def find_images(inputs: Iterable[str | Path], *, passed_over: Callable[[Path], object] | None = None) -> list[Path]:
     """Expand folders and glob patterns into images, in natural order, each once. Hidden files are left out.
 
-    `passed_over` is called once with each other file that may be a picture, but is of no format that we read.
+    Parameters
+    ----------
+    inputs : iterable of str or Path
+        Files, folders and patterns. Folders inside a folder are not searched, unless a pattern has `**`.
+    passed_over : callable, optional
+        It is called once with each other file that may be a picture, but is of no format that is read.
+
+    Returns
+    -------
+    list of Path
+
+    Examples
+    --------
+    >>> for name in ("b10.tif", "b9.png", "c.oib"):
+    ...     Path(name).touch()
+    >>> [path.name for path in find_images(["."], passed_over=print)]
+    c.oib
+    ['b9.png', 'b10.tif']
     """
     found: dict[Path, Path] = {}
     others: dict[Path, Path] = {}
@@ -51,7 +68,22 @@ def find_images(inputs: Iterable[str | Path], *, passed_over: Callable[[Path], o
 
 
 def stem_of(path: Path) -> str:
-    """A file's name without its suffix, which may be a double one such as `.ome.tif`."""
+    """A file's name without its suffix, which may be a double one such as `.ome.tif`.
+
+    Parameters
+    ----------
+    path : Path
+        It need not exist.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> stem_of(Path("day 1.5.ome.tif"))
+    'day 1.5'
+    """
     return path.stem.removesuffix(".ome")
 
 

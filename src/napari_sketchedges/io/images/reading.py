@@ -11,7 +11,8 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.errors import SketchEdgesError, advise
 from ...core.image.planes import as_array
-from ..formats import Format, Request, StoredImage, format_of
+from ..formats.registry import Format, format_of
+from ..formats.stored import Request, StoredImage
 from .axes import resolve_axes
 from .image_file import ImageFile
 from .labels import looks_like_labels
@@ -54,11 +55,12 @@ def read_image(
 
     Examples
     --------
-    >>> from pathlib import Path
-    >>> from skimage import data
-    >>> file = read_image(Path(data.data_dir, "coffee.png"))
-    >>> file.data.shape, file.axes, file.spacing
-    ((400, 600, 3), 'YXS', (1.0, 1.0))
+    >>> import tifffile
+    >>> notes = {"axes": "ZYX", "unit": "um", "spacing": 2}
+    >>> tifffile.imwrite("a.tif", np.zeros((5, 20, 30), np.uint8), imagej=True, resolution=(4, 4), metadata=notes)
+    >>> file = read_image("a.tif")
+    >>> file.data.shape, file.axes, file.spacing, file.unit
+    ((5, 20, 30), 'ZYX', (2.0, 0.25, 0.25), 'µm')
     """
     path = Path(path).expanduser()
     stored, name = _read(path, str(series), Request(lazy_above))
@@ -79,6 +81,7 @@ def list_series(path: str | Path) -> list[str]:
     Parameters
     ----------
     path : str or Path
+        As for `read_image`.
 
     Returns
     -------
@@ -87,10 +90,10 @@ def list_series(path: str | Path) -> list[str]:
 
     Examples
     --------
-    >>> from pathlib import Path
-    >>> from skimage import data
-    >>> list_series(Path(data.data_dir, "coffee.png"))
-    ['']
+    >>> import zarr
+    >>> zarr.save_group("a.zarr", nuclei=np.zeros((20, 30)), walls=np.ones((20, 30)))
+    >>> list_series("a.zarr")
+    ['nuclei', 'walls']
     """
     path = Path(path).expanduser()
     with _explaining_failure(path):
@@ -98,7 +101,26 @@ def list_series(path: str | Path) -> list[str]:
 
 
 def read_labels(path: str | Path) -> Array:
-    """Read an annotation or a mask whole. A palette image gives its indices, not their colours."""
+    """Read an annotation or a mask whole.
+
+    A palette image gives its indices, not their colours. A JPEG is read as black and white, or refused if it is not.
+
+    Parameters
+    ----------
+    path : str or Path
+        As for `read_image`.
+
+    Returns
+    -------
+    ndarray
+
+    Examples
+    --------
+    >>> from napari_sketchedges.io.images import write_image
+    >>> write_image("mask.png", np.eye(2, dtype=bool))
+    >>> read_labels("mask.png").tolist()
+    [[255, 0], [0, 255]]
+    """
     return np.asarray(_read(Path(path), "", Request(MAX_EAGER_BYTES, indices=True))[0].levels[0])
 
 

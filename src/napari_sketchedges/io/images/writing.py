@@ -24,8 +24,26 @@ def write_image(
 ) -> None:
     """Write TIFF, OME-TIFF, OME-Zarr or PNG, by the suffix. A lazy array is read a piece at a time.
 
-    With `labels`, the file is marked so that it reopens as labels, and has 16 bits unless the values need 32. PNG
-    keeps neither that mark nor the geometry.
+    Parameters
+    ----------
+    path : str or Path
+        It ends in .tif, .ome.tif, .zarr or .png. The file appears whole or not at all.
+    array : array
+        Booleans become 0 and 255, unless they are labels.
+    geometry : Geometry, optional
+        The axes, the pixel size and the origin, which PNG does not keep. By default a last axis of 3 or 4 is colour.
+    labels : bool, optional
+        Mark a TIFF or Zarr so that it reopens as labels, and use 16 bits unless the values need 32.
+    progress : callable, optional
+        It is called with the share that is done, and the name of the step.
+
+    Examples
+    --------
+    >>> from napari_sketchedges import read_image
+    >>> write_image("a.tif", np.eye(4, dtype=int), Geometry("YX", {"Y": 0.5, "X": 0.5}, "µm"), labels=True)
+    >>> file = read_image("a.tif")
+    >>> file.is_labels, file.spacing, file.unit
+    (True, (0.5, 0.5), 'µm')
     """
     path, suffix = Path(path), Path(path).suffix.lower()
     if suffix not in (".tif", ".tiff", ".zarr", ".png"):
@@ -67,6 +85,26 @@ def new_image(
     """Yield a float32 array on disk, which becomes the file if the block succeeds.
 
     Threads and processes may fill it in any order, in windows that start on multiples of `CHUNK`.
+
+    Parameters
+    ----------
+    path : Path
+        It ends in .tif or .zarr.
+    shape : tuple of int
+        A length for each axis of `geometry`.
+    geometry, progress
+        As for `write_image`.
+
+    Yields
+    ------
+    array
+
+    Examples
+    --------
+    >>> with new_image(Path("a.tif"), (600, 600), Geometry("YX")) as array:
+    ...     array[:512, :512] = 1
+    >>> Path("a.tif").exists()
+    True
     """
     from ..formats.ome_zarr_writer import new_array, new_pyramid
     from ..formats.tiff_writer import write_tiff

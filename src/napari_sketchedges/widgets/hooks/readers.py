@@ -1,24 +1,28 @@
 """Opening files in napari: images with their axes and pixel sizes, annotation folders, and models."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import ceil, log2, prod
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-import dask.array as da
 import numpy as np
 from napari.utils.notifications import show_info
 from skimage.segmentation import relabel_sequential
 
 from ...annotations import Annotation
 from ...core.arrays import ImageLike
-from ...core.errors import SketchEdgesError
+from ...core.errors import SketchEdgesError, advise, collecting_advice
 from ...core.tiling import tiles, whole
 from ...edges.model_file import SUFFIX
 from ...io.datasets import MANIFEST, Dataset, read_dataset
+from ...io.datasets.reading import is_dataset
+from ...io.formats import is_zarr
 from ...io.geometry import LENGTHS, Geometry
-from ...io.images import TIFF_SUFFIXES, ImageFile, read_image
+from ...io.images import IMAGE_SUFFIXES, MAX_EAGER_BYTES, ImageFile, find_images, list_series, read_image, stem_of
+from ...io.images.axes import AmbiguousAxes
+from ...io.images.stacks import sliceable, stack_images
 from ..controls.library import LIBRARY
 from ..layers.annotating import LARGEST_PLANE, style_for
 from ..layers.notes import KEY
@@ -26,21 +30,33 @@ from ..layers.results import narrowed
 
 LayerData = tuple[Any, dict[str, Any], str]
 
-MOST_PAIRS = 100
+MOST_IMAGES = 100
 CHANNEL_COLOURS = ("green", "gray", "red", "bop orange", "bop purple")
 """None is the colour of strokes or of edges."""
 
 
 def get_reader(path: str | Sequence[str]) -> Callable[[Any], list] | None:
-    """napari's hook: return the function that reads a path, or None if it is not one of ours."""
+    """napari's hook: return the function that reads a path or a stack of paths, or None if it is not one of ours."""
     if not isinstance(path, str):
-        return None
+        is_image = [Path(each).suffix.lower() in IMAGE_SUFFIXES or is_zarr(Path(each)) for each in path]
+        return _showing_advice(_read_stack) if all(is_image) else None
     place = Path(path)
     if place.suffix.lower() == SUFFIX:
         return _read_model
-    if place.name == MANIFEST or (place / "images").is_dir():
-        return lambda path: dataset_layers(read_dataset(path))
-    return _read_image if place.suffix.lower() in (*TIFF_SUFFIXES, ".zarr") else None
+    if place.name == MANIFEST or is_dataset(place):
+        return _showing_advice(lambda path: dataset_layers(read_dataset(path)))
+    return _showing_advice(_read_images) if place.is_dir() or place.suffix.lower() in IMAGE_SUFFIXES else None
+
+
+def _showing_advice(read: Callable[[Any], list]) -> Callable[[Any], list]:
+    def reader(path: Any) -> list:
+        with collecting_advice() as advice:
+            layers = read(path)
+        for message in dict.fromkeys(advice):
+            show_info(message)
+        return layers
+
+    return reader
 
 
 def _read_model(path: str) -> list:
@@ -48,24 +64,63 @@ def _read_model(path: str) -> list:
     return [(None,)]
 
 
-def _read_image(path: str) -> list[LayerData]:
+def _read_images(path: str) -> list[LayerData]:
+    """Each image of a file or a folder gets layers of its own. Only the last is visible."""
+    images = [(file, series) for file in find_images([path]) for series in _unless_bad(path, list_series, file) or []]
+    if len(images) > MOST_IMAGES:
+        advise(
+            f"The first {MOST_IMAGES} of {len(images)} images are opened. "
+            "Use File ▸ Open Files as Stack for frames, or Batch to process them all."
+        )
+        images = images[:MOST_IMAGES]
+    layers: list[LayerData] = []
+    for source, series in images:
+        if file := _unless_bad(path, _read_image, source, series, len(images)):
+            name = f"{stem_of(source)} {series}".strip()
+            layers = [(data, attributes | {"visible": False}, kind) for data, attributes, kind in layers]
+            layers += image_layers(file, name)
+    if not layers:
+        raise SketchEdgesError(f'None of the images in "{path}" could be read. Open one of them to see why.')
+    return layers
+
+
+def _unless_bad(dropped: str, read: Callable[..., Any], source: Path, *options: Any) -> Any:
+    """One bad file does not keep the rest of its folder from opening."""
     try:
-        file = read_image(path)
-    except SketchEdgesError:
-        file = read_image(path, guess=True)
-        show_info("This file does not name its axes. If one holds channels, set Channel axis under Advanced in Detect.")
-    return image_layers(file, Path(path).stem.removesuffix(".ome"))
+        return read(source, *options)
+    except SketchEdgesError as error:
+        if source == Path(dropped):
+            raise
+        advise(str(error))
+        return None
+
+
+def _read_stack(paths: Sequence[str]) -> list[LayerData]:
+    files = [_read_image(Path(path), "", len(paths)) for path in paths]
+    return image_layers(stack_images(files) if len(files) > 1 else files[0], stem_of(Path(paths[0])))
+
+
+def _read_image(path: Path, series: str, count: int) -> ImageFile:
+    """Read one of `count` images, which share the memory that one alone may take."""
+    read = partial(read_image, path, series=series, lazy_above=MAX_EAGER_BYTES // count)
+    try:
+        return read()
+    except AmbiguousAxes:
+        advise("This file does not name its axes. If one holds channels, set Channel axis under Advanced in Detect.")
+        return read(guess=True)
 
 
 def image_layers(file: ImageFile, name: str, placement: dict[str, Any] | None = None) -> list[LayerData]:
     """Return a layer for a grey or colour image, or else one for each channel."""
     axis, levels = file.channel_axis, _with_overviews(file)
     placement = placement or _placement(file.geometry)
-    origin = {key: value for key, value in (("series", file.series), ("data_bar", file.data_bar)) if value}
+    # napari's own `source.path` is the folder that was dropped, or the first file of a stack.
+    facts = {"path": file.path and str(file.path), "series": file.series, "data_bar": file.data_bar}
+    known = {key: value for key, value in facts.items() if value}
 
     def layer(parts: list[ImageLike], kind: str = "image", **attributes: Any) -> LayerData:
         data = parts if len(parts) > 1 else parts[0]
-        if about := origin | attributes.pop("about", {}):
+        if about := known | attributes.pop("about", {}):
             attributes["metadata"] = {KEY: about}
         # napari's cache would keep every chunk that a pyramid's overview was sampled from.
         return (
@@ -78,8 +133,8 @@ def image_layers(file: ImageFile, name: str, placement: dict[str, Any] | None = 
         if not file.is_labels:
             return [layer(levels, rgb=False)]
         is_float = file.data.dtype.kind == "f"
-        return [layer([_sliceable(level).astype(np.int32) if is_float else level for level in levels], "labels")]
-    levels, count = [np.moveaxis(_sliceable(level), axis, -1) for level in levels], file.data.shape[axis]
+        return [layer([sliceable(level).astype(np.int32) if is_float else level for level in levels], "labels")]
+    levels, count = [np.moveaxis(sliceable(level), axis, -1) for level in levels], file.data.shape[axis]
     if file.axes[axis] == "S" and count in (3, 4):
         return [layer(levels, rgb=True)]
     if count == 1 or (file.axes[axis] == "S" and count == 2):
@@ -101,9 +156,9 @@ def image_layers(file: ImageFile, name: str, placement: dict[str, Any] | None = 
 def dataset_layers(dataset: Dataset) -> list[LayerData]:
     """Return each image and its annotation, paired and placed as they were saved. Only the last pair is visible."""
     assert dataset.geometries is not None
-    if len(dataset.names) > MOST_PAIRS:
+    if len(dataset.names) > MOST_IMAGES:
         raise SketchEdgesError(
-            f"napari can hold about {MOST_PAIRS} annotated images as layers, but this folder has {len(dataset.names)}. "
+            f"napari holds about {MOST_IMAGES} annotated images as layers, but this folder has {len(dataset.names)}. "
             'Train on it with "sketchedges train".'
         )
     layers: list[LayerData] = []
@@ -153,12 +208,7 @@ def _with_overviews(file: ImageFile) -> list[ImageLike]:
     sides = file.data.shape[rows], file.data.shape[columns]
     if len(file.levels) > 1 or prod(sides) <= LARGEST_PLANE:
         return list(file.levels)
-    full = _sliceable(file.data)
+    full = sliceable(file.data)
     steps = (2**level for level in range(1, ceil(log2(max(sides) / 1024)) + 1))
     keys = (tuple(slice(None, None, step if axis in "YX" else 1) for axis in file.axes) for step in steps)
     return [file.data, *(full[key] for key in keys)]
-
-
-def _sliceable(array: ImageLike) -> ImageLike:
-    """An array whose slices are views, or lazy."""
-    return array if isinstance(array, np.ndarray | da.Array) else da.from_array(array, array.chunks, name=False)
