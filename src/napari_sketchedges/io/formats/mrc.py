@@ -24,7 +24,7 @@ def read(path: Path, index: int, request: Request) -> StoredImage:
         header, shape, dtype = file.header, file.data.shape, file.data.dtype
         axes = unnamed_axes(len(shape)) if len(shape) == 2 or file.is_image_stack() else "ZYX".rjust(len(shape), "Q")
         # The standard has signed bytes, but IMOD long wrote unsigned ones. The stated maximum tells.
-        dtype = np.uint8 if dtype == np.int8 and header.dmax > np.iinfo(np.int8).max else dtype
+        dtype = np.dtype(np.uint8) if dtype == np.int8 and header.dmax > np.iinfo(np.int8).max else dtype
         stored = [int(header.mapc) - 1, int(header.mapr) - 1, int(header.maps) - 1]
         voxel = file.voxel_size.item()
     steps = [voxel[axis] for axis in stored] if sorted(stored) == [0, 1, 2] else voxel

@@ -52,7 +52,9 @@ def write_tiff(
     if exact:
         # `metadata` made a second description. ImageJ reads the last one, and other programs the first.
         with tifffile.TiffFile(path, mode="r+") as file:
-            file.pages.first.tags.getall("ImageDescription", [])[1].overwrite(imagej)
+            second = file.pages.first.tags.get("ImageDescription", index=1)
+            assert second is not None
+            second.overwrite(imagej)
 
 
 def _layout(axes: str, planes: tuple[int, ...], samples: int) -> dict[str, Any]:
@@ -81,7 +83,8 @@ def _encoded(
         if strip_rows:
             pieces = np.split(block, strip_rows * np.arange(1, ceil(len(block) / strip_rows)))
         else:
-            pieces = [np.pad(block, [(0, CHUNK - side) for side in block.shape[:2]] + [(0, 0)] * (block.ndim - 2))]
+            pieces = [np.zeros((CHUNK, CHUNK, *block.shape[2:]), dtype)]
+            pieces[0][: block.shape[0], : block.shape[1]] = block
         return [zlib.compress(piece.tobytes(), 1) for piece in pieces]
 
     for pieces in track(in_threads(encode, windows), len(windows), progress, "Saving"):
@@ -101,7 +104,7 @@ def _exact_description(geometry: Geometry, shape: tuple[int, ...], dtype: np.dty
     # The readers of OME and ImageJ drop an axis of length 1.
     if 1 not in shape and as_ome and suits_ome:
         ome = tifffile.OmeXml()
-        ome.addimage(dtype, shape, (prod(shape[:-2]), 1, 1, *shape[-2:], 1), **_ome_notes(geometry))
+        ome.addimage(dtype, shape, (prod(shape[:-2]), 1, 1, shape[-2], shape[-1], 1), **_ome_notes(geometry))
         return ome.tostring(declaration=True)
     if 1 not in shape and re.fullmatch("(T?Z?C?|Q)YX", axes):
         return ""
