@@ -13,7 +13,9 @@ from skimage.draw import disk
 
 import napari_sketchedges as se
 from napari_sketchedges.core.image.intensity import scale_image
+from napari_sketchedges.core.image.planes import as_planes
 from napari_sketchedges.core.settings.detection import BUNDLED_MODELS
+from napari_sketchedges.synthetic import generate_cells
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -111,7 +113,7 @@ def test_noise_in_a_blank_slice_is_not_stretched_into_edges(model):
 def test_one_small_object_in_a_large_blank_image_is_found():
     image = np.zeros((2100, 2100), np.uint8)
     image[3:23, 2070:2090] = 9
-    assert scale_image(image).high == 9
+    assert scale_image(image).read(np.s_[0:30, 2060:2100], jointly=False)[0, [0, 9], 20].tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("model", ["fast", "accurate"])
@@ -182,6 +184,46 @@ def test_masks_mean_missing_in_numpy_and_in_dask():
     expected = probability(np.where(masked.mask, np.float32("nan"), GREY))
     assert_array_equal(probability(masked), expected)
     assert_array_equal(probability(da.from_array(masked, 64)), expected)
+
+
+def test_several_pictures_are_not_taken_for_a_pyramid():
+    camera = data.camera()
+    for pictures in ([camera, data.coins()], [camera, data.astronaut()[::2, ::2, 0]]):
+        with pytest.raises(se.SketchEdgesError, match="one at a time"):
+            se.detect_edges(pictures, "fast")
+    noise = np.random.default_rng(0).random((5, 301, 203))
+    for levels in ([camera, camera[::3, ::3]], [camera, ndi.zoom(camera, 0.7)], [noise, noise[::2, ::4, ::4]]):
+        assert as_planes(levels).data is levels[0]
+
+
+@pytest.fixture(scope="module")
+def stains():
+    """Cells in a dim stain beside two bright ones that show none, and their walls."""
+    cells = generate_cells(7010, (128, 128), style="fluorescence")
+    clouds = ndi.gaussian_filter(np.random.default_rng(0).random((2, 128, 128)), (0, 3, 3))
+    return np.array([*(30_000 * clouds), 40 * cells.image]).astype(np.uint16), cells.walls
+
+
+def quick_model(image, walls, **keywords):
+    recipe = se.Recipe(forest=se.ForestSettings(trees=2, samples=2000, features=200))
+    return se.train(image, walls, "outlines", settings=se.TrainSettings(complete=True), recipe=recipe, **keywords)
+
+
+@pytest.mark.parametrize("channel_axis", [None, -1])
+def test_three_stains_give_the_same_edges_channels_last(stains, channel_axis):
+    (first, walls), last = stains, np.moveaxis(stains[0], 0, -1)
+    expected = probability(first, quick_model(first, walls, channel_axis=0), channel_axis=0)
+    assert expected[walls].mean() > 2 * expected[~walls].mean()
+    model = quick_model(last, walls, channel_axis=channel_axis)
+    assert_array_equal(probability(last, model, channel_axis=channel_axis), expected)
+
+
+def test_a_model_of_grey_saved_as_rgb_takes_grey_but_one_that_needs_colour_does_not(stains):
+    grey, walls = stains[0][2], stains[1]
+    model = quick_model(np.dstack([grey] * 3), walls)
+    assert_array_equal(probability(grey, model), probability(np.dstack([grey] * 3), model))
+    with pytest.raises(se.SketchEdgesError, match="trained on 3 channels"):
+        probability(grey, quick_model(np.dstack([grey, grey.max() - grey, grey[::-1]]), walls))
 
 
 def test_a_file_is_taken_as_it_is_read_and_its_channels_can_be_chosen(tmp_path):

@@ -57,6 +57,18 @@ def test_results_stay_aligned_at_any_scale(scale):
     assert np.abs(centre - (140, 171)).max() < 0.3 * max(scale, 1)
 
 
+@pytest.mark.parametrize("model", ["fast", "accurate"])
+def test_outlines_sit_on_the_object(model):
+    rows, columns = np.indices((241, 241))
+    shifts = []
+    for seed, centre in enumerate([(120, 120), (119, 122), (121, 118), (122.5, 119.5)]):
+        disc = ndi.gaussian_filter(np.clip(80.5 - np.hypot(rows - centre[0], columns - centre[1]), 0, 1), 0.5)
+        image = (disc if seed % 2 else 1 - disc) + np.random.default_rng(seed).normal(0, 0.02, disc.shape)
+        labels = se.find_regions(se.detect_edges(image, model).probability)
+        shifts.append(np.argwhere(labels == labels[120, 120]).mean(axis=0) - centre)
+    assert np.abs(np.mean(shifts, axis=0)).max() < 0.1
+
+
 def test_scale_lets_a_model_work_at_another_magnification():
     cells = generate_cells(7001, (128, 128), style="fluorescence")
     large = rescale(cells.image, 5, order=3)

@@ -15,6 +15,9 @@ from ..tiling import shape_of
 MAX_CHANNELS = 32
 MAX_PIXELS_IN_MEMORY = 2**28
 LEAST_PICTURE_SIDE = 32
+_THUMBNAIL_SIDE = 8
+_MOST_UNLIKE = 0.35
+"""The thumbnails of a pyramid's levels differ by less than this share of the spread of its pixels."""
 
 
 @dataclass(frozen=True)
@@ -123,7 +126,9 @@ def as_array(image: ImageLike, what: str = "An image") -> ImageLike:
         try:
             image = np.asarray(image)
         except ValueError as error:
-            raise SketchEdgesError(f"{what} must be one array, but its parts differ in shape.") from error
+            raise SketchEdgesError(
+                f"{what} must be one array or a pyramid of one picture, but its parts differ. Take them one at a time."
+            ) from error
     if np.dtype(image.dtype).kind not in "buif":
         raise SketchEdgesError(f"{what} must be an array of real numbers, but this holds {image.dtype}.")
     if len(image.shape) < 2 or 0 in image.shape:
@@ -145,11 +150,39 @@ def require_fits_in_memory(shape: Sequence[int], job: str, limit: int = MAX_PIXE
 
 
 def is_pyramid(image: ImageLike) -> bool:
+    """Whether a sequence holds one picture at falling resolutions, and not several pictures."""
     if not isinstance(image, Sequence) or not len(image) or not all(hasattr(level, "shape") for level in image):
         return False
-    shapes = [level.shape for level in image]
-    shrinks = all(len(a) == len(b) and a != b and np.all(np.less_equal(b, a)) for a, b in pairwise(shapes))
-    return len(shapes[0]) >= 2 and shrinks
+    if len(image[0].shape) < 2 or not all(_shrinks(fine.shape, coarse.shape) for fine, coarse in pairwise(image)):
+        return False
+    # Any other kind of sequence, such as napari's, has been declared a pyramid.
+    return not isinstance(image, list | tuple) or all(_is_reduction(*pair) for pair in pairwise(image))
+
+
+def _shrinks(fine: tuple[int, ...], coarse: tuple[int, ...]) -> bool:
+    return len(fine) == len(coarse) and fine != coarse and all(0 < b <= a for a, b in zip(fine, coarse, strict=True))
+
+
+def _is_reduction(fine: ImageLike, coarse: ImageLike) -> bool:
+    """Each axis shrinks by a whole factor, or all by the same one, and arrays in memory look alike."""
+    sizes = np.array([pair for pair in zip(fine.shape, coarse.shape, strict=True) if pair[0] != pair[1]]).T
+    is_whole = np.abs(sizes[0] / np.round(sizes[0] / sizes[1]) - sizes[1]) < 1
+    is_even = np.abs(sizes[0] * sizes[1].max() / sizes[0].max() - sizes[1]) <= 1
+    if not (is_whole.all() or (is_even.all() and len(is_even) > 1)):
+        return False
+    if not all(isinstance(level, np.ndarray) and level.dtype.kind in "buif" for level in (fine, coarse)):
+        return True
+    counts = [min(max(size // _THUMBNAIL_SIDE, 1), _THUMBNAIL_SIDE) for size in coarse.shape]
+    first, second = _thumbnail(fine, counts), _thumbnail(coarse, counts)
+    return not np.abs(first - second).mean() > _MOST_UNLIKE * np.nan_to_num(coarse).std(dtype=np.float64) > 0
+
+
+def _thumbnail(array: Array, counts: Sequence[int]) -> Array:
+    """The means of `counts` blocks along each axis."""
+    for axis, count in reversed(list(enumerate(counts))):
+        blocks = np.array_split(array, count, axis)
+        array = np.concatenate([block.mean(axis, dtype=np.float64, keepdims=True) for block in blocks], axis)
+    return array
 
 
 def _guess_channel_axis(shape: tuple[int, ...]) -> int | None:

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import ceil
+from functools import partial
+from math import ceil, pi, sqrt
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from ...core.arrays import FloatImage, ImageLike, Mask, Window
+from ...core.arrays import FloatImage, ImageLike, Window
 from ...core.errors import SketchEdgesError
 from ...core.image.filters import blur, blur_radius
-from ...core.image.intensity import ScaledImage, scale_image
+from ...core.image.intensity import ScaledImage, View, scale_image
 from ...core.image.missing import FILL_REACH, fill_missing
+from ...core.image.padding import Padding
 from ...core.image.planes import Planes, as_planes, require_fits_in_memory
 from ...core.image.resampling import Resampler
 from ...core.progress import Progress, silent
@@ -21,6 +23,9 @@ from ...core.thinning.nms import NMS_REACH, find_crests
 from ...core.tiling import fill_by_tiles, scatter, shape_of, whole, with_halo, within
 from ..model import Model
 from ..model_file import load_model
+from ..tokens.features import channel_of
+from ..trees import LEAF
+from .alignment import LOWERING_REACH, draws_high, lowered
 from .polarity import PROBE_SIDE, PROBES, has_dark_lines
 from .prediction import ALIGNMENT, FAINTEST_EDGE, predict, reach
 
@@ -76,7 +81,7 @@ class Detector:
         lines = settings.lines
         if lines == "auto":
             probes = scatter(detector.shape[:-2] + detector._grid, PROBES, PROBE_SIDE)
-            lines = "dark" if has_dark_lines([detector._pixels(probe)[0] for probe in probes], model) else "bright"
+            lines = "dark" if has_dark_lines([detector._view(probe)[0] for probe in probes], model) else "bright"
         return cls(model, image, replace(settings, scale=scale, lines=lines))
 
     @property
@@ -111,7 +116,15 @@ class Detector:
         return tuple(max(1, round(size / scale)) for size, scale in zip(self.shape[-2:], self._scales, strict=True))
 
     def _detect_tile(self, tile: Window) -> Sequence[FloatImage]:
-        plane, area, shape = tile[:-2], tile[-2:], self.shape[-2:]
+        plane, area = tile[:-2], tile[-2:]
+        maps = self._resized_maps(plane, area)
+        if padding := self.image.padding(plane):
+            return list(np.maximum(maps, _rim(padding, area, self.shape[-2:], max(self._scales))))
+        return maps
+
+    def _resized_maps(self, plane: Window, area: Window) -> Sequence[FloatImage]:
+        """Both maps for an area of the image."""
+        shape = self.shape[-2:]
         if self._grid == shape:
             return self._predict(plane, area)
         # The map is resized and thinned anew, since thin lines do not survive resizing.
@@ -125,33 +138,44 @@ class Detector:
 
     def _predict(self, plane: Window, area: Window) -> list[FloatImage]:
         """Both maps for an area of the grid."""
-        may_be_missing = self.image.planes.data.dtype.kind == "f" or self.image.planes.mask is not None
-        block = with_halo(area, reach(self.model) + may_be_missing * FILL_REACH, self._grid, ALIGNMENT)
-        pixels, blank = self._pixels(plane + block)
+        planes = self.image.planes
+        may_be_missing = planes.data.dtype.kind == "f" or planes.mask is not None or bool(self.image.padding(plane))
+        block = with_halo(area, reach(self.model) + LOWERING_REACH + may_be_missing * FILL_REACH, self._grid, ALIGNMENT)
+        pixels, visible = self._view(plane + block)
         wanted = within(area, block)
+        if visible is not None and not visible[wanted].any():
+            return list(np.zeros((2, *shape_of(area)), np.float32))
         maps = [values[wanted] for values in predict(self.model, pixels, wanted)]
-        return maps if blank is None else [values * ~blank[wanted] for values in maps]
+        return maps if visible is None else [values * visible[wanted] for values in maps]
 
-    def _pixels(self, window: Window) -> tuple[FloatImage, Mask | None]:
-        """What the model sees in a window of the grid, and where that was missing."""
-        if self._grid == self.shape[-2:]:
-            pixels = self._read(window)
-        else:
-            resampler = Resampler.to_window(window[-2:], self.shape[-2:], self._grid)
-            pixels = resampler.apply(self._read(window[:-2] + resampler.source))
-        return fill_missing(1 - pixels if self.settings.lines == "dark" else pixels)
-
-    def _read(self, window: Window) -> FloatImage:
+    def _view(self, window: Window) -> View:
+        """What the model sees in a window of the grid, and how much an edge counts at each pixel."""
         expected = self.model.input
-        pixels = self.image.read(window, jointly=expected.colour)
-        if len(pixels) == expected.count:
-            return pixels
-        if expected.colour:
-            return np.repeat(pixels, 3, axis=0)
-        # Each colour counts by its range, so that a picture that is all blue is as clear as one in grey.
-        ranges = self.image.high - self.image.low + 1e-30
-        red, green, blue = (ranges / ranges.sum()).astype(np.float32)
-        return red * pixels[:1] + green * pixels[1:2] + blue * pixels[2:]
+        # Shrinking comes before normalising, since it lessens the noise. Enlarging comes after, since it disguises it.
+        size = tuple(map(min, self._grid, self.shape[-2:]))
+        read = partial(self.image.view, jointly=expected.colour, grey=expected.count == 1, size=size)
+        if size == self._grid:
+            pixels, visible = read(window)
+        else:
+            enlarge = Resampler.to_window(window[-2:], size, self._grid)
+            pixels, visible = read(window[:-2] + enlarge.source)
+            pixels, visible = enlarge.apply(pixels), None if visible is None else enlarge.apply(visible).round(4)
+        pixels, blank = fill_missing(1 - pixels if self.settings.lines == "dark" else pixels)
+        if blank is not None:
+            visible = ~blank * (np.float32(1) if visible is None else visible)
+        pixels = lowered(pixels) if draws_high(self.model) else pixels
+        return View(pixels if len(pixels) == expected.count else np.repeat(pixels, 3, axis=0), visible)
+
+
+def _rim(padding: Padding, area: Window, shape: Sequence[int], scale: float) -> FloatImage:
+    """Both maps of a sure edge round the picture. Without it, the cells that the padding cuts would join through it."""
+    sigma = max(scale, 1.0)
+    block = with_halo(area, blur_radius(sigma) + 1, shape)
+    covered = padding.covers(block)
+    inside = np.pad(~covered, 1)
+    line = (covered & (inside[2:, 1:-1] | inside[:-2, 1:-1] | inside[1:-1, 2:] | inside[1:-1, :-2])).astype(np.float32)
+    probability = np.maximum(np.minimum(blur(line, sigma) * np.float32(sigma * sqrt(2 * pi)), 1), line)
+    return np.array([probability[within(area, block)], line[within(area, block)]])
 
 
 def _choose_channels(
@@ -167,9 +191,18 @@ def _choose_channels(
     return planes.choose(stored)
 
 
+def _reads_hue(model: Model) -> bool:
+    """Whether any tree of a colour model tells hues apart. None does if it learnt from grey that was saved as RGB."""
+    trees = model.forest.trees
+    splits = trees.feature != LEAF
+    thresholds = trees.threshold[splits][np.isin(channel_of(trees.feature[splits], 3, model.recipe), (1, 2))]
+    # Grey is stored as 127 or 128, as rounding has it, and two greys differ by 0 or 1.
+    return bool((np.abs((thresholds + 64) % 128 - 64) > 1).any())
+
+
 def _check_channels(planes: Planes, model: Model) -> None:
     count, expected = len(planes.channels), model.input
-    takes_grey = expected.colour and model.recipe.also_grey
+    takes_grey = expected.colour and (model.recipe.also_grey or (count == 1 and not _reads_hue(model)))
     if count == expected.count or (count == 1 and takes_grey) or (expected.count == 1 and planes.is_colour):
         return
     trained = "grey or 3 colour channels" if takes_grey else f"{expected.count} channel{'s' * (expected.count > 1)}"

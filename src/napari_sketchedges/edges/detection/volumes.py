@@ -27,7 +27,7 @@ def detect_volume(
     Parameters
     ----------
     detector
-        Its intensity range serves every direction, and its scale applies along X.
+        Its scale applies along X.
     spacing
         The size of a voxel. Each slicing is resampled so that structures have their true proportions.
     progress
@@ -66,11 +66,13 @@ def _load(planes: Planes, window: Window) -> Planes:
 def _fuse(detector: Detector, volume: Planes, scales: list[float], progress: Progress) -> FloatImage:
     """Average the two strongest directions: slices that lie along a surface cannot see it, but the other two do."""
     total, weakest = np.zeros(volume.shape, np.float32), np.ones(volume.shape, np.float32)
+    expected = detector.model.input
+    image = detector.image.as_volume(volume, jointly=expected.colour, grey=expected.count == 1)
     for axis in range(3):
         mask = None if volume.mask is None else np.moveaxis(volume.mask, axis, 0)
         slices = replace(volume, data=np.moveaxis(volume.data, axis + 1, 1), mask=mask)
         rows, columns = (scale / detector.settings.scale for scale in scales[:axis] + scales[axis + 1 :])
-        view = replace(detector, image=replace(detector.image, planes=slices), stretch=(rows, columns))
+        view = replace(detector, image=replace(image, planes=slices), stretch=(rows, columns))
         seen = np.moveaxis(view.detect(progress=part(progress, axis / 3, (axis + 1) / 3)).probability, 0, axis)
         total += seen
         np.minimum(weakest, seen, out=weakest)

@@ -190,7 +190,8 @@ def _common_input(images: Sequence[ScaledImage]) -> ModelInput:
             f"All training images need the same channels, but some have {counts[0]} and some {counts[-1]}. "
             "Choose the channels to read, or train on one kind of image."
         )
-    return ModelInput(counts[0], all(image.planes.is_colour for image in images), first.chosen_channels)
+    is_colour = all(image.planes.is_colour for image in images) and any(image.is_colour for image in images)
+    return ModelInput(counts[0], is_colour, first.chosen_channels)
 
 
 def _find_crops(

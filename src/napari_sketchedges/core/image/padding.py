@@ -1,0 +1,89 @@
+"""Padding: the one flat value that registration, rotation or a field stop leaves round a picture.
+
+It is told from a background that is clipped or saturated by its rim, which is convex, and cuts through the picture's
+grain at once.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Array, Mask, Window
+
+CORNER = 16
+"""Padding runs at least this far from a corner of the plane, along one side."""
+_LEAST_SIDE = 32
+_LEAST_CONVEX_SHARE = 0.9
+_LEAST_RIM_SHARE = 0.75
+"""Of the picture's shorter side."""
+_LEAST_CUT_SHARE = 0.75
+_LEAST_GRAINY_SHARE = 0.25
+_JUMP = 2.0
+"""The step at the rim is at least this many times that between neighbouring pixels of the picture."""
+_RIM_SLACK = 2
+"""In pixels. Interpolation softens a turned rim by this much."""
+
+
+@dataclass(frozen=True)
+class Padding:
+    """Where the picture lies in a padded plane."""
+
+    starts: Array
+    stops: Array
+    """For each row, the picture's first column and the one after its last."""
+
+    @classmethod
+    def find(cls, values: Array, fill: Array, grey_level: float) -> Self | None:
+        """Look for padding in (channels, rows, columns), of one value a channel. NaN counts as picture."""
+        is_picture = np.asarray((values != fill[:, None, None]).any(axis=0))
+        # A picture may hold the padding's value too, so each row counts from its first other value to its last.
+        across, down = _spans(is_picture), _spans(is_picture.T)
+        rims = []
+        for plane, (starts, stops) in ((values, across), (values.swapaxes(1, 2), down)):
+            (rows,) = np.nonzero(stops - starts >= _LEAST_SIDE)
+            if len(rows) < _LEAST_SIDE or not (_is_convex(starts[rows]) and _is_convex(-stops[rows])):
+                return None
+            for ends, border, inwards in ((starts, 0, 1), (stops - 1, plane.shape[2] - 1, -1)):
+                padded = rows[ends[rows] != border]
+                rims.append(plane[:, padded[:, None], ends[padded, None] + inwards * np.arange(_RIM_SLACK + 2)])
+        rim = np.concatenate(rims, axis=1, dtype=np.float64)
+        side = min(np.count_nonzero(stops) for _, stops in (across, down))
+        if rim.shape[1] < _LEAST_RIM_SHARE * side or not _cuts_a_picture(rim, fill, grey_level):
+            return None
+        columns, rows = np.arange(values.shape[2]), np.arange(values.shape[1])[:, None]
+        inside = (across[0][:, None] <= columns) & (columns < across[1][:, None])
+        return cls(*_spans(inside | ((down[0] <= rows) & (rows < down[1]))))
+
+    def covers(self, window: Window) -> Mask:
+        """Where rows and columns of the plane are padding."""
+        rows, columns = window[0], np.arange(window[1].start, window[1].stop)
+        return (columns < self.starts[rows, None]) | (columns >= self.stops[rows, None])
+
+
+def corner_fill(corner: Array) -> Array | None:
+    """The value that runs along a side of a (channels, rows, columns) block, from its first pixel, if one does."""
+    is_same = (corner == corner[:, :1, :1]).all(axis=0)
+    return corner[:, 0, 0] if is_same[0].all() or is_same[:, 0].all() else None
+
+
+def _spans(mask: Mask) -> tuple[Array, Array]:
+    """The first true column of each row, and the one after its last. An empty row has 0 and 0."""
+    return mask.argmax(axis=1), (mask.shape[1] - mask[:, ::-1].argmax(axis=1)) * mask.any(axis=1)
+
+
+def _is_convex(starts: Array) -> bool:
+    """Whether hardly any start lies inside the chord between those before and after it, near or far."""
+    lags = 4 ** np.arange(1, int(np.log(len(starts) / 3) / np.log(4)) + 1)
+    dents = (starts[lag:-lag] - (starts[: -2 * lag] + starts[2 * lag :]) / 2 for lag in lags)
+    return all(np.mean(dent <= _RIM_SLACK) >= _LEAST_CONVEX_SHARE for dent in dents)
+
+
+def _cuts_a_picture(rim: Array, fill: Array, grey_level: float) -> bool:
+    """Judge (channels, places, pixels inwards) of values along the rim."""
+    jump, grain = (np.abs(rim[..., -2] - other).max(axis=0) for other in (fill[:, None], rim[..., -1]))
+    return bool(
+        np.mean(jump > 0) >= _LEAST_CUT_SHARE
+        and np.mean(grain > 0) >= _LEAST_GRAINY_SHARE
+        and np.nanmedian(jump) > _JUMP * max(np.nanmedian(grain), 2 * grey_level)
+    )
