@@ -14,7 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import napari_sketchedges as se
 from napari_sketchedges.batch import local, products, run_batch
 from napari_sketchedges.core.settings.batch import BatchSettings
-from napari_sketchedges.io.images import read_image
+from napari_sketchedges.io.geometry import Geometry
+from napari_sketchedges.io.images import read_image, write_image
 
 
 def names(folder):
@@ -165,13 +166,13 @@ def test_regions_and_contours_are_those_of_the_api_in_the_files_units(tmp_path, 
     tifffile.imwrite(source := tmp_path / "=a<b>.tif", image, imagej=True, resolution=(2, 2), metadata=notes)
     wanted = BatchSettings(regions=True, geojson=True, roi=True, csv=True)
     assert run_batch(source, out, "fast", settings=wanted).done == [source]
-    edges, regions = se.detect_edges(image, "fast"), read_image(out / "=a<b>_regions.tif")
-    assert_array_equal(regions.data, se.find_regions(edges.probability))
+    work, regions = se.Analysis(source, "fast"), read_image(out / "=a<b>_regions.tif")
+    assert_array_equal(regions.data, se.segment(image, "fast"))
     assert (regions.axes, regions.spacing, regions.unit) == ("TYX", (1, 0.5, 0.5), "µm")
     table = list(csv.DictReader((out / "=a<b>_regions.csv").read_text("utf-8-sig").splitlines()))
     assert sum(float(row["area"]) for row in table) == pytest.approx(image.size / 4) and table[0]["unit"] == "µm"
     features = json.loads((out / "=a<b>_contours.geojson").read_text("utf-8"))["features"]
-    assert len(features) == len(se.group_contours(edges.thin)) > 0
+    assert len(features) == len(work.contours) > 0
 
 
 def test_a_step_that_would_not_fit_in_memory_is_refused_at_once(tmp_path, out):
@@ -200,3 +201,25 @@ def test_given_spacing_overrules_the_file(photos, out):
     assert read_image(out / "a_edges.tif").geometry.sizes == {"X": 0.25, "Y": 0.25}
     with pytest.raises(se.SketchEdgesError, match="above 0"):
         run_batch(photos, out, "fast", spacing=[0, 1])
+
+
+def test_given_spacing_has_a_unit_and_keeps_the_origin(tmp_path, out, coins):
+    geometry = Geometry("YX", {"Y": 2.0, "X": 2.0}, "nm", {"Y": 20.0, "X": 60.0})
+    write_image(source := tmp_path / "part.tif", coins[:60, :80], geometry)
+    run_batch(source, out, "fast", spacing=4, unit="nanometer")
+    assert read_image(out / "part_edges.tif").geometry == Geometry("YX", {"Y": 4, "X": 4}, "nm", {"Y": 40, "X": 120})
+    assert run_batch(source, out, "fast", spacing=[4.0], unit="nm").skipped == [source]
+    assert "unit 'nm'" in run_batch(source, out, "fast", spacing=4).failed[source]
+
+
+def test_every_file_is_what_an_analysis_exports(photos, out, tmp_path):
+    source, mask = photos / "a.png", np.broadcast_to(np.arange(130) > 30, (100, 130))
+    steps = {"detect": se.DetectSettings(scale=1.5), "region": se.RegionSettings(merge=0.1)}
+    everything = BatchSettings(probability=True, regions=True, geojson=True, svg=True, csv=True)
+    run_batch(source, out, "fast", settings=everything, spacing=(2, 3), unit="mm", mask=mask, **steps)
+    work = se.Analysis(source, "fast", settings=se.AnalysisSettings(**steps), spacing=(2, 3), unit="mm", mask=mask)
+    made = set(out.iterdir()) - set(out.glob("*.json"))
+    assert work.labels.max() > 1 and work.contours and len(made) == 7
+    for path in made:
+        work.export(path.stem.removeprefix("a_"), tmp_path / path.name)
+        assert path.read_bytes() == (tmp_path / path.name).read_bytes(), path.name

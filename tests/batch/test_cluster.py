@@ -57,11 +57,12 @@ def test_files_are_spread_and_the_model_reaches_each_worker_once(client, photos,
 
     client.run(count_arrivals)
     (photos / "broken.png").write_bytes(b"no image")
-    address = client.scheduler.address
-    assert main(["detect", str(photos), "-o", str(out), "--model", "fast", "--regions", "--scheduler", address]) == 1
+    address, model = client.scheduler.address, str(tmp_path / "own.sketchedges")
+    se.save_model(se.load_model("fast"), model)
+    assert main(["detect", str(photos), "-o", str(out), "--model", model, "--regions", "--scheduler", address]) == 1
     assert "3 done, 1 failed" in capsys.readouterr().out
     assert list(client.run(arrivals).values()) == [1, 1]
-    run_batch(photos, tmp_path / "here", "fast", settings=BatchSettings(regions=True))
+    run_batch(photos, tmp_path / "here", model, settings=BatchSettings(regions=True))
     assert {path.name: path.read_bytes() for path in out.iterdir()} == {
         path.name: path.read_bytes() for path in (tmp_path / "here").iterdir()
     }
@@ -82,6 +83,44 @@ def test_the_choice_of_lines_reaches_every_block(client, coins, membranes, tmp_p
     expected = se.detect_edges(image, membranes, settings=dark).thin
     assert not np.allclose(expected, se.detect_edges(image, membranes, settings=se.DetectSettings(lines="bright")).thin)
     assert_allclose(read_image(out / "a_edges.tif").data, expected, atol=1e-5)
+
+
+def test_workers_do_not_probe_again_and_heed_the_mask(client, coins, membranes, tmp_path, out, monkeypatch):
+    def forbid_preparing(forbid):
+        from napari_sketchedges.edges.detection.detector import Detector
+
+        if forbid:
+            Detector.kept, Detector.prepare = vars(Detector)["prepare"], None
+        else:
+            Detector.prepare = Detector.kept
+
+    monkeypatch.setattr(cluster, "SMALL_BYTES", 1000)
+    tifffile.imwrite(source := tmp_path / "a.tif", image := np.tile(coins[:80], 2))
+    mask = np.broadcast_to(np.arange(image.shape[1]) < 600, image.shape)
+    client.run(forbid_preparing, True)
+    try:
+        tiled, address = se.DetectSettings(tile=512), client.scheduler.address
+        assert run_batch(source, out, membranes, detect=tiled, mask=mask, scheduler=address).failed == {}
+    finally:
+        client.run(forbid_preparing, False)
+    expected = se.Analysis(image, membranes, mask=mask).edges.thin
+    assert expected.any() and not expected[:, 600:].any()
+    assert_allclose(read_image(out / "a_edges.tif").data, expected, atol=1e-5)
+
+
+def test_a_workers_analysis_names_a_bundled_model(client, photos, out):
+    run_batch(photos / "a.png", out, "fast", settings=BatchSettings(analysis=True), scheduler=client.scheduler.address)
+    assert se.Analysis.open(out / "a_analysis.sketchanalysis").model is se.load_model("fast")
+
+
+def test_workers_of_another_version_are_refused(client, photos, out, monkeypatch):
+    theirs, address = cluster.installed_version(), client.scheduler.address
+    monkeypatch.setattr(cluster, "installed_version", lambda: "9.9")
+    with pytest.raises(se.SketchEdgesError, match=rf"9\.9, but tcp://\S+ has {theirs}"):
+        run_batch(photos, out, "fast", scheduler=address)
+    monkeypatch.setattr(Client, "run", lambda *arguments, **options: {})  # As if they had all joined later.
+    reasons = run_batch(photos, out, "fast", scheduler=address).failed.values()
+    assert ["9.9" in reason and theirs in reason for reason in reasons] == [True] * 3 and not any(out.iterdir())
 
 
 def test_cancelling_leaves_no_result(client, large, tmp_path, out, monkeypatch):

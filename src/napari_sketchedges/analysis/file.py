@@ -2,8 +2,8 @@
 
 import json
 import zipfile
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,7 +19,7 @@ from ..core.settings.training import TrainSettings
 from ..core.tiling import shape_of
 from ..edges.detection.detector import Edges
 from ..edges.model import Model
-from ..edges.model_file import load_model, save_model
+from ..edges.model_file import describe_model, load_model, save_model
 from ..io.geometry import Geometry
 from .archive import FORMAT, HEADER, decode, encode, reading
 from .calibration import Calibration
@@ -90,21 +90,43 @@ def open_analysis(path: str | Path, image: Any = None) -> Opened:
     """Read a file, which is never changed. `image` is as for `Analysis.open`."""
     path = Path(path).expanduser()
     with reading(path) as (archive, header):
-        stored = StoredImage(**{name: decode(value, archive) for name, value in header["image"].items()})
-        values = {name: decode(header[name], archive) for name in _PLAIN}
-        values |= {
-            "calibration": _calibration(header["calibration"]),
-            "model": _load_model(header["model"], archive),
-            "settings": _settings(header["settings"]),
-            "training": TrainSettings(**header["training"]),
-        }
-        check_inputs(draft := Inputs(image=stored.stand_in(), **values))
+        stored, draft = _read_inputs(archive, header)
         kept = _checked_results({name: decode(value, archive) for name, value in header["results"].items()}, draft)
         shown = tuple(map(str, header["shown"]))
     planes, source, is_same = stored.find(path, image)
-    inputs = Inputs(image=planes, source=source, **values)
+    inputs = replace(draft, image=planes, source=source)
     cache: Cache = {stage: (inputs, value) for stage, value in kept.items()} if is_same else {}
     return Opened(Results(inputs, cache), shown)
+
+
+def read_choices(path: str | Path) -> Inputs:
+    """Read a file's inputs with a blank in place of the image, which therefore need not be found."""
+    with reading(Path(path).expanduser()) as (archive, header):
+        return _read_inputs(archive, header)[1]
+
+
+def find_analyses(inputs: Iterable[Path]) -> list[Path]:
+    """The analysis files that are named, and those in the folders that are named, each once."""
+    found: list[Path] = []
+    for path in (each.expanduser() for each in inputs):
+        if not (files := sorted(path.glob(f"[!.]*{SUFFIX}")) if path.is_dir() else [path]):
+            raise SketchEdgesError(f'"{path}" holds no analysis, which is a file that ends in {SUFFIX}.')
+        found += files
+    return list({path.resolve(): path for path in found}.values())
+
+
+def _read_inputs(archive: zipfile.ZipFile, header: dict[str, Any]) -> tuple[StoredImage, Inputs]:
+    stored = StoredImage(**{name: decode(value, archive) for name, value in header["image"].items()})
+    inputs = Inputs(
+        image=stored.stand_in(),
+        calibration=_calibration(header["calibration"]),
+        model=_load_model(header["model"], archive),
+        settings=_settings(header["settings"]),
+        training=TrainSettings(**header["training"]),
+        **{name: decode(header[name], archive) for name in _PLAIN},
+    )
+    check_inputs(inputs)
+    return stored, inputs
 
 
 def _asked_for(results: Results) -> tuple[str, ...]:
@@ -143,7 +165,9 @@ def _checked_results(kept: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
 
 
 def bundled_name(model: Model) -> str | None:
-    return next((name for name in BUNDLED_MODELS if load_model(name) is model), None)
+    # The titles spare loading every bundled model.
+    alike = (name for name in BUNDLED_MODELS if describe_model(name)["title"] == model.title)
+    return next((name for name in alike if load_model(name) is model), None)
 
 
 def _store_model(model: Model | None, archive: zipfile.ZipFile) -> str | None:

@@ -1,5 +1,6 @@
 """Checking what an analysis is given, and turning it into inputs."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -37,7 +38,8 @@ def first_inputs(
         ),
         model=model,
         mask=masks[0] if masks else None,
-        name=file.path.name if file and file.path else "",
+        # A name that is not valid UTF-8 could be written to no table.
+        name=os.fsencode(file.path.name).decode(errors="replace") if file and file.path else "",
         source=file and source_of(file),
     )
 

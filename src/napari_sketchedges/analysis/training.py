@@ -10,6 +10,7 @@ from ..core.arrays import Window
 from ..core.errors import SketchEdgesError
 from ..core.image.planes import Planes
 from ..core.progress import Progress, silent
+from ..core.settings.recipe import Recipe
 from ..core.settings.training import TrainSettings
 from ..core.sparse import Sparse
 from ..core.tiling import whole
@@ -52,12 +53,13 @@ class TrainingSet:
             for (ours, drawn), (theirs, their_drawn) in zip(self.pairs, other.pairs, strict=True)
         )
 
-    def fit(self, progress: Progress = silent) -> Model:
+    def fit(self, progress: Progress = silent, recipe: Recipe | None = None) -> Model:
         return train(
             [inputs.masked_image for inputs, _ in self.pairs],
             [strokes.covered for _, strokes in self.pairs],
             self.kind,
             settings=self.settings,
+            recipe=recipe,
             areas=[strokes.window for _, strokes in self.pairs],
             progress=progress,
         )

@@ -1,5 +1,6 @@
 """Running a model over files, folders and patterns, on this machine or on a cluster."""
 
-from .run import BatchReport, run_batch
+from .report import BatchReport
+from .run import run_batch
 
 __all__ = ["BatchReport", "run_batch"]

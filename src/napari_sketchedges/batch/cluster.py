@@ -1,37 +1,56 @@
 """Running a batch over dask.distributed. The workers read and write the files themselves."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from typing import Any
 from uuid import uuid4
 
 from distributed import Client, Future, WorkerPlugin, get_worker
 
 from ..core.arrays import Window
 from ..core.errors import SketchEdgesError
-from ..core.image.intensity import ScaledImage
 from ..core.image.planes import is_lazy
 from ..core.progress import Progress
-from ..core.settings.detection import DetectSettings
 from ..core.tiling import tiles, whole
 from ..edges.detection.detector import Detector
+from ..edges.model_file import load_model
 from ..io.images import MAX_EAGER_BYTES
-from .attempts import SMALL_BYTES, Item, Outcome, attempt, failure, step_of
-from .job import Job
+from .plan import Plan
+from .processing import SMALL_BYTES, Item, process, step_of
 from .products import Maps, block_shape, detect_block
+from .records import DISTRIBUTION, installed_version
+from .report import Outcome
 
 _LOST = "The connection to the scheduler was lost. Run the same command again to resume."
 
 
-class JobHolder(WorkerPlugin):
-    """Carries the model to each worker once, and to those that join later or replace one that died."""
+class PlanHolder(WorkerPlugin):
+    """Carries the plan and its model to each worker once, and to those that join later or replace one that died."""
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.version = plan, installed_version()
 
 
-def run_on_cluster(job: Job, items: Sequence[Item], address: str, progress: Progress) -> list[Outcome]:
+@dataclass(frozen=True)
+class _Blocks:
+    """What the blocks of one image share: its detector, less the model that the workers have, and its maps.
+
+    The detector has the scale and the polarity settled, so no worker probes the image again.
+    """
+
+    detector_fields: dict[str, Any]
+    maps: Maps
+
+    def shared(self) -> "_Blocks":
+        """As a task's result, it travels to each worker once, and is made again if they all die."""
+        return self
+
+
+def run_on_cluster(plan: Plan, items: Sequence[Item], address: str, progress: Progress) -> dict[Item, Outcome]:
     """Give each small image to one worker, and then spread the blocks of each large one over all."""
     progress(0.0, "Connecting")
     try:
@@ -42,57 +61,63 @@ def run_on_cluster(job: Job, items: Sequence[Item], address: str, progress: Prog
         ) from error
     name = f"sketchedges-{uuid4().hex}"
     with client:
+        # A function of the standard library, which a worker can run whatever it has installed.
+        for worker, theirs in client.run(version, DISTRIBUTION, on_error="return").items():
+            _require_same_version(worker, theirs if isinstance(theirs, str) else "none", installed_version())
         try:
-            client.register_plugin(JobHolder(job), name=name)
+            client.register_plugin(PlanHolder(plan), name=name)
         except Exception as error:  # Whatever unpickling raised over there.
             raise SketchEdgesError(
-                f"The cluster could not load the model ({error}). "
-                "Install this version of napari-sketchedges for the scheduler and every worker."
+                f"The cluster could not load the batch ({error}). "
+                f"Install {DISTRIBUTION} {installed_version()} for the scheduler and every worker."
             ) from error
         try:
-            return _run(client, name, job, items, progress)
+            return _run(client, name, plan, items, progress)
         finally:
             if client.status == "running":
                 client.unregister_worker_plugin(name)
 
 
-def _run(client: Client, name: str, job: Job, items: Sequence[Item], progress: Progress) -> list[Outcome]:
+def _require_same_version(worker: str, theirs: str, ours: str) -> None:
+    if theirs != ours:
+        raise SketchEdgesError(
+            f"Every worker needs the version of {DISTRIBUTION} that starts the batch, {ours}, but {worker} has "
+            f"{theirs}. Install the same version everywhere."
+        )
+
+
+def _run(client: Client, name: str, plan: Plan, items: Sequence[Item], progress: Progress) -> dict[Item, Outcome]:
     # With files enough for every worker, splitting pays only for those that are too large to load.
     lazy_above = SMALL_BYTES if len(items) < max(2, len(client.nthreads())) else MAX_EAGER_BYTES
-    futures = {client.submit(_attempt_file, name, item, lazy_above, pure=False): item for item in items}
-    outcomes: list[Outcome] = []
-    large = []
+    futures = {client.submit(_process_file, name, item, lazy_above, pure=False): item for item in items}
+    outcomes: dict[Item, Outcome] = {}
     for future in _completed(list(futures), lambda _: progress(len(outcomes) / len(items), "Waiting for the workers")):
         try:
             outcome = future.result()
         except Exception as error:  # As when a file has killed several workers in turn.
-            outcome = failure(futures[future], error)
-        if outcome.status == "postponed":
-            large.append(outcome.item)
-        else:
-            outcomes.append(outcome)
-    for item in large:
+            outcome = Outcome.failure(error)
+        if outcome.status != "postponed":
+            outcomes[futures[future]] = outcome
+    for item in [item for item in items if item not in outcomes]:
         if client.status != "running":
             raise SketchEdgesError(_LOST)
         report = step_of(progress, item, len(outcomes), len(items))
-        outcomes.append(attempt(job, item, report, lazy_above=0, fill=partial(_fill, client, name)))
+        outcomes[item] = process(plan, item, report, lazy_above=0, fill=partial(_fill, client, name))
     return outcomes
 
 
 def _fill(client: Client, name: str, detector: Detector, maps: Maps, progress: Progress) -> None:
     windows = tiles(whole(detector.shape), block_shape(detector))
-    futures = client.map(
-        partial(_store_block, name, detector.image, detector.settings, maps),
-        windows,
-        pure=False,
-        key=f"block-{uuid4().hex}",
-    )
+    parts = {each.name: getattr(detector, each.name) for each in fields(detector) if each.init and each.name != "model"}
+    blocks: Future = client.submit(_Blocks(parts, maps).shared, pure=False)
+    futures = client.map(_store_block, windows, name=name, blocks=blocks, pure=False, key=f"block-{uuid4().hex}")
     try:
         for future in _completed(futures, lambda done: progress(done / len(windows), "Detecting")):
             future.result()
     finally:
         for future in futures:
             future.release()
+        blocks.release()
 
 
 def _completed(futures: Sequence[Future], heartbeat: Callable[[int], None]) -> Iterator[Future]:
@@ -114,24 +139,25 @@ def _completed(futures: Sequence[Future], heartbeat: Callable[[int], None]) -> I
         done += 1
 
 
-def _job(name: str) -> Job:
-    job: Job = get_worker().plugins[name].job  # type: ignore[attr-defined]
-    if not job.folder.is_dir():
-        raise SketchEdgesError(f'A worker cannot see "{job.folder}". Use a folder that all machines share.')
-    return job
+def _plan(name: str) -> Plan:
+    worker = get_worker()
+    holder: Any = worker.plugins[name]
+    _require_same_version(worker.address, version(DISTRIBUTION), holder.version)  # It may have joined since the start.
+    if not holder.plan.folder.is_dir():
+        raise SketchEdgesError(f'A worker cannot see "{holder.plan.folder}". Use a folder that all machines share.')
+    return holder.plan
 
 
-def _attempt_file(name: str, item: Item, lazy_above: int) -> Outcome:
-    job = _job(name)
-    if job.needs_whole_image:
-        return attempt(job, item)
-    return attempt(job, item, lazy_above=lazy_above, postpone=lambda file: is_lazy(file.data))
+def _process_file(name: str, item: Item, lazy_above: int) -> Outcome:
+    plan = _plan(name)
+    if plan.needs_whole_image:
+        return process(plan, item)
+    return process(plan, item, lazy_above=lazy_above, postpone=lambda file: is_lazy(file.data))
 
 
-def _store_block(name: str, image: ScaledImage, settings: DetectSettings, maps: Maps, window: Window) -> None:
-    job = _job(name)
-    blocks = detect_block(Detector.prepare(image, job.model, settings), maps, window)
-    for stored, block in zip(maps.values(), blocks, strict=True):
+def _store_block(window: Window, name: str, blocks: _Blocks) -> None:
+    detector = Detector(model=load_model(_plan(name).model), **blocks.detector_fields)
+    for stored, block in zip(blocks.maps.values(), detect_block(detector, blocks.maps, window), strict=True):
         # After a cancel the store is gone, and writing would bring its folder back.
         if not Path(stored.store.root).is_dir():
             raise SketchEdgesError(f'A worker cannot see "{stored.store.root}". Use a folder that all machines share.')

@@ -7,37 +7,37 @@ from contextlib import closing
 from ..core.progress import Cancelled, Progress
 from ..core.threads import in_threads
 from ..io.images import ImageFile
-from .attempts import SMALL_BYTES, Item, Outcome, attempt, step_of
-from .job import Job
+from .plan import Plan
+from .processing import SMALL_BYTES, Item, process, step_of
+from .report import Outcome
 
 
-def run_here(job: Job, items: Sequence[Item], progress: Progress) -> list[Outcome]:
+def run_here(plan: Plan, items: Sequence[Item], progress: Progress) -> dict[Item, Outcome]:
     """Do the small images one a thread, which hides their reading and writing, and then the large ones tile by tile."""
-    outcomes = _side_by_side(job, items, progress) if len(items) > 1 else []
-    finished = {outcome.item for outcome in outcomes}
+    outcomes = _side_by_side(plan, items, progress) if len(items) > 1 else {}
     for item in items:
-        if item not in finished:
-            outcomes.append(attempt(job, item, step_of(progress, item, len(outcomes), len(items))))
+        if item not in outcomes:
+            outcomes[item] = process(plan, item, step_of(progress, item, len(outcomes), len(items)))
     return outcomes
 
 
-def _side_by_side(job: Job, items: Sequence[Item], progress: Progress) -> list[Outcome]:
+def _side_by_side(plan: Plan, items: Sequence[Item], progress: Progress) -> dict[Item, Outcome]:
     stopped = threading.Event()
 
     def stop_if_asked(share: float, step: str) -> None:
         if stopped.is_set():
             raise Cancelled
 
-    def attempt_small(item: Item) -> Outcome:
-        return attempt(job, item, stop_if_asked, lazy_above=SMALL_BYTES, postpone=_is_large)
+    def process_if_small(item: Item) -> Outcome:
+        return process(plan, item, stop_if_asked, lazy_above=SMALL_BYTES, postpone=_is_large)
 
-    outcomes = []
-    with closing(in_threads(attempt_small, items)) as attempts:
+    outcomes = {}
+    with closing(in_threads(process_if_small, items)) as ended:
         try:
-            for outcome in attempts:
+            for item, outcome in zip(items, ended, strict=True):
                 if outcome.status != "postponed":
-                    outcomes.append(outcome)
-                step_of(progress, outcome.item, len(outcomes), len(items))(0.0, "Detecting")
+                    outcomes[item] = outcome
+                step_of(progress, item, len(outcomes), len(items))(0.0, "Detecting")
         finally:
             stopped.set()
     return outcomes

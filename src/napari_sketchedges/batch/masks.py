@@ -16,6 +16,7 @@ from ..core.image.planes import as_array
 from ..core.tiling import tiles, whole
 from ..io.formats import is_zarr
 from ..io.images import find_images, read_image, read_labels, stem_of
+from .sources import Source
 
 MASK_ENDING = "_mask"
 
@@ -42,34 +43,44 @@ class BatchMask:
         return digest.hexdigest()
 
 
-@dataclass(frozen=True)
 class MaskFolder:
     """Masks that are named like their images, with or without `_mask`."""
 
-    folder: Path
-    files: Sequence[Path]
-    invert: bool
+    def __init__(self, folder: Path, invert: bool) -> None:
+        self.folder, self._invert = folder, invert
+        self.by_stem: dict[str, list[Path]] = {}
+        for path in find_images([folder]):
+            self.by_stem.setdefault(stem_of(path), []).append(path)
 
-    def find(self, stems: Sequence[str]) -> BatchMask:
-        """Read the mask that has the first of these names. An image with none is refused, not analysed whole."""
-        for stem in (stem + ending for stem in stems for ending in (MASK_ENDING, "")):
-            found = [path for path in self.files if stem_of(path) == stem]
+    def find(self, source: Source, stem: str) -> BatchMask:
+        """Read an image's mask, or else that of its whole file. An image with none is refused, not analysed whole."""
+        stems = [stem.removesuffix(".ome"), *[stem_of(source.path)] * bool(source.series)]
+        for name in (stem + ending for stem in stems for ending in (MASK_ENDING, "")):
+            found = [path for path in self.by_stem.get(name, ()) if not path.samefile(source.path)]
             if len(found) > 1:
                 raise SketchEdgesError(f'Both "{found[0]}" and "{found[1]}" could be its mask. Rename one.')
             if found:
-                return BatchMask.of(found[0], self.invert)
+                return BatchMask.of(found[0], self._invert)
         raise SketchEdgesError(
             f'Each image needs a mask, but "{self.folder}" holds none called "{stems[0]}" or "{stems[0]}{MASK_ENDING}".'
         )
 
 
-def open_masks(mask: ImageLike | str | Path, invert: bool) -> BatchMask | MaskFolder:
+def open_masks(
+    mask: ImageLike | str | Path | None, invert: bool, images: Sequence[Path]
+) -> tuple[BatchMask | MaskFolder | None, list[Path]]:
+    """Return the masks, and their files. In a folder that also holds the `images`, those end in `_mask`."""
     if not isinstance(mask, str | Path):
-        return BatchMask.of(mask, invert)
+        return None if mask is None else BatchMask.of(mask, invert), []
     path = Path(mask).expanduser().absolute()
-    if path.is_dir() and not is_zarr(path):
-        return MaskFolder(path, find_images([path]), invert)
-    return BatchMask.of(path, invert)
+    if not path.exists():
+        raise SketchEdgesError(f'There is no mask or folder of masks called "{mask}".')
+    if not path.is_dir() or is_zarr(path):
+        return BatchMask.of(path, invert), [path]
+    masks = MaskFolder(path, invert)
+    files = [file for files in masks.by_stem.values() for file in files]
+    is_shared = all(map(path.samefile, {image.absolute().parent for image in images}))
+    return masks, [file for file in files if not is_shared or stem_of(file).endswith(MASK_ENDING)]
 
 
 def _read(path: Path) -> ImageLike:

@@ -1,42 +1,97 @@
-"""Making one input's result files."""
+"""The files that are made of one image: what each is called, and how they are written."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack
 from math import prod
 from pathlib import Path
+from typing import NamedTuple
 
 from ..analysis.exports import export
+from ..analysis.file import SUFFIX
 from ..analysis.results import Results
-from ..analysis.stages import require_room
 from ..core.arrays import FloatImage, ImageLike, Window
 from ..core.progress import Progress, part
+from ..core.settings.batch import OutputSettings
 from ..core.tiling import fill_by_tiles, whole
 from ..edges.detection.detector import Detector
 from ..io.geometry import CHUNK
-from ..io.images import ImageFile, new_image
-from .job import Job
+from ..io.images import new_image
 
 MAX_UNSTREAMED_PIXELS = 2**25
 
-Maps = Mapping[str, ImageLike]
-"""Arrays by product: "edges", "probability" or both."""
+
+class Product(NamedTuple):
+    """One kind of result file, `<stem>_<name><suffix>`."""
+
+    name: str
+    """As `analysis.exports` knows it."""
+    suffix: str
+    """Empty for an image, whose suffix follows the format."""
+    option: str
+    """The field of `OutputSettings` that asks for it. Empty if it is always made."""
+
+    def path(self, folder: Path, stem: str, image_format: str = "tif") -> Path:
+        return folder / f"{stem}_{self.name}{self.suffix or _IMAGE_SUFFIXES[image_format]}"
+
+
+_IMAGE_SUFFIXES = {"tif": ".tif", "zarr": ".ome.zarr"}
+PRODUCTS = (
+    EDGES := Product("edges", "", ""),
+    PROBABILITY := Product("probability", "", "probability"),
+    REGIONS := Product("regions", "", "regions"),
+    Product("regions", ".csv", "regions"),
+    CONTOURS := Product("contours", ".geojson", "geojson"),
+    Product("contours", ".zip", "roi"),
+    Product("contours", ".svg", "svg"),
+    Product("contours", ".csv", "csv"),
+    ANALYSIS := Product("analysis", SUFFIX, "analysis"),
+)
+"""In the order of writing."""
+
+Maps = Mapping[Product, ImageLike]
+"""The arrays on disk that take `EDGES`, `PROBABILITY` or both."""
 
 Fill = Callable[[Detector, Maps, Progress], None]
 
 
-def make_products(
-    job: Job, file: ImageFile, name: str, outputs: Mapping[Path, str], progress: Progress, fill: Fill | None = None
+def asked_for(settings: OutputSettings) -> list[Product]:
+    return [product for product in PRODUCTS if not product.option or getattr(settings, product.option)]
+
+
+def output_paths(settings: OutputSettings, folder: Path, stem: str) -> dict[Path, Product]:
+    return {product.path(folder, stem, settings.format): product for product in asked_for(settings)}
+
+
+def steps_of(products: Collection[Product]) -> tuple[str, ...]:
+    """Which of regions and contours these need. Both take the whole map in memory."""
+    return tuple(step.name for step in (REGIONS, CONTOURS) if any(step.name == product.name for product in products))
+
+
+def write_products(
+    results: Results, outputs: Mapping[Path, Product], progress: Progress, fill: Fill | None = None
 ) -> None:
-    """Write each product to its path. Maps alone are streamed, by this machine's threads unless `fill` does it."""
-    results = job.analyse(file).results
-    if not job.needs_whole_image and (fill or prod(results.inputs.image.shape) > MAX_UNSTREAMED_PIXELS):
-        _stream_maps(results, outputs, fill or _fill_here, progress)
-        return
-    for product in {"regions", "contours"} & {*outputs.values()}:
-        require_room(results.inputs, product)
-    results.edges(part(progress, 0, 0.6))
-    for path, product in outputs.items():
-        export(results, product, path, part(progress, 0.6, 1))
+    """Write all but the analysis. Large maps are streamed, by this machine's threads unless `fill` does it."""
+    exported = {path: product for path, product in outputs.items() if product != ANALYSIS}
+    is_large = fill is not None or prod(results.inputs.image.shape) > MAX_UNSTREAMED_PIXELS
+    if exported and is_large and _can_stream(results, outputs.values()):
+        _stream_maps(results, exported, fill or _fill_here, progress)
+    elif exported:
+        results.edges(part(progress, 0, 0.6))
+        share = 0.4 / len(exported)
+        for index, (path, product) in enumerate(exported.items()):
+            export(results, product.name, path, part(progress, 0.6 + index * share, 0.6 + (index + 1) * share))
+
+
+def compute_for_analysis(results: Results, beside: Collection[Product], progress: Progress) -> tuple[str, ...]:
+    """Return what a saved analysis shows, which is what the other products hold, with all of it computed."""
+    steps = steps_of(beside)
+    if REGIONS.name in steps:
+        results.labels(part(progress, 0, 0.4))
+    if CONTOURS.name in steps:
+        results.grouped(part(progress, 0.4, 0.7))
+    if not results.is_on_demand:
+        results.edges(part(progress, 0.7, 1))
+    return (EDGES.name, *steps)
 
 
 def block_shape(detector: Detector) -> tuple[int, int]:
@@ -47,17 +102,18 @@ def block_shape(detector: Detector) -> tuple[int, int]:
 
 def detect_block(detector: Detector, maps: Maps, window: Window) -> list[FloatImage]:
     edges = detector.detect(window)
-    return [edges.thin if product == "edges" else edges.probability for product in maps]
+    return [edges.thin if product == EDGES else edges.probability for product in maps]
 
 
-def _fill_here(detector: Detector, maps: Maps, progress: Progress) -> None:
-    window, block = whole(detector.shape), block_shape(detector)
-    fill_by_tiles(
-        list(maps.values()), lambda tile: detect_block(detector, maps, tile), window, block, progress, "Detecting"
-    )
+def _can_stream(results: Results, products: Collection[Product]) -> bool:
+    inputs = results.inputs
+    if steps_of(products) or inputs.settings.detect.volume or inputs.area or inputs.model is None:
+        return False
+    # An analysis keeps the maps of an image that is in memory, and streaming would detect them a second time.
+    return results.is_on_demand if ANALYSIS in products else results.known("detected") is None
 
 
-def _stream_maps(results: Results, outputs: Mapping[Path, str], fill: Fill, progress: Progress) -> None:
+def _stream_maps(results: Results, outputs: Mapping[Path, Product], fill: Fill, progress: Progress) -> None:
     detector, geometry = results.detector(), results.inputs.calibration.for_file(results.inputs.window)
     with ExitStack() as files:
         maps = {
@@ -65,3 +121,10 @@ def _stream_maps(results: Results, outputs: Mapping[Path, str], fill: Fill, prog
             for path, product in outputs.items()
         }
         fill(detector, maps, part(progress, 0, 0.9))
+
+
+def _fill_here(detector: Detector, maps: Maps, progress: Progress) -> None:
+    window, block = whole(detector.shape), block_shape(detector)
+    fill_by_tiles(
+        list(maps.values()), lambda tile: detect_block(detector, maps, tile), window, block, progress, "Detecting"
+    )

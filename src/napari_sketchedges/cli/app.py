@@ -1,85 +1,67 @@
-"""The subcommands, and how they end."""
+"""Running a command line, and how it ends. Ctrl-C is heeded before anything slow is imported."""
 
 import atexit
 import gc
+import os
+import signal
+import sys
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
-
-from cyclopts import App, CycloptsError, Parameter
-
-from ..core.errors import SketchEdgesError
-from ..core.progress import Cancelled
-from ..core.settings.detection import BUNDLED_MODELS, DEFAULT_MODEL
-from .detect import detect
-from .evaluate import evaluate
-from .terminal import say
-from .train import train
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
-
-
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("napari-sketchedges")
-
-
-app = App(
-    name="sketchedges",
-    help="Find boundaries in images, and learn new ones from painted strokes.",
-    help_format="plaintext",
-    version=_version,
-    default_parameter=Parameter(negative=()),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
-)
-for command in (detect, train, evaluate):
-    app.command(command)
-
-
-@app.command
-def view(*images: Path) -> None:
-    """Open napari with the Detect dock.
-
-    Parameters
-    ----------
-    images
-        Files to open. Without any, a sample image is shown.
-    """
-    if missing := [path for path in images if not path.exists()]:
-        raise SketchEdgesError(f'There is no image called "{missing[0]}".')
-    from ..widgets import launch
-
-    launch.view(list(images))
-
-
-@app.command
-def models(*names: str) -> None:
-    """Describe the bundled models, or model files.
-
-    Parameters
-    ----------
-    names
-        Names or files to describe in full. Without any, the bundled models are listed.
-    """
-    import json
-
-    from ..edges.model_file import describe_model
-
-    for name in names:
-        print(json.dumps(describe_model(name), indent=2, ensure_ascii=False))
-    for name in () if names else BUNDLED_MODELS:
-        header = describe_model(name)
-        print(f"{name}{' (the default)' * (name == DEFAULT_MODEL)}: {header['title']}\n    {header['description']}")
+STOPPED = "Stopped. Finished files are kept, and no other was written."
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command line, and return its exit code. What the user can mend is one sentence, with no traceback."""
-    if arguments is None:  # The process is ours.
-        # Numba makes so many lasting objects that sifting them takes a sixth of a short run, at the start and the end.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+    """Run a command line. What the user can mend is one sentence, with no traceback.
+
+    Parameters
+    ----------
+    arguments : sequence of str, optional
+        The words after `sketchedges`. By default they are those of this process.
+
+    Returns
+    -------
+    int
+        The exit code: 0, or 1 if anything failed, 2 if the words cannot be parsed, and 130 after Ctrl-C.
+
+    Examples
+    --------
+    >>> main(["models"])
+    accurate (the default): ...
+    0
+    """
+    if arguments is None:
+        _set_up_process()
+    try:
+        return _run(arguments)
+    except KeyboardInterrupt:
+        print(STOPPED, file=sys.stderr)
+        return INTERRUPTED
+
+
+def _set_up_process() -> None:
+    signal.signal(signal.SIGINT, _stop_at_once)
+    # Numba makes so many lasting objects that sifting them takes a sixth of a short run, at the start and the end.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # A file's name may be any bytes.
+
+
+def _stop_at_once(*details: object) -> None:
+    """Outside `terminal.running` nothing is written. An exception amid an import may be lost, or become another."""
+    os.write(2, f"{STOPPED}\n".encode())
+    os._exit(INTERRUPTED)
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    from cyclopts import CycloptsError
+
+    from ..core.errors import SketchEdgesError
+    from ..core.progress import Cancelled
+    from .commands import app
+    from .terminal import say
+
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *details, **more: say(f"Note: {message}")
@@ -91,7 +73,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say(f"Error: {error}")
     except MemoryError:
         say("Error: The memory ran out. Use fewer or smaller images.")
-    except (Cancelled, KeyboardInterrupt):
-        say("Stopped. Finished files are kept, and no other was written.")
+    except Cancelled:
+        say(STOPPED)
         return INTERRUPTED
     return FAILED

@@ -1,25 +1,33 @@
 """`sketchedges detect`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from ..core.errors import SketchEdgesError
 from ..core.settings.batch import BatchSettings
 from ..core.settings.detection import DEFAULT_MODEL, DetectSettings
 from ..core.settings.grouping import ContourFilter, GroupSettings
 from ..core.settings.regions import RegionSettings
-from .flags import ChannelAxis, Channels, flags_of
-from .terminal import running, say
+from .flags import ChannelAxis, Channels, Switch, flags_of
+from .like import choices_of
+from .terminal import running, show_report
 
 
 def detect(
     *inputs: Annotated[str, Parameter(required=True)],
     output: Annotated[Path, Parameter(alias="-o")],
-    model: Annotated[str, Parameter(alias="-m")] = DEFAULT_MODEL,
+    model: Annotated[str | None, Parameter(alias="-m", show_default=DEFAULT_MODEL)] = None,
+    like: Path | None = None,
+    like_spacing: Switch = False,
+    like_mask: Switch = False,
     channel_axis: ChannelAxis = None,
     channels: Channels = None,
     spacing: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
+    unit: str | None = None,
+    mask: Path | None = None,
+    invert_mask: Switch = False,
     scheduler: str | None = None,
     settings: Annotated[BatchSettings, flags_of(BatchSettings)] = BatchSettings(),
     detection: Annotated[DetectSettings, flags_of(DetectSettings)] = DetectSettings(),
@@ -37,30 +45,51 @@ def detect(
         The folder for the results. A rerun makes only what is missing there.
     model
         A name that "sketchedges models" lists, or a model file.
+    like
+        A saved analysis whose model, settings and channels are used, where no flag says otherwise.
+    like_spacing
+        Use that analysis's pixel size too.
+    like_mask
+        Use that analysis's mask too.
     spacing
-        The size of a pixel in µm, as X, Y X or Z Y X, in place of what the files say.
+        The size of a pixel, as X, Y X or Z Y X, in place of what the files say.
+    unit
+        The unit of --spacing, such as nm or mm. By default, µm.
+    mask
+        An image that is 0 where every input is left out, or a folder of them, named like the inputs.
+    invert_mask
+        The mask marks what is left out, and is 0 where the image counts.
     scheduler
         The address of a dask scheduler, to spread the work over its workers.
     """
+    for flag, is_given, needed, is_there in (
+        ("--unit", unit, "--spacing", spacing),
+        ("--invert-mask", invert_mask, "--mask", mask or like_mask),
+        ("--like-spacing", like_spacing, "--like", like),
+        ("--like-mask", like_mask, "--like", like),
+    ):
+        if is_given and not is_there:
+            raise SketchEdgesError(f"{flag} needs {needed}, which is not given.")
     from ..batch import run_batch
 
+    given = {"model": model, "channels": channels, "spacing": spacing, "unit": unit, "mask": mask}
+    choices: dict[str, Any] = {"model": DEFAULT_MODEL}
+    if like:
+        choices |= choices_of(like, model=not model, spacing=like_spacing and not spacing, mask=like_mask and not mask)
+    choices |= {name: value for name, value in given.items() if value is not None}
     with running() as progress:
         report = run_batch(
             inputs,
             output,
-            model,
             settings=settings,
             detect=detection,
             group=group,
             contour_filter=contour_filter,
             region=region,
             channel_axis=channel_axis,
-            channels=channels,
-            spacing=spacing,
+            invert_mask=invert_mask,
             scheduler=scheduler,
             progress=progress,
+            **choices,
         )
-    for path, reason in report.failed.items():
-        say(f"Error: {reason}" if f'"{path.absolute()}"' in reason else f"Error: {path}: {reason}")
-    print(report.summary + (f' The results are in "{output}".' if report.done or report.skipped else ""))
-    return 1 if report.failed else 0
+    return show_report(report, output)

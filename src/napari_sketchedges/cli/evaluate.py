@@ -53,13 +53,13 @@ def evaluate(
         names, scores = score_files(
             edges, truth, masks, kind, complete=complete, thin=thin, settings=settings, progress=progress
         )
+        if curve and per_image and plot:
+            from ..io.scores import write_image_scores_csv, write_scores_csv, write_scores_plot
+
+            write_scores_csv(curve, scores)
+            write_image_scores_csv(per_image, scores, names)
+            write_scores_plot(plot, {edges.absolute().name: scores})
     print(
         f"ODS {scores.ods:.4f}  OIS {scores.ois:.4f}  AP {scores.ap:.4f}  "
         f"(best threshold {scores.threshold:.3g}, {len(names)} image{'s' * (len(names) != 1)})"
     )
-    if curve and per_image and plot:
-        from ..io.scores import write_image_scores_csv, write_scores_csv, write_scores_plot
-
-        write_scores_csv(curve, scores)
-        write_image_scores_csv(per_image, scores, names)
-        write_scores_plot(plot, {edges.absolute().name: scores})

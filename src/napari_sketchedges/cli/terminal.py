@@ -7,15 +7,27 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ..core.progress import Cancelled, Progress
+
+if TYPE_CHECKING:
+    from ..batch import BatchReport
 
 SECONDS_BETWEEN_LINES = 10.0
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def show_report(report: "BatchReport", folder: Path) -> int:
+    """Print each failure and then the summary, and return the exit code."""
+    for path, reason in report.failed.items():
+        say(f"Error: {reason}" if f'"{path.absolute()}"' in reason else f"Error: {path}: {reason}")
+    print(report.summary + (f' The results are in "{folder}".' if report.done or report.skipped else ""))
+    return 1 if report.failed else 0
 
 
 @contextmanager

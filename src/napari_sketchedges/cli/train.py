@@ -1,25 +1,26 @@
 """`sketchedges train`."""
 
 import json
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Parameter
+from cyclopts import App, ArgumentCollection, Parameter
 
-from ..core.errors import SketchEdgesError
-from ..core.progress import part
+from ..core.errors import SketchEdgesError, advise
+from ..core.progress import Progress, part, track
 from ..core.settings.recipe import Recipe
 from ..core.settings.training import Kind, TrainSettings
-from .flags import ChannelAxis, Channels, flags_of, require_new
+from .flags import ChannelAxis, Channels, fill_in_flags, flags_of, require_new
 from .terminal import running
+
+if TYPE_CHECKING:
+    from ..analysis.training import TrainingSet
 
 
 def train(
-    images: Path,
-    annotations: Path | None = None,
-    /,
-    *,
+    *inputs: Annotated[Path, Parameter(required=True)],
     output: Annotated[Path, Parameter(alias="-o")],
     kind: Kind | None = None,
     recipe: Path | None = None,
@@ -30,14 +31,13 @@ def train(
     overwrite: bool = False,
     settings: Annotated[TrainSettings, flags_of(TrainSettings)] = TrainSettings(),
 ) -> None:
-    """Train a model from annotated images.
+    """Train a model from annotated images, or from the strokes in saved analyses.
 
     Parameters
     ----------
-    images
-        A folder that the Train widget saved, one that holds images/ beside strokes/ or truth/, or a folder of images.
-    annotations
-        The folder of annotations, named like their images, where it lies elsewhere.
+    inputs
+        Analysis files, or folders of them. Or a folder that the Train widget saved, or one that holds images/ beside
+        strokes/ or truth/. Or a folder of images and then a folder of annotations, named like them.
     output
         The model file to write, such as mine.sketchedges.
     kind
@@ -58,28 +58,84 @@ def train(
     require_new(overwrite, path)
     chosen = _read_recipe(recipe) if recipe else None
     with running() as progress:
-        dataset = read_dataset(
-            images, annotations, kind=kind, axes=axes or "", channel_axis=channel_axis, progress=part(progress, 0, 0.05)
-        )
-        dataset = replace(
-            dataset, channels=channels or dataset.channels, complete=settings.complete or dataset.complete
-        )
-        from ..edges.training import pipeline as training  # Slow to import, so mistakes are reported first.
+        reading, fitting = part(progress, 0, 0.05), part(progress, 0.05, 1)
+        if all(map(_holds_analyses, inputs)):
+            if axes or channel_axis is not None:
+                raise SketchEdgesError("An analysis knows its image's axes, so drop --axes and --channel-axis.")
+            painted = _read_analyses(inputs, kind, channels, settings, reading)
+            model = painted.fit(fitting, chosen)
+            kind_learnt, complete = painted.kind, painted.settings.complete
+            count = len({id(analysis) for analysis, _ in painted.pairs})
+        else:
+            if len(inputs) > 2 or any(_holds_analyses(each) and not each.is_dir() for each in inputs):
+                other = next(each for each in inputs if not _holds_analyses(each))
+                raise SketchEdgesError(
+                    f'Training takes analyses alone, or at most two folders, but "{other}" is among {len(inputs)} '
+                    "inputs and holds no analysis."
+                )
+            dataset = read_dataset(*inputs, kind=kind, axes=axes or "", channel_axis=channel_axis, progress=reading)
+            kind_learnt, complete, count = dataset.kind, settings.complete or dataset.complete, len(dataset.names)
+            from ..edges.training import pipeline as training  # Slow to import, so mistakes are reported first.
 
-        model = training.train(
-            dataset.planes(),
-            list(dataset.annotations),
-            dataset.kind,
-            settings=replace(settings, complete=dataset.complete),
-            recipe=chosen,
-            progress=part(progress, 0.05, 1),
-        )
+            model = training.train(
+                replace(dataset, channels=channels or dataset.channels).planes(),
+                list(dataset.annotations),
+                dataset.kind,
+                settings=replace(settings, complete=complete),
+                recipe=chosen,
+                progress=fitting,
+            )
         save_model(replace(model, title=title or path.stem), path)
-    count = len(dataset.names)
-    print(
-        f"Trained on the {'complete ' * dataset.complete}{dataset.kind} of {count} image{'s' * (count != 1)}.", end=" "
-    )
+    print(f"Trained on the {'complete ' * complete}{kind_learnt} of {count} image{'s' * (count != 1)}.", end=" ")
     print(f'The model is "{path}".')
+
+
+def flags_from_analyses(app: App, commands: tuple[str, ...], arguments: ArgumentCollection) -> None:
+    """Where no flag says otherwise, train as the analyses were set to, in whatever they agree on."""
+    inputs = [Path(token.value) for argument in arguments if argument.is_var_positional() for token in argument.tokens]
+    if not inputs or not all(map(_holds_analyses, inputs)):
+        return
+    from ..analysis.file import find_analyses, read_choices
+
+    saved = [asdict(each.training) for each in map(read_choices, find_analyses(inputs)) if each.strokes]
+    agreed = (
+        {name: value for name, value in saved[0].items() if all(one[name] == value for one in saved)} if saved else {}
+    )
+    fill_in_flags(agreed, app, commands, arguments)
+
+
+def _holds_analyses(path: Path) -> bool:
+    """A folder that is laid out as a data set stays one, even if an analysis was saved into it."""
+    from ..analysis.archive import is_analysis_file
+    from ..analysis.file import SUFFIX
+
+    if path.is_dir():
+        return any(path.glob(f"[!.]*{SUFFIX}")) and not (path / "images").is_dir()
+    return path.suffix == SUFFIX or is_analysis_file(path)
+
+
+def _read_analyses(
+    inputs: Sequence[Path], kind: str | None, channels: list[int] | None, settings: TrainSettings, progress: Progress
+) -> "TrainingSet":
+    from ..analysis.file import find_analyses, open_analysis, read_choices
+    from ..analysis.training import TrainingSet
+
+    paths, painted, blank = find_analyses(inputs), [], []
+    for path in track(paths, len(paths), progress, "Reading"):
+        if all(strokes.is_blank for strokes in read_choices(path).strokes):
+            blank.append(path)
+            continue
+        saved = open_analysis(path).results.inputs
+        strokes = tuple(replace(each, kind=kind or each.kind) for each in saved.strokes if not each.is_blank)
+        painted.append(replace(saved, image=saved.image.choose(channels), strokes=strokes))
+    if not painted:
+        raise SketchEdgesError(
+            f'Training needs strokes, but "{blank[0]}" has none{", nor has any other" * (len(blank) > 1)}. '
+            "Paint some in napari, and save the analysis again."
+        )
+    if blank:
+        advise(f'Left out {len(blank)} of the {len(paths)} analyses, such as "{blank[0].name}": no strokes.')
+    return TrainingSet.of(painted, settings)
 
 
 def _read_recipe(path: Path) -> Recipe:

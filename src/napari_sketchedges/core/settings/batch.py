@@ -7,8 +7,8 @@ from .options import Settings, option
 
 
 @dataclass(frozen=True, kw_only=True)
-class BatchSettings(Settings):
-    """What a batch saves beside each thin edge map, and how it reads its files."""
+class OutputSettings(Settings):
+    """What is saved beside each thin edge map."""
 
     probability: bool = option(False, "Save the probability map too.")
     regions: bool = option(False, "Save regions as labels, with a table of their measurements.")
@@ -16,12 +16,22 @@ class BatchSettings(Settings):
     roi: bool = option(False, "Save contours as a zip of ROIs, for ImageJ.")
     svg: bool = option(False, "Save contours as SVG.")
     csv: bool = option(False, "Save a table of the contours' measurements.")
+    analysis: bool = option(False, "Save the analysis too, to proofread it in napari.")
     overwrite: bool = option(False, "Replace results that exist. Otherwise finished files are skipped.")
     format: Literal["tif", "zarr"] = option(
         "tif",
         "Save images as TIFF, or as OME-Zarr pyramids, which suit very large ones.",
         advanced=True,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchSettings(OutputSettings):
+    """What a batch saves beside each thin edge map, and how it reads its files."""
+
     axes: str = option(
         "", "A letter for each axis, such as ZCYX, where the files name none or wrong ones.", advanced=True
+    )
+    series: str = option(
+        "", "Which of each file's images to read, by its name or its number from 0. By default, all.", advanced=True
     )

@@ -16,6 +16,7 @@ _NOT_PICTURES = (
     ".json",
     ".log",
     ".md",
+    ".sketchanalysis",
     ".sketchedges",
     ".svg",
     ".txt",

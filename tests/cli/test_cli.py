@@ -3,6 +3,7 @@ import json
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import imageio.v3 as iio
@@ -12,23 +13,13 @@ import tifffile
 from numpy.testing import assert_array_equal
 
 import napari_sketchedges as se
-from napari_sketchedges import batch
+from napari_sketchedges import batch, widgets
 from napari_sketchedges.cli import main
 from napari_sketchedges.cli.terminal import running
 from napari_sketchedges.core.settings.detection import BUNDLED_MODELS, DEFAULT_MODEL
 from napari_sketchedges.core.settings.options import Settings
 from napari_sketchedges.io.datasets import Dataset, write_dataset
 from napari_sketchedges.io.images import read_image
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*arguments, code=0):
-        returned, printed = main([str(argument) for argument in arguments]), capsys.readouterr()
-        assert returned == code, printed.err
-        return printed.err if code else printed.out
-
-    return run
 
 
 def python(script, *arguments):
@@ -41,7 +32,7 @@ def test_an_empty_command_line_gives_the_defaults_and_every_option_has_a_flag(ru
     monkeypatch.setattr(batch, "run_batch", lambda *a, **k: calls.append((a, k)) or batch.BatchReport([], [], {}))
     run("detect", "a.png", "-o", "out")
     groups = [value for value in calls[0][1].values() if isinstance(value, Settings)]
-    assert calls[0][0][2] == DEFAULT_MODEL
+    assert calls[0][1]["model"] == DEFAULT_MODEL
     assert len(groups) == 5 and all(group == type(group)() for group in groups)
     text = run("detect", "--help")
     assert all(f"--{name.replace('_', '-')}" in text for group in groups for name in group.options())
@@ -80,6 +71,21 @@ assert not heavy, heavy
         ("detect a.png", 2, "--output"),
         ("detect -o out", 2, "INPUTS"),
         ("detect a.png -o out --region", 2, "--region"),
+        ("detect a.png -o out --unit nm", 1, "--unit needs --spacing"),
+        ("detect a.png -o out --spacing 1 --unit furlong", 1, "furlong"),
+        ("detect a.png -o out --invert-mask", 1, "needs --mask"),
+        ("detect a.png -o out --mask missing.png", 1, "no mask"),
+        ("detect a.png -o out --mask a.png", 1, "is a mask"),
+        ("detect a.png -o out --like-mask", 1, "needs --like"),
+        ("detect a.png -o out --like b.TIF", 1, "not an analysis"),
+        ("detect a.png -o out --series 3", 1, "holds 1 image"),
+        ("export b.TIF -o out", 1, "not an analysis"),
+        ("export . -o out", 1, "holds no analysis"),
+        ("export a.png b.TIF -o out --labels c.JPG", 1, "one analysis"),
+        ("train . . . -o m", 1, "at most two folders"),
+        ("train missing.sketchanalysis -o m", 1, "no analysis called"),
+        ("train missing -o a.png/m", 1, "Could not write"),
+        ("evaluate missing missing -o a.png/scores", 1, "Could not write"),
         ("train . -o a.png", 1, "exists"),
         ("train . -o m --recipe a.png", 1, "recipe"),
         ("train . -o m", 1, "images/"),
@@ -139,6 +145,41 @@ sys.exit(main(sys.argv[1:]))
     assert any(out.glob(".partial-*")) == (name == "SIGKILL") and not (out / "c_edges.tif").exists()
     assert "already done" in run(*arguments)
     assert len(list(out.iterdir())) == 6
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("module", ["cyclopts", "numpy"])
+def test_ctrl_c_during_start_up_is_one_sentence(photos, out, module):
+    script = f"""
+import signal, sys
+class Interrupt:
+    def find_spec(self, name, *details):
+        if name == "{module}":
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:  # As extension modules do.
+                raise ImportError("initialization failed")
+sys.meta_path.insert(0, Interrupt())
+from napari_sketchedges.cli import main
+sys.exit(main())
+"""
+    process = python(script, "detect", photos, "-o", out)
+    assert process.returncode == 130 and process.stderr.startswith("Stopped.") and process.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("absent", [["napari"], ["PyQt5", "PyQt6", "PySide2", "PySide6"]], ids=["napari", "Qt"])
+def test_view_without_a_window_system_says_what_to_install(absent):
+    script = f"import sys; sys.modules.update(dict.fromkeys({absent})); from napari_sketchedges.cli import main"
+    process = python(f"{script}; sys.exit(main())", "view")
+    assert process.returncode == 1 and process.stderr.count("\n") == 1 and "[all]" in process.stderr
+
+
+def test_view_hands_over_every_kind_of_file(run, photos, monkeypatch):
+    opened, files = [], [photos / "a.png", photos / "a.sketchanalysis"]
+    se.Analysis(files[0]).save(files[1])
+    monkeypatch.setattr(widgets, "launch", SimpleNamespace(view=opened.extend), raising=False)
+    run("view", *files)
+    assert opened == files
 
 
 def test_compiling_is_announced_once(capsys):

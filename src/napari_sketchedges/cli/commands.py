@@ -1,0 +1,76 @@
+"""The subcommands."""
+
+from pathlib import Path
+
+from cyclopts import App, Parameter
+
+from ..core.errors import SketchEdgesError
+from ..core.settings.detection import BUNDLED_MODELS, DEFAULT_MODEL
+from .detect import detect
+from .evaluate import evaluate
+from .export import export
+from .like import flags_from_analysis
+from .train import flags_from_analyses, train
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("napari-sketchedges")
+
+
+app = App(
+    name="sketchedges",
+    help="Find boundaries in images, and learn new ones from painted strokes.",
+    help_format="plaintext",
+    version=_version,
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+app.command(detect, config=flags_from_analysis)
+app.command(export)
+app.command(train, config=flags_from_analyses)
+app.command(evaluate)
+
+
+@app.command
+def view(*files: Path) -> None:
+    """Open napari with the plugin's dock.
+
+    Parameters
+    ----------
+    files
+        Images, analyses, models or annotation folders to open. Without any, a sample image is shown.
+    """
+    if missing := [path for path in files if not path.exists()]:
+        raise SketchEdgesError(f'There is no file or folder called "{missing[0]}".')
+    try:
+        from ..widgets import launch
+    except ImportError as error:
+        reason = str(error).partition("\n")[0].rstrip(".")
+        raise SketchEdgesError(
+            f'The window needs napari and Qt ({reason}), so run: pip install "napari-sketchedges[all]"'
+        ) from error
+
+    launch.view(list(files))
+
+
+@app.command
+def models(*names: str) -> None:
+    """Describe the bundled models, or model files.
+
+    Parameters
+    ----------
+    names
+        Names or files to describe in full. Without any, the bundled models are listed.
+    """
+    import json
+
+    from ..edges.model_file import describe_model
+
+    for name in names:
+        print(json.dumps(describe_model(name), indent=2, ensure_ascii=False))
+    for name in () if names else BUNDLED_MODELS:
+        header = describe_model(name)
+        print(f"{name}{' (the default)' * (name == DEFAULT_MODEL)}: {header['title']}\n    {header['description']}")
