@@ -12,7 +12,10 @@ import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import napari_sketchedges as se
+from napari_sketchedges.analysis.results import Results
 from napari_sketchedges.batch import local, products, run_batch
+from napari_sketchedges.batch.exporting import export_analyses
+from napari_sketchedges.batch.processing import process
 from napari_sketchedges.core.settings.batch import BatchSettings
 from napari_sketchedges.io.geometry import Geometry
 from napari_sketchedges.io.images import read_image, write_image
@@ -223,3 +226,24 @@ def test_every_file_is_what_an_analysis_exports(photos, out, tmp_path):
     for path in made:
         work.export(path.stem.removeprefix("a_"), tmp_path / path.name)
         assert path.read_bytes() == (tmp_path / path.name).read_bytes(), path.name
+
+
+def test_an_image_on_disk_is_streamed_beside_its_analysis_and_with_its_edits(
+    tmp_path, out, coins, all_large, monkeypatch
+):
+    tifffile.imwrite(source := tmp_path / "big.tif", coins, tile=(128, 128))
+    work = se.Analysis(source, "fast")
+    expected = work.edges.thin
+    work.paint_edges(line := np.broadcast_to(np.arange(coins.shape[1]) == 9, coins.shape))
+    for function in (process, read_image):
+        monkeypatch.setitem(function.__kwdefaults__, "lazy_above", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(Results, "detected", None)  # Nothing may hold the whole map.
+        assert run_batch(source, out, "fast", settings=BatchSettings(analysis=True)).failed == {}
+        lazy = se.Analysis.open(path := out / "big_analysis.sketchanalysis")
+        lazy.edit(*work.inputs.steps[0])
+        lazy.save(path)
+        assert export_analyses([path], tmp_path / "edited", BatchSettings()).failed == {}
+    assert not expected[line].all() and work.edges.thin[line].all()
+    assert_allclose(tifffile.imread(out / "big_edges.tif"), expected, atol=1e-5)
+    assert_allclose(tifffile.imread(tmp_path / "edited/big_edges.tif"), work.edges.thin, atol=1e-5)

@@ -79,5 +79,5 @@ class BatchReport:
         if others := self.passed_over:
             names = ", ".join(f'"{path.name}"' for path in others[:NAMES_SHOWN])
             more = f" and {len(others) - NAMES_SHOWN} more" * (len(others) > NAMES_SHOWN)
-            text += f" Skipped, as of no format that is read: {names}{more}."
+            text += f" Skipped, since the format is not read: {names}{more}."
         return text
