@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from napari_sketchedges.core.errors import SketchEdgesError
+from napari_sketchedges.core.errors import SketchEdgesError, SketchEdgesWarning
 from napari_sketchedges.core.image.planes import is_lazy
 from napari_sketchedges.io.formats import registry
 from napari_sketchedges.io.images import find_images, list_series, read_image
@@ -55,6 +55,14 @@ def test_hdf5_axes_are_named_and_put_in_order(tmp_path, naming):
             dataset.attrs[naming] = "xyt" if naming == "axes" else json.dumps({"axes": [{"key": a} for a in "xyt"]})
     assert list_series(path) == ["run/exported_data"]
     check(path, VOLUME, "TYX", (1, 1, 1), "")
+
+
+def test_a_short_axis_before_an_hdf5_volume_may_be_channels(tmp_path):
+    with h5py.File(path := tmp_path / "a.h5", "w") as file:
+        file.create_dataset("raw", data=[VOLUME, VOLUME]).attrs["element_size_um"] = (2, 0.5, 0.5)
+    with pytest.warns(SketchEdgesWarning, match="--axes CZYX"):
+        assert read_image(path).axes == "QZYX"
+    assert read_image(path, channel_axis=0).spacing == (2, 0.5, 0.5)
 
 
 @pytest.mark.parametrize(

@@ -172,6 +172,12 @@ def test_ome_zarr(tmp_path, version):
     assert_array_equal(file.data, pixels)
 
 
+def test_a_named_array_is_read_without_listing_the_store(tmp_path, monkeypatch):
+    zarr.create_group(path := tmp_path / "a.zarr").create_array("A/1/0", data=noise(20, 30))
+    monkeypatch.delattr("napari_sketchedges.io.formats.ome_zarr.series_names")
+    assert read_image(path, series="A/1/0").series == "A/1/0"
+
+
 def test_a_store_of_several_arrays_asks_which(tmp_path):
     group = zarr.create_group(path := tmp_path / "a.zarr")
     group.create_array("raw", data=noise(20, 30))

@@ -78,7 +78,8 @@ def write_dataset(folder: str | Path, dataset: Dataset, *, progress: Progress = 
         for index, (path, (array, geometry)) in enumerate(files.items()):
             report = part(progress, index / len(files), (index + 1) / len(files))
             if not _holds(folder / path, array, geometry, report):
-                write_image(staged / path, array, geometry, progress=report)
+                is_labels = path.parent.name == "annotations" and array.dtype.kind in "iu"
+                write_image(staged / path, array, geometry, labels=is_labels, progress=report)
                 changed.append(path)
             report(1.0, "Saving")
         # All is on disk by now, and only renames remain.

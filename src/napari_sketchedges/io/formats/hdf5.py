@@ -17,20 +17,18 @@ MIN_SIDE = 5
 
 
 def series_names(path: Path) -> list[str]:
-    names = []
-
-    def visit(name: str, node: object) -> None:
-        shape = node.shape if isinstance(node, h5py.Dataset) and node.dtype.kind in "buif" else None
-        if sum(size >= MIN_SIDE for size in shape or ()) >= 2:
-            names.append(name)
-
+    names: list[str] = []
     with h5py.File(path, "r") as file:
-        file.visititems(visit)
-    return names
+        file.visit(names.append)
+        return [name for name in names if _is_image(file[name])]
 
 
-def read(path: Path, index: int, request: Request) -> StoredImage:
-    name = series_names(path)[index]
+def holds(path: Path, name: str) -> bool:
+    with h5py.File(path, "r") as file:
+        return _is_image(file.get(name))
+
+
+def read(path: Path, name: str, request: Request) -> StoredImage:
     with h5py.File(path, "r") as file:
         dataset = file[name]
         steps = np.ravel(dataset.attrs.get("element_size_um", [])).tolist()
@@ -40,7 +38,13 @@ def read(path: Path, index: int, request: Request) -> StoredImage:
         order = sorted(range(len(axes)), key=lambda axis: "TQCZYX".index(axes[axis]))
         data, axes = transposed(data, order), "".join(axes[axis] for axis in order)
     sizes = {axis: (step, MICRON) for axis, step in zip("XYZ", reversed(steps), strict=False)}
-    return StoredImage([data], calibrated(axes, sizes))
+    advice = f'"{path.name}" does not name its first axis, so it is read as a stack. For channels, set --axes CZYX.'
+    return StoredImage([data], calibrated(axes, sizes), axes_advice=advice if axes == "QZYX" and shape[0] > 1 else "")
+
+
+def _is_image(node: object) -> bool:
+    shape = node.shape if isinstance(node, h5py.Dataset) and node.dtype.kind in "buif" else None
+    return sum(size >= MIN_SIDE for size in shape or ()) >= 2
 
 
 def _axes(dataset: h5py.Dataset, steps: int) -> str:

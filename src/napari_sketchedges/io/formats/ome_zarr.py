@@ -20,8 +20,15 @@ def series_names(path: Path) -> list[str]:
     return list(_image_paths(zarr.open(path.resolve(), mode="r"), ""))
 
 
-def read(path: Path, index: int, request: Request) -> StoredImage:
-    node: Any = zarr.open(path.resolve() / series_names(path)[index], mode="r")
+def holds(path: Path, name: str) -> bool:
+    root = zarr.open(path.resolve(), mode="r")
+    if isinstance(root, zarr.Array) or "multiscales" in _notes(root) or name not in root:
+        return False
+    return next(_image_paths(root[name], name), None) == name and not _bare_pyramid(root)
+
+
+def read(path: Path, name: str, request: Request) -> StoredImage:
+    node: Any = zarr.open(path.resolve() / name, mode="r")
     is_labels = None
     if isinstance(node, zarr.Array):
         names: Any = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")

@@ -84,7 +84,7 @@ def _encoded(
             pieces = np.split(block, strip_rows * np.arange(1, ceil(len(block) / strip_rows)))
         else:
             pieces = [np.zeros((CHUNK, CHUNK, *block.shape[2:]), dtype)]
-            pieces[0][: block.shape[0], : block.shape[1]] = block
+            pieces[0][whole(block.shape)] = block
         return [zlib.compress(piece.tobytes(), 1) for piece in pieces]
 
     for pieces in track(in_threads(encode, windows), len(windows), progress, "Saving"):

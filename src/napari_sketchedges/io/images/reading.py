@@ -127,11 +127,16 @@ def read_labels(path: str | Path) -> Array:
 def _read(path: Path, series: str, request: Request) -> tuple[StoredImage, str]:
     with _explaining_failure(path):
         file_format = format_of(path)
-        names = _series_names(path, file_format)
-        index = _choose(series, names, path, file_format)
-        stored = file_format.reader().read(path, index, request)
+        reader = file_format.reader()
+        # Listing a plate's thousands of fields for each one that is read would take hours.
+        if not file_format.is_ordered and (name := series.strip("/")) and reader.holds(path, name):
+            stored = reader.read(path, name, request)
+        else:
+            names = _series_names(path, file_format)
+            name = names[index := _choose(series, names, path, file_format)]
+            stored = reader.read(path, index if file_format.is_ordered else name, request)
     as_array(stored.levels[0], f'The image "{path.name}"')
-    return stored, names[index]
+    return stored, name
 
 
 def _series_names(path: Path, file_format: Format) -> list[str]:
@@ -146,9 +151,8 @@ def _series_names(path: Path, file_format: Format) -> list[str]:
 
 
 def _choose(series: str, names: list[str], path: Path, file_format: Format) -> int:
-    for spelling in (series, series.strip("/")):
-        if spelling in names:
-            return names.index(spelling)
+    if series in names:
+        return names.index(series)
     if series.isdecimal() and int(series) < len(names):
         return int(series)
     if not series and len(names) == 1:

@@ -33,7 +33,7 @@ def write_image(
     geometry : Geometry, optional
         The axes, the pixel size and the origin, which PNG does not keep. By default a last axis of 3 or 4 is colour.
     labels : bool, optional
-        Mark a TIFF or Zarr so that it reopens as labels, and use 16 bits unless the values need 32.
+        Mark a TIFF or Zarr so that it reopens as labels, and use at most 16 bits unless the values need 32.
     progress : callable, optional
         It is called with the share that is done, and the name of the step.
 
@@ -121,7 +121,9 @@ def new_image(
 
 
 def _type_for_labels(array: ImageLike) -> np.dtype:
-    """ImageJ opens integers of 16 and 32 bits, but not of 64."""
+    """ImageJ opens integers of up to 32 bits, but not of 64."""
+    if array.dtype in (np.uint8, np.uint16):
+        return np.dtype(array.dtype)
     blocks = (np.asarray(array[window]) for window in tiles(whole(array.shape), (4 * CHUNK, 4 * CHUNK)))
     extremes = [int(value) for block in blocks for value in (block.min(), block.max())]
     least, most = min(extremes), max(extremes)
