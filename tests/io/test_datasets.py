@@ -116,7 +116,12 @@ def test_unlike_annotations_and_foreign_folders_are_not_mixed(tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format": 2}, "Update"), ({"kind": "x"}, "Mend it"), ({"pairs": []}, "Mend it"), ({"channels": 3}, "Mend it")],
+    [
+        ({"format": 2}, "Update"),
+        ({"kind": "x"}, "not 'x'.*Mend it"),
+        ({"pairs": []}, "Mend it"),
+        ({"channels": 3}, "Mend it"),
+    ],
 )
 def test_a_damaged_manifest_is_explained(tmp_path, change, message):
     write_dataset(tmp_path, one_pair())

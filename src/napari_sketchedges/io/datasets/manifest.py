@@ -42,6 +42,8 @@ def read_manifest(folder: Path) -> Manifest | None:
         return None
     try:
         stored = json.loads(path.read_bytes())
+        if not isinstance(stored["format"], int):
+            raise ValueError(f"format must be a whole number, not {stored['format']!r}")
         if stored["format"] > FORMAT:
             raise SketchEdgesError(
                 f'"{path}" has format {stored["format"]}, but this version reads {FORMAT}. Update napari-sketchedges.'
@@ -49,8 +51,12 @@ def read_manifest(folder: Path) -> Manifest | None:
         pairs = {stem: Entry(**entry) for stem, entry in stored["pairs"].items()}
         channels = None if stored["channels"] is None else [int(channel) for channel in stored["channels"]]
         types = {tuple(map(type, (entry.name, entry.axes, entry.people, entry.notes))) for entry in pairs.values()}
-        if stored["kind"] not in KINDS or not isinstance(stored["complete"], bool) or types - {(str, str, bool, dict)}:
-            raise ValueError("a value is of the wrong kind")
+        if stored["kind"] not in KINDS:
+            raise ValueError(f"kind must be one of {', '.join(KINDS)}, not {stored['kind']!r}")
+        if not isinstance(stored["complete"], bool):
+            raise ValueError(f"complete must be true or false, not {stored['complete']!r}")
+        if types - {(str, str, bool, dict)}:
+            raise ValueError("each pair needs text for its name and axes, and true or false for people")
     except SketchEdgesError:
         raise
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
