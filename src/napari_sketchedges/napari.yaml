@@ -32,6 +32,9 @@ contributions:
     - id: napari-sketchedges.read
       python_name: napari_sketchedges.widgets.hooks.readers:get_reader
       title: Open an image, a folder of annotations or a model
+    - id: napari-sketchedges.read_analysis
+      python_name: napari_sketchedges.widgets.hooks.analyses:get_reader
+      title: Open an analysis
     - id: napari-sketchedges.write_contours
       python_name: napari_sketchedges.widgets.hooks.writers:write_shapes
       title: Save shapes as contours
@@ -83,6 +86,8 @@ contributions:
          "*.h5", "*.hdf5", "*.hdf", "*.nd2", "*.lif", "*.czi", "*.mrc", "*.mrcs", "*.rec", "*.st"]
       accepts_directories: true
 
+    - command: napari-sketchedges.read_analysis
+      filename_patterns: ["*.sketchanalysis"]
   writers:
     - command: napari-sketchedges.write_contours
       display_name: GeoJSON for QuPath

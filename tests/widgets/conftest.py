@@ -1,11 +1,12 @@
 import os
 import sys
-import threading
 import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
+
+import napari_sketchedges as se
 
 HAS_DISPLAY = sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 if not HAS_DISPLAY:
@@ -15,17 +16,20 @@ if not HAS_DISPLAY:
 
 @pytest.fixture(autouse=True)
 def _library_of_bundled_models_only():
-    from napari_sketchedges.widgets.controls.library import LIBRARY
+    from napari_sketchedges.widgets.workspace.library import LIBRARY
 
     LIBRARY.own.clear()
-    LIBRARY.last_trained = None
 
 
 @pytest.fixture
 def viewer(qapp):
     from napari.components import ViewerModel
 
-    return ViewerModel()
+    from napari_sketchedges.widgets.workspace import workspace
+
+    yield ViewerModel()
+    for each in list(workspace._workspaces.values()):
+        each.close()
 
 
 @pytest.fixture
@@ -42,8 +46,8 @@ class Driver:
 
     def open(self, widget):
         panel = widget(self.viewer)
-        if hasattr(panel, "models") and panel.models.box.value == "accurate":
-            panel.models.box.value = "fast"
+        if not self.panels and panel.workspace.model is se.load_model("accurate"):
+            panel.workspace.choose_model(se.load_model("fast"))
         self.panels.append(panel)
         return panel
 
@@ -66,9 +70,8 @@ class Driver:
     def close(self):
         for panel in self.panels:
             panel.stop()
-        for thread in threading.enumerate():
-            if thread.name == "sketchedges-job":
-                thread.join()
+        for panel in self.panels:
+            panel.jobs.wait()
         self.panels.clear()
 
 
@@ -115,7 +118,29 @@ def plugins():
 
 @pytest.fixture(scope="session")
 def membranes():
-    import napari_sketchedges as se
-
     model = se.load_model("membranes")
     return replace(model, recipe=replace(model.recipe, either_polarity=True))
+
+
+class Docks:
+    """Four docks, each opened alone."""
+
+    def __init__(self, user):
+        from napari_sketchedges.widgets.docks.workbench import STEPS
+
+        steps = (user.open(STEPS[name]) for name in ("Detect", "Contours", "Regions", "Batch"))
+        self.detect, self.contours, self.regions, self.batch = steps
+
+    @property
+    def work(self):
+        return self.detect.workspace.current.analysis
+
+
+@pytest.fixture
+def docks(user, viewer, grid):
+    """The twelve cells of `grid` have been found in layer "a"."""
+    viewer.add_image(grid, name="a")
+    docks = Docks(user)
+    docks.detect.models.box.value, docks.detect.with_regions.value = "membranes", True
+    assert "12 regions" in user.press(docks.detect)
+    return docks

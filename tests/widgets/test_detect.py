@@ -8,11 +8,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import napari_sketchedges as se
 from napari_sketchedges.edges.detection.detector import Detector
-from napari_sketchedges.widgets.controls.library import LIBRARY
-from napari_sketchedges.widgets.controls.pickers import PLANE, RECTANGLE, VIEW
 from napari_sketchedges.widgets.docks.detect import DetectWidget
 from napari_sketchedges.widgets.docks.thin import ThinWidget
+from napari_sketchedges.widgets.layers.areas import PLANE, RECTANGLE, VIEW
+from napari_sketchedges.widgets.layers.calibrating import calibration_of
 from napari_sketchedges.widgets.layers.frames import Frame
+from napari_sketchedges.widgets.workspace.library import LIBRARY
 
 
 @pytest.fixture(scope="module")
@@ -34,11 +35,14 @@ def test_detect_gives_the_arrays_of_the_api(user, viewer, discs, expected):
     assert edges.data.any()
 
 
-def test_threshold_redraws_without_a_job(user, viewer, discs, expected):
+def test_threshold_redraws_from_the_same_maps(user, viewer, discs, expected):
     viewer.add_image(discs, name="a")
     user.press(dock := user.open(DetectWidget))
     before = viewer.layers["a edges"].data.sum()
+    maps = viewer.layers["a probability"].data
     dock.threshold.value = 0.02
+    user.wait()
+    assert viewer.layers["a probability"].data is maps
     assert_array_equal(viewer.layers["a edges"].data, expected.thin >= np.float32(0.02))
     assert viewer.layers["a edges"].data.sum() > before
 
@@ -76,37 +80,31 @@ def test_rerun_keeps_the_old_result_until_it_updates_the_same_layers(user, viewe
     assert_array_equal(layers[1].data, se.detect_edges(discs, "fast", settings=se.DetectSettings(scale=2)).probability)
 
 
-@pytest.mark.parametrize("again", ["detect", "slider"])
-def test_edits_by_hand_are_never_overwritten(user, viewer, discs, again):
-    viewer.add_image(discs, name="a")
-    user.press(dock := user.open(DetectWidget))
-    edited = viewer.layers["a edges"]
-    edited.paint((5, 5), 1)
-    kept = edited.data.copy()
-    for threshold in (0.3, 0.35):
-        user.press(dock) if again == "detect" else setattr(dock.threshold, "value", threshold)
-    assert_array_equal(edited.data, kept)
-    assert names(viewer) == ["a", "a probability", "a edges (edited)", "a edges"]
-    assert not viewer.layers["a edges"].data[5, 5]
-
-
-@pytest.mark.parametrize("event", ["delete", "setting", "model", "pixels", "cancel"])
-def test_stale_result_is_dropped(user, viewer, discs, event):
+@pytest.mark.parametrize("event", ["delete", "cancel"])
+def test_stopped_run_shows_nothing(user, viewer, discs, event):
     viewer.add_image(discs, name="a")
     dock = user.open(DetectWidget)
     dock.run.native.click()
     assert dock.busy
-    {
-        "delete": viewer.layers.clear,
-        "setting": lambda: setattr(dock.form["scale"], "value", 2),
-        "model": lambda: setattr(dock.models.box, "value", "membranes"),
-        "pixels": lambda: setattr(viewer.layers[0], "data", discs.T),
-        "cancel": dock.status.cancel.native.click,
-    }[event]()
-    user.close()
+    viewer.layers.clear() if event == "delete" else dock.status.cancel.native.click()
     user.wait()
     assert names(viewer) == ([] if event == "delete" else ["a"])
     assert not dock.status.failed
+
+
+@pytest.mark.parametrize("event", ["setting", "model", "pixels"])
+def test_a_change_during_a_run_gives_the_result_of_the_change(user, viewer, discs, event):
+    image = viewer.add_image(discs, name="a")
+    dock = user.open(DetectWidget)
+    dock.run.native.click()
+    {
+        "setting": lambda: setattr(dock.form["scale"], "value", 2),
+        "model": lambda: setattr(dock.models.box, "value", "membranes"),
+        "pixels": lambda: setattr(image, "data", discs.T),
+    }[event]()
+    user.wait()
+    expected = se.detect_edges(image.data, dock.models.box.value, settings=dock.form.value)
+    assert_array_equal(viewer.layers["a probability"].data, expected.probability)
 
 
 def test_result_of_a_layer_renamed_during_the_run_takes_the_new_name(user, viewer, discs):
@@ -233,6 +231,7 @@ def test_huge_lazy_image_is_detected_only_where_it_is_viewed(user, viewer, discs
     dock = user.open(DetectWidget)
     assert "come into view" in user.press(dock)
     dock.threshold.value = 0.1
+    user.wait()
     edges = viewer.layers["a edges"]
     assert edges.multiscale
     assert edges.data[0].shape == huge.shape
@@ -298,8 +297,10 @@ def test_volume_mode_uses_the_voxel_size_and_gives_3d_regions(user, viewer):
 
 
 def test_axes_in_different_units_are_brought_to_one(viewer):
-    layer = viewer.add_image(np.zeros((2, 5, 8, 9)), scale=(2, 0.5, 100, 100), units=("min", "um", "nm", "nm"))
-    assert Frame.of(layer).spacing == pytest.approx((120, 500, 100, 100))
+    layer = viewer.add_image(
+        np.zeros((2, 5, 8, 9)), scale=(2, 0.5, 100, 100), units=("min", "um", "nm", "nm"), axis_labels="tzyx"
+    )
+    assert calibration_of(Frame.of(layer)).geometry.spacing == pytest.approx((120, 500, 100, 100))
 
 
 def test_time_is_not_taken_for_depth(user, viewer, discs):
@@ -330,6 +331,7 @@ def test_thin_edges_takes_any_tools_map(user, viewer, expected, full):
     viewer.add_image(soft, name="a")
     user.press(dock := user.open(ThinWidget))
     dock.threshold.value = 0.25
+    user.wait()
     assert_array_equal(viewer.layers["a thin map"].data, se.thin_edges(soft))
     assert_array_equal(viewer.layers["a thin edges"].data, se.thin_edges(soft) >= 0.25)
     assert 0 < viewer.layers["a thin edges"].data.sum() < (soft >= 0.25 * full).sum()

@@ -11,7 +11,8 @@ from napari_sketchedges.widgets.controls.forms import Form
 
 for module in pkgutil.iter_modules(settings.__path__):
     importlib.import_module(f"{settings.__name__}.{module.name}")
-ALL = [each for each in Settings.__subclasses__() if each.__module__.startswith(settings.__name__)]
+KINDS = [kind for each in Settings.__subclasses__() for kind in (each, *each.__subclasses__())]
+ALL = [each for each in KINDS if each.__module__.startswith(settings.__name__)]
 
 
 @pytest.mark.parametrize("kind", ALL)

@@ -1,12 +1,12 @@
 import threading
-import warnings
 
 import numpy as np
 import pytest
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QWidget
 
-from napari_sketchedges import SketchEdgesError, SketchEdgesWarning
+from napari_sketchedges import SketchEdgesError
+from napari_sketchedges.core.errors import advise
 from napari_sketchedges.widgets.controls.panel import Panel
 
 
@@ -82,8 +82,6 @@ def test_failure_is_a_plain_sentence(user, panel, error, words):
 def test_advice_is_shown_with_every_result(user, panel):
     for _ in range(2):
         panel.status.say("")
-        panel.jobs.start(
-            "Working", lambda _: warnings.warn("Try this.", SketchEdgesWarning, stacklevel=1), lambda _: "Done."
-        )
+        panel.jobs.start("Working", lambda _: advise("Try this."), lambda _: "Done.")
         user.wait()
         assert panel.status.text == "Done. Try this."

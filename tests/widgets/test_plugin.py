@@ -15,10 +15,10 @@ from qtpy.QtOpenGLWidgets import QOpenGLWidget
 import napari_sketchedges as se
 from napari_sketchedges.io.images import read_image
 from napari_sketchedges.widgets import launch
-from napari_sketchedges.widgets.controls.library import LIBRARY
 from napari_sketchedges.widgets.docks.batch import BatchWidget
 from napari_sketchedges.widgets.docks.detect import DetectWidget
 from napari_sketchedges.widgets.docks.workbench import STEPS
+from napari_sketchedges.widgets.workspace.library import LIBRARY
 
 PLUGIN = "napari-sketchedges"
 
@@ -41,11 +41,11 @@ def test_dropped_model_is_chosen_in_detect_and_adds_no_layer(user, viewer, plugi
     dock = user.open(DetectWidget)
     se.save_model(replace(se.load_model("fast"), title="<i>Mine"), path := tmp_path / "mine.sketchedges")
     assert viewer.open(path, plugin=None) == []
-    assert dock.models.model.title == "<i>Mine"
+    assert dock.workspace.model.title == "<i>Mine"
     path.write_bytes(b"no model")
     with pytest.raises(se.SketchEdgesError, match="not a model file"):
         viewer.open(path, plugin=PLUGIN)
-    assert dock.models.model.title == "<i>Mine"
+    assert dock.workspace.model.title == "<i>Mine"
 
 
 def test_reader_gives_axes_and_pixel_sizes_and_a_layer_for_each_channel(user, viewer, plugins, discs, tmp_path):
@@ -68,7 +68,6 @@ def test_reader_gives_axes_and_pixel_sizes_and_a_layer_for_each_channel(user, vi
 FORMATS = {
     "area3_Composite.tif": (5, 146, 228),
     "013_crop.tif": (11, 160, 257),
-    "013_crop_labels.tif": (11, 160, 257),
     "epitools_projected.ome.tif": None,
     "epitools_zstack.tif": (30, 199, 206),
     "rgb_3D.tif": (75, 1, 75, 75),
@@ -89,8 +88,9 @@ def test_files_as_microscopists_save_them(user, viewer, plugins, shared_data, na
     assert_allclose(edges.scale[-2:], read_image(path, guess=True).spacing[-2:])
 
 
-def test_saved_labels_open_as_labels(viewer, plugins, shared_data):
-    (layer,) = viewer.open(shared_data / "formats" / "epitools_segmented.ome.tif", plugin=PLUGIN)
+@pytest.mark.parametrize("name", ["epitools_segmented.ome.tif", "013_crop_labels.tif"])
+def test_saved_labels_open_as_labels(viewer, plugins, shared_data, name):
+    (layer,) = viewer.open(shared_data / "formats" / name, plugin=PLUGIN)
     assert type(layer).__name__ == "Labels"
 
 
@@ -173,5 +173,5 @@ def test_real_mouse_and_keys_paint_and_closing_the_window_stops_training(
     user.close()
     qtbot.wait(50)
     assert not dock.jobs.busy
-    assert LIBRARY.last_trained is None
+    assert not LIBRARY.own
     LIBRARY.add_trained(se.load_model("fast"))  # The closed window's list of models must not be told.

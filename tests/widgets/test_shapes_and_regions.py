@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import napari_sketchedges as se
 from napari_sketchedges.grouping import contour_labels
-from napari_sketchedges.widgets.controls.pickers import PLANE, RECTANGLE
 from napari_sketchedges.widgets.docks.contours import ContoursWidget
 from napari_sketchedges.widgets.docks.detect import DetectWidget
 from napari_sketchedges.widgets.docks.regions import RegionsWidget
+from napari_sketchedges.widgets.layers.areas import PLANE, RECTANGLE
 
 
 @pytest.fixture(scope="module")
@@ -43,10 +43,12 @@ def rows_of(path):
 
 @pytest.mark.parametrize("widget", [ContoursWidget, RegionsWidget])
 def test_a_photograph_is_not_taken_for_an_edge_map(user, viewer, discs, widget):
-    viewer.add_image(discs)
     dock = user.open(widget)
-    assert "Run Detect first" in user.press(dock, fails=True)
+    assert "Open an image" in user.press(dock, fails=True)
+    viewer.add_image(discs)
     assert "to save yet" in user.press(dock, dock.save_button, fails=True)
+    user.press(dock)
+    assert_array_equal(dock.view.analysis.edges.thin, se.detect_edges(discs, "fast").thin)
 
 
 def test_contours_are_those_of_the_api_in_the_layers_units(user, viewer, curves):
@@ -60,7 +62,7 @@ def test_contours_are_those_of_the_api_in_the_layers_units(user, viewer, curves)
     assert_array_equal(viewer.layers["a contour labels"].data, contour_labels(expected, curves.shape))
 
 
-def test_filters_apply_by_themselves_and_spare_edited_shapes(user, viewer, curves):
+def test_filters_apply_by_themselves_and_spare_drawn_shapes(user, viewer, curves):
     user.press(dock := opened(user, ContoursWidget, viewer.add_image(curves, name="a")))
     for name, value, count in [("closed_only", True, 1), ("min_length", 500, 0), ("min_length", 0, 1)]:
         dock.filter[name].value = value
@@ -70,7 +72,7 @@ def test_filters_apply_by_themselves_and_spare_edited_shapes(user, viewer, curve
     edited = viewer.layers["a contours"]
     edited.add_paths([[[0, 0], [9, 9]]])
     user.press(dock)
-    assert (edited.name, edited.nshapes, viewer.layers["a contours"].nshapes) == ("a contours (edited)", 2, 1)
+    assert (viewer.layers["a contours"], edited.nshapes, len(viewer.layers)) == (edited, 2, 3)
 
 
 def test_contours_of_a_stack_lie_on_their_planes(user, viewer, curves):
@@ -88,6 +90,7 @@ def test_export_from_a_rectangle_is_in_the_pixels_of_the_whole_image(user, viewe
     dock.area.value = RECTANGLE
     user.press(dock)
     dock.save(tmp_path / "ring.geojson")
+    user.wait()
     (feature,) = json.loads((tmp_path / "ring.geojson").read_text())["features"]
     assert_allclose(np.mean(feature["geometry"]["coordinates"][0], axis=0), (40.5, 40.5), atol=0.5)
 
@@ -137,7 +140,7 @@ def test_saved_regions_carry_units_and_corrections(user, viewer, rooms, tmp_path
         dock.save(tmp_path / name)
         user.wait()
     rows = rows_of(tmp_path / "a.csv")
-    assert len(rows) == len(np.unique(layer.data)) == len(layer.features) - 1
+    assert len(rows) == len(np.unique(layer.data)) == len(layer.features) == 3
     assert sum(float(row["area"]) for row in rows) == pytest.approx(40 * 60)
     assert {row["unit"] for row in rows} == {"µm"}
     assert_array_equal(tifffile.imread(tmp_path / "a.tif"), layer.data)

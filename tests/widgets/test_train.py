@@ -9,12 +9,12 @@ import napari_sketchedges as se
 from napari_sketchedges.core.image.planes import as_planes
 from napari_sketchedges.edges.training.fingerprints import was_trained_on
 from napari_sketchedges.io.datasets import read_dataset
-from napari_sketchedges.widgets.controls.library import LIBRARY
 from napari_sketchedges.widgets.docks.contours import ContoursWidget
 from napari_sketchedges.widgets.docks.detect import DetectWidget
 from napari_sketchedges.widgets.docks.evaluate import EvaluateWidget
 from napari_sketchedges.widgets.docks.train import TrainWidget
 from napari_sketchedges.widgets.layers.annotating import pairs
+from napari_sketchedges.widgets.workspace.library import LIBRARY
 
 QUICK = se.TrainSettings(quality="preview")
 
@@ -22,7 +22,7 @@ QUICK = se.TrainSettings(quality="preview")
 @pytest.fixture
 def dock(user):
     dock = user.open(TrainWidget)
-    dock.form.value, dock.live.enabled.value = QUICK, False
+    dock.form["quality"].value, dock.live.enabled.value = QUICK.quality, False
     return dock
 
 
@@ -63,9 +63,9 @@ def test_whole_loop(user, viewer, lattice, tmp_path):
     assert detect.models.box.current_choice.startswith("Walls")
     user.press(detect)
     probability = viewer.layers["a probability"].data
-    assert score(detect.models.model, image[64:], walls[64:]) > 0.9, "it finds walls that were not painted"
+    assert score(detect.workspace.model, image[64:], walls[64:]) > 0.9, "it finds walls that were not painted"
 
-    dock.save_model(model := tmp_path / "walls.sketchedges")
+    dock.models.save(model := tmp_path / "walls.sketchedges")
     np.save(tmp_path / "in.npy", image)
     subprocess.run(
         [sys.executable, "-c", IN_A_NEW_PROCESS, model, tmp_path / "in.npy", tmp_path / "out.npy"], check=True
@@ -78,7 +78,7 @@ def test_training_gives_the_model_of_the_api(user, viewer, dock, lattice):
     viewer.add_image(image)
     paint(user, dock, strokes)
     user.press(dock)
-    ours, theirs = (se.detect_edges(image, m) for m in (LIBRARY.last_trained, se.train(image, strokes, settings=QUICK)))
+    ours, theirs = (se.detect_edges(image, m) for m in (LIBRARY.newest, se.train(image, strokes, settings=QUICK)))
     assert_array_equal(ours.probability, theirs.probability)
 
 
@@ -161,7 +161,8 @@ def test_closed_dock_no_longer_answers_strokes(user, viewer, dock, lattice):
     user.press(dock, dock.painter.boundary)
     dock.stop()
     viewer.layers["a strokes"].data_setitem(np.nonzero(lattice[1] == 1), 1)
-    assert not dock.busy
+    user.wait()
+    assert not viewer.layers["a preview"].visible and dock.live.fitted is None
 
 
 @pytest.mark.parametrize(("labels", "words"), [((), "nothing is painted"), ((2,), "needs a boundary")])
@@ -190,13 +191,13 @@ def test_failed_or_cancelled_run_keeps_strokes_and_model(user, viewer, dock, lat
     viewer.add_image(lattice[0])
     layer = paint(user, dock, lattice[1])
     user.press(dock)
-    model = LIBRARY.last_trained
+    model = LIBRARY.newest
     dock.run.native.click()
     dock.status.cancel.native.click()
     user.wait()
     layer.data[0, 0] = 7
     assert "7" in user.press(dock, fails=True)
-    assert LIBRARY.last_trained is model
+    assert LIBRARY.newest is model
     assert_array_equal(layer.data[1:], lattice[1][1:])
 
 
@@ -217,7 +218,7 @@ def test_every_kind_of_truth_trains(user, viewer, dock, lattice, form):
     choose(dock.painter.annotation, truth)
     dock.painter.kind.value = "regions" if form in ("region labels", "polygons") else "outlines"
     user.press(dock)
-    assert score(LIBRARY.last_trained, image[68:], walls[68:]) > 0.8
+    assert score(LIBRARY.newest, image[68:], walls[68:]) > 0.8
 
 
 def test_a_new_kind_never_reinterprets_earlier_annotations(user, viewer, dock, lattice):
@@ -240,7 +241,7 @@ def test_several_images_and_slices_train_one_model(user, viewer, dock, lattice):
     paint(user, dock, on_one_slice)
     user.press(dock)
     expected = se.train([image, stack], [strokes * (strokes == 1), on_one_slice], settings=QUICK)
-    assert_array_equal(*(se.detect_edges(image, model).thin for model in (expected, LIBRARY.last_trained)))
+    assert_array_equal(*(se.detect_edges(image, model).thin for model in (expected, LIBRARY.newest)))
 
 
 def test_channels_split_over_layers_are_read_together(user, viewer, dock, lattice):
@@ -257,9 +258,9 @@ def test_channels_split_over_layers_are_read_together(user, viewer, dock, lattic
     user.press(detect)
     assert_array_equal(
         viewer.layers["a edges"].data > 0,
-        (e := se.detect_edges(channels[::2], LIBRARY.last_trained, channel_axis=0)).thin >= e.threshold,
+        (e := se.detect_edges(channels[::2], LIBRARY.newest, channel_axis=0)).thin >= e.threshold,
     )
-    assert score(LIBRARY.last_trained, channels[::2], walls, channel_axis=0) > 0.8
+    assert score(LIBRARY.newest, channels[::2], walls, channel_axis=0) > 0.8
 
 
 def test_chosen_subset_is_stored_in_the_model(user, viewer, dock, lattice):
@@ -269,7 +270,7 @@ def test_chosen_subset_is_stored_in_the_model(user, viewer, dock, lattice):
     dock.image.choose_channels([1, 2])
     paint(user, dock, strokes)
     user.press(dock)
-    assert LIBRARY.last_trained.input.channels == (1, 2)
+    assert LIBRARY.newest.input.channels == (1, 2)
     viewer.add_image(channels, axis_labels="cyx", name="next")
     user.press(detect := user.open(DetectWidget))
     assert detect.image.channels.text == "channel 1, channel 2"
@@ -319,9 +320,9 @@ def test_strokes_on_a_huge_image_cover_only_a_part(user, viewer, dock, lattice):
         for row in range(20_000, 20_040):
             layer.paint(layer.world_to_data((row, column)), label)
     user.press(dock)
-    thin = se.detect_edges(huge[:32, :128], LIBRARY.last_trained).thin
+    thin = se.detect_edges(huge[:32, :128], LIBRARY.newest).thin
     assert thin[:, 47:50].max() > 2 * thin[:, 26:38].max()
-    assert was_trained_on(LIBRARY.last_trained.provenance, as_planes(huge), [np.s_[:1, :1]])
+    assert was_trained_on(LIBRARY.newest.provenance, as_planes(huge), [np.s_[:1, :1]])
 
 
 @pytest.mark.parametrize("route", ["button", "drop"])
@@ -332,7 +333,7 @@ def test_annotations_reopen_with_their_images(user, viewer, dock, lattice, tmp_p
     dock.image.choose_channels([0, 1])
     paint(user, dock, strokes)
     user.press(dock)
-    before = LIBRARY.last_trained
+    before = LIBRARY.newest
     dock.save_annotations(tmp_path)
     user.wait()
     viewer.layers.clear()
@@ -344,7 +345,7 @@ def test_annotations_reopen_with_their_images(user, viewer, dock, lattice, tmp_p
     assert_allclose([layer.data_to_world((2, 4)) for layer in (reopened, annotation)], [(4, 5)] * 2)
     user.press(dock)
     saved = read_dataset(tmp_path)
-    for model in (LIBRARY.last_trained, se.train(saved.planes(), saved.annotations, settings=QUICK)):
+    for model in (LIBRARY.newest, se.train(saved.planes(), saved.annotations, settings=QUICK)):
         assert model.input == before.input
         assert_array_equal(*(se.detect_edges(saved.planes()[0], each).thin for each in (model, before)))
 
@@ -363,7 +364,7 @@ def test_evaluate_scores_as_the_api_does_and_applies_its_threshold(user, viewer,
     viewer.add_labels(labels)
     dock.kind.value, dock.form["tolerance_px"].value = "regions", 2
     user.press(dock)
-    limited = dock.verdict.scores.ods
+    limited = dock.evaluation.scores.ods
     dock.limited.value = False
     assert "trained on" not in user.press(dock)
 
@@ -372,7 +373,7 @@ def test_evaluate_scores_as_the_api_does_and_applies_its_threshold(user, viewer,
 
     thin = se.detect_edges(discs, "fast").thin
     expected = se.evaluate([thin], [as_truth(labels, "regions", complete=True)], settings=dock.form.value)
-    assert dock.verdict.scores.ods == expected.ods != limited
+    assert dock.evaluation.scores.ods == expected.ods != limited
     assert (viewer.layers["a matches"].data[:, :64] == HIT).sum() > 50
     assert HIT not in viewer.layers["a matches"].data[:, 64:]
     assert FALSE_ALARM in viewer.layers["a matches"].data
@@ -388,7 +389,7 @@ def test_best_threshold_applies_to_edges_that_were_corrected_by_hand(user, viewe
     viewer.add_labels(lattice[2])
     user.press(dock := user.open(EvaluateWidget))
     user.press(dock, dock.apply)
-    assert viewer.layers["a edges"].data[0, 0] and "a edges (edited)" in viewer.layers
+    assert viewer.layers["a edges"].data[0, 0]
 
 
 def test_evaluate_knows_the_images_of_a_model_trained_elsewhere(user, viewer, lattice, tmp_path):

@@ -31,6 +31,10 @@ class Calibration:
     placement: dict[str, Any] | None = None
 
     @property
+    def has_depth(self) -> bool:
+        return "Z" in self.geometry.axes or "Q" in self.geometry.axes
+
+    @property
     def depth_axis(self) -> int:
         """The axis that makes a volume of the planes."""
         axes = self.geometry.axes

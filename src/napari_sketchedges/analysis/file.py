@@ -130,13 +130,8 @@ def _read_inputs(archive: zipfile.ZipFile, header: dict[str, Any]) -> tuple[Stor
 
 
 def _asked_for(results: Results) -> tuple[str, ...]:
-    inputs, cache = results.inputs, results.cache
-    asked = {
-        "edges": "detected" in cache,
-        "contours": "grouped" in cache or inputs.edits(ContourEdit),
-        "regions": "labels" in cache or inputs.edits(RegionEdit),
-    }
-    return tuple(product for product, is_asked in asked.items() if is_asked)
+    stages = {"edges": "detected", "contours": "grouped", "regions": "labels"}
+    return tuple(name for name, stage in stages.items() if stage in results.cache or name in results.inputs.edited)
 
 
 def _results_to_keep(results: Results, shown: tuple[str, ...], progress: Progress) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from ..core.tiling import whole
 from ..edges.model import Model
 from .calibration import Calibration
 from .drawings import AreaMask, Strokes
-from .edits import Step
+from .edits import ContourEdit, EdgeEdit, RegionEdit, Step
 from .source import ImageSource
 
 
@@ -48,6 +48,12 @@ class Inputs:
         """Whether a person would lose more than a few choices if this were lost."""
         drawings = (*self.strokes, self.mask)
         return bool(self.steps or self.undone) or any(each and not each.is_blank for each in drawings)
+
+    @property
+    def edited(self) -> tuple[str, ...]:
+        """Which of "edges", "contours" and "regions" have edits."""
+        kinds = {"edges": EdgeEdit, "contours": ContourEdit, "regions": RegionEdit}
+        return tuple(product for product, kind in kinds.items() if self.edits(kind))
 
     def edits(self, kind: Any) -> tuple[Any, ...]:
         """The edits in force that are of a type, in order."""

@@ -159,6 +159,11 @@ def contour_labels(contours: Sequence[Contour], shape: Sequence[int]) -> Array:
     """
     require_fits_in_memory(shape, "Drawing contours")
     require_within(contours, shape)
+    return draw_contours(contours, shape)
+
+
+def draw_contours(contours: Sequence[Contour], shape: Sequence[int]) -> Array:
+    """As `contour_labels`, but the parts of contours that lie beside the rows and columns are left out."""
     labels = np.zeros(shape, np.int32)
     for contour in sorted(contours, key=lambda contour: -contour.cost):
         labels[contour.plane][contour.pixels(labels.shape)] = contour.label

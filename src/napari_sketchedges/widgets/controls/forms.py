@@ -33,7 +33,9 @@ class Form(Generic[S]):
     def value(self, settings: S) -> None:
         with self.changed.blocked():
             for name, widget in self.controls.items():
-                widget.value = getattr(settings, name)
+                # Setting even the same value would spoil what is being typed.
+                if _plain(widget.value) != (value := getattr(settings, name)):
+                    widget.value = value
 
     def _on_change(self) -> None:
         self.changed.emit()
@@ -59,7 +61,23 @@ def control(name: str, option: Option, slider: bool = False) -> Any:
         # Qt rounds a value to the decimals that it shows.
         widget.native.setDecimals(max(2, _decimals(option.default), _decimals(option.step or 1)))
         widget.value = option.default
+    if option.zero:
+        widget.native.setSpecialValueText(option.zero)
+        _skip_gap(widget, option)
     return widget
+
+
+def _skip_gap(widget: Any, option: Option) -> None:
+    """Between the word and the least amount there is nothing, so a step into that gap goes on across it."""
+    last = option.default
+
+    def on_change(value: float) -> None:
+        nonlocal last
+        if option.default < value < (option.min or 0):
+            widget.value = option.default if last == option.min else option.min
+        last = widget.value
+
+    widget.changed.connect(on_change)
 
 
 def _decimals(number: float) -> int:

@@ -1,9 +1,9 @@
-"""What every dock shares: rows of controls, an Advanced section, a status line and a job runner."""
+"""What every dock shares: rows of controls, an Advanced section, a status line and job runners."""
 
 import gc
 import re
 from collections.abc import Callable, Sequence
-from inspect import unwrap
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
@@ -11,45 +11,71 @@ from magicgui.widgets import CheckBox, Container, PushButton, Widget
 from napari.components import ViewerModel
 from psygnal import Signal
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QFileDialog, QFormLayout, QFrame, QLabel, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QFileDialog,
+    QFormLayout,
+    QFrame,
+    QLabel,
+    QMessageBox,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+from superqt import QCollapsible
 
+from ..workspace.jobs import JobRunner, reporting, warming_up
+from ..workspace.workspace import Workspace
 from .forms import Form, S
-from .jobs import Job, JobRunner, attempt, warm_up_job
 from .status import Status
 
 MIN_WIDTH = 370
+WARM_UP_CHECK_MS = 100
 
 
 class Panel(Container):
-    """A dock. It scrolls when the screen is too small, and stops its jobs when it is closed."""
+    """A dock, which shows the viewer's workspace. It scrolls when the screen is too small."""
 
     revisited = Signal()
     """The user has come back to this dock from another."""
 
     def __init__(self, viewer: ViewerModel, first_step: str) -> None:
         super().__init__(labels=False)
-        # napari's proxy wraps every object of a module named napari*, ours too, and breaks `is`.
-        self.viewer: ViewerModel = unwrap(viewer)
-        self.status = Status(first_step)
+        self.workspace = Workspace.of(viewer)
+        self.workspace.has_docks = True
+        self.viewer = self.workspace.viewer
+        self.first_step, self.status = first_step, Status(first_step)
         self._runners: list[JobRunner] = []
+        self._heard: list[tuple[Any, Callable]] = []
         self.jobs = self.new_runner()
-        self._warming: list[Job] = []
+        self._warming: list[Future] = []
         self._warm_timer = QTimer(self.native)
         self._warm_timer.timeout.connect(self._show_warm_up)
-        self.advanced = CheckBox(text="Advanced", tooltip="Show the settings that are rarely needed.", visible=False)
-        self._rows, self._advanced_rows = _Rows(), _Rows()
-        self._advanced_rows.hide()
-        self.advanced.changed.connect(self._show_advanced)
-        self._lay_out([self._rows, self.status.native, self.advanced.native, self._advanced_rows])
-        self.viewer.layers.events.removed.connect(self._on_layer_removed)
+
+        self._rows, self._advanced_rows, self.footer = _Rows(), _Rows(), _Rows()
+        self.advanced = QCollapsible("Advanced")
+        self.advanced.setToolTip("The settings that are rarely needed.")
+        self.advanced.setDuration(0)
+        self.advanced.addWidget(self._advanced_rows)
+        for layout in (self.advanced.layout(), self.advanced.content().layout()):
+            layout.setContentsMargins(0, 0, 0, 0)
+        self._lay_out([self._rows, self.status.native, self.advanced])
+        self.advanced.hide()
+
+        self.listen(self.viewer.layers.events.removed, self._on_layer_removed)
         self.native_parent_changed.connect(self._on_new_parent)
+        self.native.destroyed.connect(self._on_destroyed)
 
     def add(self, *widgets: Widget, advanced: bool = False) -> None:
         """Add a row for each widget, labelled if the widget has a label."""
         for widget in widgets:
             (self._advanced_rows if advanced else self._rows).add(widget)
         if advanced:
-            self.advanced.native.show()
+            self.advanced.show()
+
+    def show_row(self, widget: Widget, shown: bool) -> None:
+        for rows in (self._rows, self._advanced_rows, self.footer):
+            rows.show_row(widget, shown)
 
     def add_form(self, settings: type[S], sliders: tuple[str, ...] = (), advanced: bool = False) -> Form[S]:
         form = Form(settings, sliders)
@@ -57,12 +83,9 @@ class Panel(Container):
             self.add(form[name], advanced=advanced or option.advanced)
         return form
 
-    def add_row(self, *widgets: Widget, label: str = "") -> None:
-        """Add widgets side by side. With a label, the first takes the spare width."""
-        row = Container(widgets=widgets, layout="horizontal", labels=False, label=label, tooltip=widgets[0].tooltip)
-        row.margins = (0, 0, 0, 0)
-        row.native.layout().setStretch(0, bool(label))
-        self.add(row)
+    def add_row(self, *widgets: Widget, label: str = "", advanced: bool = False) -> Container:
+        self.add(row := side_by_side(*widgets, label=label), advanced=advanced)
+        return row
 
     def reveal(self, widget: Widget) -> None:
         """Scroll to a widget, once Qt has made room for it."""
@@ -80,30 +103,42 @@ class Panel(Container):
         return button
 
     def when(self, signal: Any, action: Callable[[], str | None]) -> None:
-        signal.connect(lambda: attempt(self.status, action))
+        signal.connect(lambda: reporting(self.status, action))
+
+    def listen(self, signal: Any, slot: Callable) -> None:
+        """Connect to something that outlasts this dock, until the dock is destroyed."""
+        signal.connect(slot)
+        self._heard.append((signal, slot))
+
+    def mirror(self, update: Callable[[], None]) -> None:
+        """Call `update` now, and whenever the workspace has changed."""
+        self.listen(self.workspace.changed, update)
+        update()
 
     def stale_when(self, *signals: Any) -> None:
         """Drop the running job when one of these signals says that its settings have changed."""
         for signal in signals:
             signal.connect(lambda: self.jobs.cancel("Stopped, because a setting changed. Run it again."))
 
-    def new_runner(self) -> JobRunner:
-        self._runners.append(JobRunner(self.status))
-        return self._runners[-1]
+    def new_runner(self, saves: bool = False) -> JobRunner:
+        self._runners.append(runner := JobRunner(self.status, saves=saves))
+        self.status.cancel.changed.connect(lambda: runner.cancel("Cancelled."))
+        return runner
 
     @property
     def busy(self) -> bool:
-        return any(runner.busy for runner in self._runners)
+        return self.workspace.busy or any(runner.busy for runner in self._runners)
 
     def stop(self) -> None:
-        """Stop all work, because the dock has closed."""
+        """Stop the work that this dock began, because it has closed."""
         for runner in self._runners:
-            runner.cancel()
+            if not runner.saves:
+                runner.cancel()
 
     def warm_up(self, compile_kernels: Callable[[], object]) -> None:
-        if (job := warm_up_job(compile_kernels)).is_alive():
-            self._warming.append(job)
-            self._warm_timer.start(100)
+        if not (compiling := warming_up(compile_kernels)).done():
+            self._warming.append(compiling)
+            self._warm_timer.start(WARM_UP_CHECK_MS)
 
     def ask_to_save(self, title: str, name: str, formats: dict[str, str]) -> Path | None:
         """Ask for a file to write. `formats` maps each suffix to its name; Qt asks before overwriting."""
@@ -114,6 +149,13 @@ class Panel(Container):
         dialog.setDefaultSuffix(next(iter(formats)))
         dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(filters[chosen]))
         return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+
+    def confirm(self, question: str) -> bool:
+        buttons = QMessageBox.StandardButton
+        box = QMessageBox(QMessageBox.Icon.Question, "Sketch Edges", "", buttons.Yes | buttons.Cancel, self.native)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setText(question)
+        return box.exec() == buttons.Yes
 
     def ask_to_open(self, title: str, pattern: str) -> Path | None:
         path, _ = QFileDialog.getOpenFileName(self.native, title, "", pattern)
@@ -137,12 +179,11 @@ class Panel(Container):
         self.scroll.setMinimumWidth(MIN_WIDTH)
         self.margins = (0, 0, 0, 0)
         self.native.layout().addWidget(self.scroll)
-
-    def _show_advanced(self, shown: bool) -> None:
-        self._advanced_rows.setVisible(shown)
+        self.native.layout().addWidget(self.footer)
+        self.footer.setContentsMargins(6, 0, 6, 0)
 
     def _show_warm_up(self) -> None:
-        warming = any(job.is_alive() for job in self._warming)
+        warming = not all(compiling.done() for compiling in self._warming)
         self.status.notice.native.setVisible(warming)
         if not warming:
             self._warm_timer.stop()
@@ -156,6 +197,20 @@ class Panel(Container):
     def _on_new_parent(self, parent: QWidget | None) -> None:
         if parent is None:
             self.stop()
+
+    def _on_destroyed(self) -> None:
+        for runner in self._runners:
+            runner.abandon()
+        for signal, slot in self._heard:
+            signal.disconnect(slot)
+
+
+def side_by_side(*widgets: Widget, label: str = "") -> Container:
+    """A row of widgets. With a label, the first takes the spare width."""
+    row = Container(widgets=widgets, layout="horizontal", labels=False, label=label, tooltip=widgets[0].tooltip)
+    row.margins = (0, 0, 0, 0)
+    row.native.layout().setStretch(0, bool(label))
+    return row
 
 
 class _Scroll(QScrollArea):
@@ -195,3 +250,7 @@ class _Rows(QWidget):
             self._form.addRow(label, widget.native)
         else:
             self._form.addRow(widget.native)
+
+    def show_row(self, widget: Widget, shown: bool) -> None:
+        if any(widget is own for own in self._widgets):
+            self._form.setRowVisible(widget.native, shown)

@@ -1,6 +1,6 @@
 """The Evaluate dock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,36 +8,39 @@ from magicgui.widgets import CheckBox
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer, Shapes
 
-from ...annotations import Annotation
-from ...core.arrays import ByteImage
+from ...analysis.drawings import Strokes
+from ...analysis.results import Results, depends_on
+from ...core.arrays import ByteImage, Window
 from ...core.errors import SketchEdgesError
 from ...core.progress import Progress
 from ...core.settings.evaluation import EvaluateSettings
-from ...core.tiling import tiles, within
-from ...edges.detection.viewing import THIN
+from ...core.tiling import shape_of, whole, within
 from ...edges.training.fingerprints import was_trained_on
 from ...evaluation import FALSE_ALARM, HIT, MISS, Scores, evaluate, match_map
+from ...evaluation.painted import is_complete_by_default, painted_planes
 from ...evaluation.plot import draw_curves
 from ...io.scores import write_scores_csv, write_scores_plot
-from ..controls.edges import EdgeMaps, EdgePicker, edges_of, own_edges
+from ..controls.edge_picker import can_be_edges, edge_box, view_behind
 from ..controls.panel import Panel
-from ..controls.pickers import LayerPicker, area_box, area_of
+from ..controls.pickers import Choice, LayerPicker
 from ..controls.picture import Picture
 from ..layers import results
-from ..layers.annotating import Painted, can_annotate, image_of, painted_on
-from ..layers.frames import Frame
+from ..layers.annotating import attach, can_annotate, image_of, strokes_in
+from ..layers.areas import AREAS, area_of
 from ..layers.notes import notes
+from ..workspace.view import View
 from .painting import kind_box
 
 MATCH_COLOURS = {HIT: "#2ee66b", MISS: "#3d8bff", FALSE_ALARM: "#ff4b33"}
 INK = "#7f8894"
 """A grey that reads on both themes."""
+LINES = ("edges", "thin edges")
 
 
 @dataclass(frozen=True)
-class Verdict:
-    edges: EdgeMaps
-    area: Frame
+class Evaluation:
+    scored: Results
+    window: Window
     scores: Scores
     matches: ByteImage
     plot: ByteImage
@@ -49,14 +52,16 @@ class EvaluateWidget(Panel):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, "Choose edges, and the truth to compare them with. Then press Evaluate.")
-        self.verdict: Verdict | None = None
-        self._scored: EdgeMaps | None = None
-        """The result behind the verdict, before any corrections by hand."""
-        self.edges = EdgePicker(self)
+        self.evaluation: Evaluation | None = None
+        self._view: View | None = None
+        self._followed: Layer | None = None
+        missing = "There is no edge map to score. Run Detect first, or choose another tool's map as Edges."
+        self.edges = LayerPicker(self, edge_box(), missing, can_be_edges, lambda layer: results.role_of(layer) in LINES)
         missing = "There is no truth to compare with. Paint some in Train, or open a mask, and choose it as Truth."
-        self.truth = LayerPicker(self, "Truth", "Labels, Shapes, or an opened mask.", missing, _can_be_truth, _is_truth)
+        box = Choice("Truth", "Labels, Shapes, or an opened mask.")
+        self.truth = LayerPicker(self, box, missing, _can_be_truth, _is_truth)
         self.kind = kind_box()
-        self.area = area_box()
+        self.area = Choice("Area", "The part to score. A rectangle is the selected, or else the last.", AREAS)
         self.limited = CheckBox(
             text="Only the annotated area", value=True, tooltip="Untick if the truth shows every boundary in the image."
         )
@@ -70,69 +75,96 @@ class EvaluateWidget(Panel):
         self.save_button = self.button("Save scores…", "The curve as a table or as a picture.", self._ask)
         self.add(self.run, self.plot)
         self.add_row(self.apply, self.save_button)
-        self.apply.enabled = self.save_button.enabled = False
+
         self.stale_when(
             *(each.changed for each in (self.edges, self.truth, self.kind, self.area, self.limited, self.form))
         )
         self.truth.changed.connect(self._on_truth)
+        self.kind.changed.connect(self._on_kind)
         self._on_truth()
+        self.mirror(self._refresh)
         self.warm_up(warm_up)
 
     def save(self, path: str | Path) -> str:
-        assert self.verdict is not None
+        assert self.evaluation is not None
         if Path(path).suffix.lower() == ".csv":
-            write_scores_csv(path, self.verdict.scores)
+            write_scores_csv(path, self.evaluation.scores)
         else:
-            write_scores_plot(path, {self.verdict.area.layer.name: self.verdict.scores})
+            write_scores_plot(path, {self.evaluation.scored.inputs.name: self.evaluation.scores})
         return f'Saved "{path}".'
 
     def _on_truth(self) -> None:
         if self.truth.layer is not None:
             self.kind.value = notes(self.truth.layer).get("kind", "outlines")
+            self._on_kind()
+
+    def _on_kind(self) -> None:
+        is_painted_here = image_of(self.viewer, self.truth.layer) is not None
+        is_complete = self.workspace.training.complete if is_painted_here else is_complete_by_default(self.kind.value)
+        self.limited.value = not is_complete
+
+    def _refresh(self) -> None:
+        """Move to the edges that the other docks are on, and drop scores that the edges have outgrown."""
+        current = self.workspace.current
+        if (layer := current and current.edges.layer) is not self._followed:
+            self._followed = layer
+            self.edges.offer(layer)
+        if self.evaluation and not self._is_up_to_date(self._view, self.evaluation):
+            results.hide(self.viewer, self._view, "matches")
+            self.evaluation = self._view = None
+            self.plot.native.hide()
+            self.status.say("The edges have changed since they were scored. Evaluate again.")
+        self.apply.enabled = self.save_button.enabled = self.evaluation is not None
+
+    def _is_up_to_date(self, view: View | None, evaluation: Evaluation) -> bool:
+        if view is None or view not in self.workspace.views.values():
+            return False
+        return depends_on("edges", view.analysis.inputs) == depends_on("edges", evaluation.scored.inputs)
 
     def _start(self) -> None:
         layer, truth = self.edges.require(), self.truth.require()
-        edges, kind, complete, settings = edges_of(layer), self.kind.value, not self.limited.value, self.form.value
-        owner = image_of(self.viewer, truth)
-        if edges.source and owner is not None and owner not in edges.source.layers:
+        view, complete, settings = view_behind(self.workspace, layer), not self.limited.value, self.form.value
+        scored, owner = view.settled(), image_of(self.viewer, truth)
+        if not view.is_map and owner is not None and owner not in view.image_layers:
             raise SketchEdgesError(
-                f'"{truth.name}" annotates "{owner.name}", but the edges are those of "{edges.frame.layer.name}". '
+                f'"{truth.name}" annotates "{owner.name}", but the edges are those of "{view.layer.name}". '
                 "Choose a truth and edges of the same image."
             )
-        painted = painted_on(edges.frame, truth, kind)
-        area = area_of(self.viewer, edges.frame, self.area.value).overlap(painted.frame, "The edges and the truth")
-        scored = own_edges(layer)
+        drawn, covered = strokes_in(view.frame, truth, self.kind.value), view.frame.cropped(scored.inputs.window)
+        if owner is None and not results.role_of(truth):
+            attach(truth, view.frame)
+        area = covered.cropped(area_of(self.viewer, covered, self.area.value))
+        window = area.overlap(view.frame.cropped(drawn.window or view.frame.window), "The edges and the truth").window
         self.jobs.start(
             "Scoring",
-            lambda progress: _judge(edges, area, painted, kind, complete, settings, progress),
-            lambda verdict: self._show(verdict, scored),
-            [layer, truth, area.layer],
+            lambda progress: _evaluate(scored, window, drawn, complete, settings, progress),
+            lambda evaluation: self._show(view, evaluation),
+            [layer, truth, view.layer],
         )
 
-    def _show(self, verdict: Verdict, scored: EdgeMaps | None) -> str:
-        self.verdict, self._scored, scores = verdict, scored, verdict.scores
-        self.apply.enabled = self.save_button.enabled = True
-        self.plot.show_pixels(verdict.plot)
+    def _show(self, view: View, evaluation: Evaluation) -> str:
+        if not self._is_up_to_date(view, evaluation):
+            raise SketchEdgesError("The edges changed while they were scored. Evaluate again.")
+        self.evaluation, self._view, scores = evaluation, view, evaluation.scores
+        self.plot.show_pixels(evaluation.plot)
         colours = results.palette(*(MATCH_COLOURS[label] for label in sorted(MATCH_COLOURS)))
-        results.show(self.viewer, verdict.area, "matches", Labels, verdict.matches, colormap=colours, opacity=1)
-        results.spotlight(self.viewer, verdict.area.layer, "matches")
+        result = results.Result(view, "matches", view.frame.cropped(evaluation.window))
+        results.show(self.viewer, result, Labels, evaluation.matches, colormap=colours, opacity=1)
+        results.spotlight(self.viewer, view, "matches")
+        self._refresh()
         self.reveal(self.status)
-        caution = " The model was also trained on this image, so expect less on others." * verdict.was_trained_on
+        caution = " The model was also trained on this image, so expect less on others." * evaluation.was_trained_on
         return (
             f"F {scores.ods:.3f} at threshold {scores.threshold:.2f} (precision {scores.best_precision:.2f}, recall "
             f"{scores.best_recall:.2f}). Hits are green, misses blue and false alarms red.{caution}"
         )
 
     def _apply(self) -> str:
-        assert self.verdict is not None
-        edges, area, threshold = self.verdict.edges, self.verdict.area, self.verdict.scores.threshold
-        if area.layer not in self.viewer.layers:
-            raise SketchEdgesError(f'Layer "{area.layer.name}" has been deleted. Evaluate again.')
-        if edges.role is None:
-            edges = EdgeMaps(area, (edges.read(THIN, area),) * 2, role="thin edges")
-        elif results.content_of(self.viewer, area.layer, edges.role) not in (None, edges, self._scored):
-            raise SketchEdgesError("The edges have changed since they were scored. Evaluate again.")
-        edges.set_threshold(self.viewer, threshold)
+        assert self.evaluation is not None and self._view is not None
+        view, threshold = self._view, self.evaluation.scores.threshold
+        self.workspace.select(view)
+        self.workspace.adjust(replace(self.workspace.settings, threshold=threshold))
+        view.run("edges")
         return f"The edges are now shown at threshold {threshold:.2f}."
 
     def _ask(self) -> str | None:
@@ -141,38 +173,31 @@ class EvaluateWidget(Panel):
 
 
 def _can_be_truth(layer: Layer) -> bool:
-    return can_annotate(layer) and not own_edges(layer) and results.role_of(layer) != "matches"
+    return can_annotate(layer) and results.role_of(layer) in (None, "regions", "contours")
 
 
 def _is_truth(layer: Layer) -> bool:
-    return isinstance(layer, Labels | Shapes) and results.role_of(layer) is None
+    return isinstance(layer, Labels | Shapes) and results.role_of(layer) is None and not notes(layer).get("masks")
 
 
-def _judge(
-    edges: EdgeMaps,
-    area: Frame,
-    painted: Painted,
-    kind: str,
-    complete: bool,
-    settings: EvaluateSettings,
-    progress: Progress,
-) -> Verdict:
-    annotation = Annotation.of(painted.read(), kind, painted.frame.shape, complete=complete)
-    planes = [
-        plane
-        for plane in tiles(area.window, area.shape[-2:])
-        if annotation.painted(within(plane, painted.frame.window)).any()
-    ]
-    if not planes:
+def _evaluate(
+    scored: Results, window: Window, drawn: Strokes, complete: bool, settings: EvaluateSettings, progress: Progress
+) -> Evaluation:
+    inputs = scored.inputs
+    planes = painted_planes(
+        drawn.covered, drawn.kind, drawn.window or whole(inputs.image.shape), window, complete=complete
+    )
+    if not planes or drawn.is_blank:
         raise SketchEdgesError("Scoring needs true boundaries, but nothing is painted where these edges lie.")
-    thin = [edges.read(THIN, area.cropped(plane), progress).reshape(area.shape[-2:]) for plane in planes]
-    truths = [annotation.truth(within(plane, painted.frame.window)) for plane in planes]
-    scores = evaluate(thin, truths, settings=settings, progress=progress)
-    matches = np.zeros(area.shape, np.uint8)
-    for plane, strength, truth in zip(planes, thin, truths, strict=True):
-        matches[within(plane, area.window)] = match_map(strength, truth, scores.threshold, settings)
-    is_seen = bool(edges.model and edges.source and was_trained_on(edges.model.provenance, edges.source.planes, planes))
-    return Verdict(edges, area, scores, matches, _plot(scores), is_seen)
+    sides = shape_of(window)[-2:]
+    thin = [scored.thin_in(plane, progress).reshape(sides) for plane, _ in planes]
+    masks = [~inputs.masked_image.left_out(plane).reshape(sides) for plane, _ in planes]
+    scores = evaluate(thin, [truth for _, truth in planes], settings=settings, masks=masks, progress=progress)
+    matches = np.zeros(shape_of(window), np.uint8)
+    for (plane, truth), strength, mask in zip(planes, thin, masks, strict=True):
+        matches[within(plane, window)] = match_map(strength, truth, scores.threshold, settings, mask)
+    is_seen = inputs.model and was_trained_on(inputs.model.provenance, inputs.image, [plane for plane, _ in planes])
+    return Evaluation(scored, window, scores, matches, _plot(scores), bool(is_seen))
 
 
 def _plot(scores: Scores) -> ByteImage:

@@ -1,176 +1,187 @@
 """Live mode: after each stroke, fit a quick model and redraw what is in view."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from magicgui.widgets import CheckBox
-from napari.layers import Image, Labels, Layer, Shapes
+from napari.layers import Image, Labels
 from napari.utils.colormaps import Colormap
-from qtpy.QtCore import QTimer
+from superqt.utils import QSignalDebouncer
 
+from ...analysis.training import TrainingSet
 from ...annotations.guidance import uncertainty
+from ...core.arrays import FloatImage, Window
 from ...core.errors import SketchEdgesError
+from ...core.image.planes import Planes
 from ...core.progress import Progress
-from ...core.tiling import middle
+from ...core.tiling import middle, whole
 from ...edges.detection.detector import Detector
-from ...edges.detection.viewing import THIN
+from ...edges.detection.viewing import at_threshold
 from ...edges.model import Model
-from ..controls.edges import EdgeMaps
-from ..controls.jobs import attempt
 from ..controls.panel import Panel
 from ..layers import results
-from ..layers.annotating import pairs
-from ..layers.frames import Frame
-from ..layers.lessons import Lesson
-from ..layers.sources import Source
+from ..workspace.jobs import reporting
+from ..workspace.view import View
 
-STROKE_PAUSE_MS, VIEW_PAUSE_MS = 30, 200
+STROKE_PAUSE_MS, VIEW_PAUSE_MS = 15, 200
 LARGEST_VIEW = 1536
+PREVIEW_COLOUR = "#ffe600"
 CLEAR_TO_RED = Colormap([(1, 0, 0, 0), (1, 0, 0, 1)], name="uncertainty")
 NEXT_STEP = "The yellow edges are a quick preview. Paint where they are wrong, then press Train."
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A model, and the checksum of the lesson that it answers."""
+    """A model, and the strokes that it learnt from."""
 
-    checksum: tuple
+    painted: TrainingSet
     model: Model
+
+
+@dataclass(frozen=True, eq=False)
+class Preview:
+    fitted: Fitted
+    view: View
+    image: Planes
+    window: Window
+    thin: FloatImage
 
 
 class LivePreview:
     """Keeps the preview and uncertainty layers in step with the strokes and the view."""
 
-    def __init__(self, panel: Panel, lesson: Callable[[], Lesson], source: Callable[[], Source]) -> None:
-        self._panel, self._viewer, self._lesson, self._source = panel, panel.viewer, lesson, source
+    def __init__(self, panel: Panel) -> None:
+        self._panel, self._viewer, self._workspace = panel, panel.viewer, panel.workspace
         self._jobs = panel.new_runner()
-        self._watched: set[Layer] = set()
-        self._drawn: tuple | None = None
+        self._state: tuple = ()
+        self._shown: Preview | None = None
+        self._is_pending = False
         self.fitted: Fitted | None = None
+
         self.enabled = CheckBox(text="Live preview", value=True, tooltip="Retrain quickly after every stroke.")
         self.doubt = CheckBox(text="Uncertainty", tooltip="Show the edges that the model is least sure of.")
-        self._timer = QTimer(panel.native)
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self._on_pause)
-        self.enabled.changed.connect(self._on_switch)
+        self._pause = QSignalDebouncer(parent=panel.native)
+        self._pause.triggered.connect(self._on_pause)
+        self.enabled.changed.connect(self._refit)
         panel.when(self.doubt.changed, self._show_doubt)
-        panel.revisited.connect(self._on_view)
+        panel.revisited.connect(self._on_camera)
         camera = self._viewer.scene.camera
         for event in (camera.events.center, camera.events.zoom, self._viewer.dims.events.point):
-            event.connect(self._on_view)
+            panel.listen(event, self._on_camera)
+        panel.mirror(self._on_workspace)
 
     @property
     def busy(self) -> bool:
-        return self._timer.isActive() or self._jobs.busy
+        return self._is_pending or self._jobs.busy
+
+    @property
+    def _has_strokes(self) -> bool:
+        views = self._workspace.views.values()
+        return self._workspace.picture is not None and any(view.analysis.inputs.strokes for view in views)
 
     @property
     def _is_on(self) -> bool:
-        return self.enabled.value and bool(self._watched) and not self._panel.scroll.is_away
+        return self.enabled.value and self._has_strokes and not self._panel.scroll.is_away
 
-    def watch_pairs(self) -> None:
-        """Listen to the layers that are annotations now, and to no others."""
-        current = {layer for _, layer in pairs(self._viewer)}
-        for layer in current ^ self._watched:
-            # Undo and redo emit only `set_data`, and `paint` can come before the array changes.
-            names = (
-                ("paint", "set_data") if isinstance(layer, Labels) else ("data",) if isinstance(layer, Shapes) else ()
-            )
-            for event in (getattr(layer.events, name) for name in names):
-                (event.connect if layer in current else event.disconnect)(self.refresh)
-        if current != self._watched:
-            self._watched = current
-            self.refresh()
-
-    def refresh(self) -> None:
-        if self._is_on:
-            self._jobs.cancel()
-            self._timer.start(STROKE_PAUSE_MS)
-
-    def fit(self, lesson: Lesson, progress: Progress) -> Fitted:
-        """Return the last model if it still answers the lesson, and else a quick new one."""
-        checksum, last = lesson.checksum(), self.fitted
-        if last and last.checksum == checksum:
+    def fit(self, painted: TrainingSet, progress: Progress) -> Fitted:
+        """Return the last model if it learnt from these very strokes, and else a quick new one."""
+        if (last := self.fitted) and last.painted.gives_same_model(painted):
             return last
-        return Fitted(checksum, replace(lesson, settings=replace(lesson.settings, quality="preview")).fit(progress))
+        return Fitted(painted, replace(painted, settings=replace(painted.settings, quality="preview")).fit(progress))
 
     def show_model(self, fitted: Fitted) -> None:
         """Preview with a given model until the strokes change."""
         self.fitted = fitted
-        if self._watched:
+        if self._has_strokes:
             self.redraw(announce=False)
 
     def redraw(self, announce: bool = True) -> None:
         """Draw the view now, whether or not live mode is on."""
-        lesson, source = self._lesson(), self._source()
+        painted, view, shown = self._workspace.training_set(thorough=False), self._workspace.picture, self._shown
+        if view is None:
+            return
+        inputs = view.analysis.inputs
         try:
-            area = source.frame.cropped(middle(source.frame.visible(self._viewer), LARGEST_VIEW))
+            window = middle(view.frame.visible(self._viewer), LARGEST_VIEW)
         except SketchEdgesError:
             return  # The image is out of view, and there is nothing to draw.
-        drawn = self._drawn
 
-        def work(progress: Progress) -> tuple[Fitted, EdgeMaps | None] | str:
+        def work(progress: Progress) -> Preview | str:
             try:
-                fitted = self.fit(lesson, progress)
-                if drawn == (fitted, source.identity, area.window):
-                    return fitted, None
-                found = Detector.prepare(source.planes, fitted.model).detect(area.window, progress)
+                fitted = self.fit(painted, progress)
+                if (
+                    shown
+                    and shown.image is inputs.image
+                    and (shown.fitted, shown.view, shown.window) == (fitted, view, window)
+                ):
+                    return shown
+                thin = Detector.prepare(inputs.masked_image, fitted.model).detect(window, progress).thin
             except SketchEdgesError as missing:
                 # Before the first stroke, the brush's own hint says it better.
-                return "" if drawn is None and lesson.is_blank else str(missing)
-            maps = found.probability, found.thin
-            return fitted, EdgeMaps(area, maps, fitted.model.threshold, "preview", fitted.model, source)
+                return "" if shown is None and painted.is_blank else str(missing)
+            return Preview(fitted, view, inputs.image, window, thin)
 
-        self._jobs.start(
-            "", work, lambda outcome: self._show(source.frame, outcome, announce), [*lesson.layers, *source.layers]
-        )
+        self._jobs.start("", work, lambda outcome: self._show(view, outcome, announce), [view.layer])
 
-    def _show(self, frame: Frame, outcome: Any, announce: bool) -> str | None:
+    def _show(self, view: View, outcome: Preview | str, announce: bool) -> str | None:
         if isinstance(outcome, str):
-            self._drawn = None
-            if not outcome and results.find(self._viewer, frame.layer, "preview") is None:
+            self._shown = None
+            if not outcome and "preview" not in results.layers_of(self._viewer, view):
                 # Adding a layer holds the window up, which is better done now than between two strokes.
-                corner = frame.cropped(tuple(slice(0, 1) for _ in frame.shape))
-                EdgeMaps(corner, (np.zeros(corner.shape, np.float32),) * 2, role="preview").show_edges(self._viewer, 1)
-            results.hide(self._viewer, frame.layer, "preview", "uncertainty")
+                corner = (1,) * len(view.frame.shape)
+                self._draw(view, whole(corner), np.zeros(corner, np.uint8))
+            results.hide(self._viewer, view, "preview", "uncertainty")
             return outcome
-        fitted, edges = outcome
-        is_new = self._drawn is None or (edges is not None and self._drawn[:2] != (fitted, edges.source.identity))
-        self.fitted = fitted
-        if edges is not None:
-            self._drawn = (fitted, edges.source.identity, edges.frame.window)
-            edges.show_edges(self._viewer, edges.threshold)
+        before, self._shown, self.fitted = self._shown, outcome, outcome.fitted
+        if outcome is not before or "preview" not in results.layers_of(self._viewer, view):
+            self._draw(view, outcome.window, at_threshold(outcome.thin, outcome.fitted.model.threshold))
             self._show_doubt()
+        is_new = before is None or (before.fitted, before.view) != (outcome.fitted, view)
         if is_new or not announce:
-            results.spotlight(self._viewer, frame.layer, "preview", *["uncertainty"] * self.doubt.value)
+            results.spotlight(self._viewer, view, "preview", *["uncertainty"] * self.doubt.value)
         return NEXT_STEP if is_new and announce else None
 
+    def _draw(self, view: View, window: Window, lines: np.ndarray) -> None:
+        result = results.Result(view, "preview", view.frame.cropped(window))
+        results.show(self._viewer, result, Labels, lines, colormap=results.palette(PREVIEW_COLOUR), opacity=1)
+
     def _show_doubt(self) -> None:
-        if self._drawn is None:
+        if (shown := self._shown) is None or shown.view not in self._workspace.views.values():
             return
-        frame = self._source().frame
-        edges = results.content_of(self._viewer, frame.layer, "preview")
-        if edges is None or not self.doubt.value:
-            results.hide(self._viewer, frame.layer, "uncertainty")
+        if not self.doubt.value:
+            results.hide(self._viewer, shown.view, "uncertainty")
             return
-        doubt = uncertainty(edges.read(THIN, edges.frame), edges.threshold)
+        result = results.Result(shown.view, "uncertainty", shown.view.frame.cropped(shown.window))
         style = {"colormap": CLEAR_TO_RED, "opacity": 0.55, "contrast_limits": (0, 1), "rgb": False}
-        results.show(self._viewer, edges.frame, "uncertainty", Image, doubt, **style).visible = True
+        doubt = uncertainty(shown.thin, shown.fitted.model.threshold)
+        results.show(self._viewer, result, Image, doubt, **style).visible = True
 
-    def _on_switch(self, enabled: bool) -> None:
-        if enabled:
-            self.refresh()
-        else:
-            self._timer.stop()
-            self._jobs.cancel()
+    def _on_workspace(self) -> None:
+        workspace = self._workspace
+        inputs = [view.analysis.inputs for view in workspace.views.values()]
+        learnt = [(id(each.image), each.mask, each.strokes) for each in inputs if each.strokes]
+        if self._state != (state := (workspace.picture, workspace.training, learnt)):
+            self._state = state
+            self._refit()
 
-    def _on_view(self) -> None:
-        if self._is_on and not self._timer.isActive():
-            self._timer.start(VIEW_PAUSE_MS)
+    def _refit(self) -> None:
+        self._jobs.cancel()
+        self._is_pending = False
+        if self._is_on:
+            self._wait(STROKE_PAUSE_MS)
+
+    def _on_camera(self) -> None:
+        if self._is_on and not self._is_pending:
+            self._wait(VIEW_PAUSE_MS)
+
+    def _wait(self, milliseconds: int) -> None:
+        self._is_pending = True
+        self._pause.setTimeout(milliseconds)
+        self._pause.throttle()
 
     def _on_pause(self) -> None:
+        self._is_pending = False
         if self._jobs.busy:
-            self._timer.start(VIEW_PAUSE_MS)  # A move of the view is no reason to abandon a fit.
+            self._wait(VIEW_PAUSE_MS)  # A move of the view is no reason to abandon a fit.
         elif self._is_on:
-            attempt(self._panel.status, self.redraw)
+            reporting(self._panel.status, self.redraw)

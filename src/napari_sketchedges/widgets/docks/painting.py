@@ -6,23 +6,23 @@ from typing import Any
 import numpy as np
 from magicgui.widgets import PushButton
 from napari.layers import Image, Labels, Layer
-from psygnal import Signal
 from qtpy.QtGui import QColor, QIcon, QPixmap
 
-from ...annotations.strokes import Outline, rasterise, unpainted
+from ...annotations.strokes import rasterise
 from ...core.arrays import Mask
 from ...core.errors import SketchEdgesError
 from ...core.settings.training import BOUNDARY, NOT_BOUNDARY, UNPAINTED
 from ...core.tiling import middle, within
-from ...edges.detection.viewing import THIN
-from ..controls.edges import edges_of, own_edges
-from ..controls.jobs import attempt
+from ..controls.image_picker import ImagePicker
 from ..controls.panel import Panel
-from ..controls.pickers import Choice, ImagePicker, LayerPicker
+from ..controls.pickers import Choice, LayerBox
 from ..layers import annotating, results
 from ..layers.frames import Frame
 from ..layers.notes import notes, remember
+from ..workspace.jobs import reporting
 
+LARGEST_ACCEPTED = 4096
+"""The side of the most that one press of Accept edges takes."""
 KINDS = [("Strokes", "strokes"), ("Full outlines", "outlines"), ("Region labels", "regions")]
 KEYS = {BOUNDARY: "B", NOT_BOUNDARY: "N"}
 HINTS = {
@@ -40,18 +40,17 @@ def kind_box() -> Choice:
 class Painter:
     """Keeps the chosen image, its annotation and the brush in step."""
 
-    changed = Signal()
-    kind_changed = Signal()
-
     def __init__(self, panel: Panel, image: ImagePicker) -> None:
-        self._panel, self._viewer, self._image = panel, panel.viewer, image
+        self._panel, self._viewer, self._workspace, self._image = panel, panel.viewer, panel.workspace, image
         self._accepting = panel.new_runner()
         self._brushes = dict(annotating.BRUSHES)
-        self._current: Layer | None = None
+        self._latest: Layer | None = None
+        """Of an image's annotation layers, the one that was last chosen or selected."""
+
         tooltip = (
             "The truth for this image: Labels, Shapes, or an opened mask. Every image that has one is learnt from."
         )
-        self.annotation = LayerPicker(panel, "Annotation", tooltip, "", self._is_candidate, lambda layer: False)
+        self.annotation = LayerBox(panel, Choice("Annotation", tooltip), self._is_candidate, self._own, self._choose)
         self.kind = kind_box()
         self.new = panel.button("New", "Add another annotation layer that fits this image.", self._add)
         self.boundary = self._brush("Boundary (B)", "Paint along a boundary.", BOUNDARY)
@@ -61,30 +60,26 @@ class Painter:
         self.accept_contours = panel.button(
             "Accept contours", "Add the selected contours, or else all, to the annotation.", self._take_contours
         )
-        self.annotation.chosen.connect(self._on_annotation)
-        self.kind.changed.connect(self._on_kind)
-        image.picker.chosen.connect(self._bring_forward)
-        image.picker.changed.connect(self.sync)
-        for event in (self._viewer.layers.events.inserted, self._viewer.layers.events.removed):
-            event.connect(self.sync)
-        self._viewer.layers.selection.events.active.connect(self._on_active)
-        self.sync()
+        panel.when(self.kind.changed, self._on_kind)
+        image.chosen.connect(self._bring_forward)
+        panel.listen(self._viewer.layers.selection.events.active, self._on_active)
+        panel.mirror(self._refresh)
 
-    def sync(self) -> None:
-        """Show the annotation that the chosen image has."""
+    def _own(self) -> Layer | None:
         own = [layer for image, layer in annotating.pairs(self._viewer) if image is self._image.layer]
-        if self.annotation.layer not in own:
-            self.annotation.layer = own[-1] if own else None
-        self._current = self.annotation.layer
-        if self._current is not None:
-            self.kind.value = notes(self._current).get("kind", self.kind.value)
-        if isinstance(self._current, Labels):
+        return self._latest if self._latest in own else own[-1] if own else None
+
+    def _refresh(self) -> None:
+        """Show the annotation that the chosen image has."""
+        if (layer := self._own()) is not None:
+            with self.kind.changed.blocked():
+                self.kind.value = notes(layer).get("kind", self.kind.value)
+        if isinstance(layer, Labels):
             for label, key in KEYS.items():
-                self._current.bind_key(key, self._key_action(label), overwrite=True)
+                layer.bind_key(key, self._key_action(label), overwrite=True)
         is_strokes = self.kind.value == "strokes"
         self.background.enabled = is_strokes
         self.boundary.text = "New region (B)" if self.kind.value == "regions" else "Boundary (B)"
-        self.changed.emit()
 
     def take_brush(self, label: int) -> str:
         layer = self._labels()
@@ -113,14 +108,15 @@ class Painter:
         return button
 
     def _key_action(self, label: int) -> Callable[[Layer], None]:
-        return lambda layer: attempt(self._panel.status, lambda: self.take_brush(label))
+        return lambda layer: reporting(self._panel.status, lambda: self.take_brush(label))
 
     def _is_candidate(self, layer: Layer) -> bool:
-        return layer is not self._image.layer and annotating.can_annotate(layer) and not own_edges(layer)
+        is_free = results.role_of(layer) in (None, "regions", "contours") and not notes(layer).get("masks")
+        return layer is not self._image.layer and annotating.can_annotate(layer) and is_free
 
     def _add(self) -> str:
-        self.annotation.layer = annotating.new_annotation(self._viewer, self._image.source().frame, self.kind.value)
-        self.sync()
+        self._latest = annotating.new_annotation(self._viewer, self._workspace.require_picture().frame, self.kind.value)
+        self._workspace.notice_layers()
         return self.take_brush(BOUNDARY)
 
     def _labels(self) -> Labels:
@@ -132,34 +128,37 @@ class Painter:
         return layer
 
     def _take_edges(self) -> None:
-        image = self._image.picker.require()
-        found = (results.find(self._viewer, image, role) for role in ("edges", "thin edges", "preview"))
-        own = [layer for layer in found if layer is not None and (layer.visible or results.role_of(layer) != "preview")]
-        if not own:
-            raise SketchEdgesError(f'There are no edges of "{image.name}". Run Detect first, or paint for a preview.')
-        edges, frame = edges_of(max(own, key=lambda layer: layer.visible)), self._target()
+        view = self._workspace.require_picture()
+        own = results.layers_of(self._viewer, view)
+        preview = own.get("preview")
+        if (layer := preview if preview is not None and preview.visible else own.get("edges")) is None:
+            raise SketchEdgesError(
+                f'There are no edges of "{view.layer.name}". Run Detect first, or paint for a preview.'
+            )
+        shown, frame = results.result_of(layer).frame, self._target()  # type: ignore[union-attr]
         area = frame.overlap(
-            edges.frame.cropped(middle(edges.frame.visible(self._viewer), 4096)), "Edges and annotation"
+            shown.cropped(middle(shown.visible(self._viewer), LARGEST_ACCEPTED)), "Edges and annotation"
         )
-        threshold = np.float32(edges.threshold)
-        self._accept(frame, area, lambda progress: edges.read(THIN, area, progress) >= threshold)
+        if layer is preview:
+            found = shown.from_layer(layer.data)[within(area.window, shown.window)] > 0
+            self._accept(frame, area, lambda progress: found)
+        else:
+            settled = view.settled()
+            threshold = np.float32(settled.threshold)
+            self._accept(frame, area, lambda progress: settled.thin_in(area.window, progress) >= threshold)
 
     def _take_contours(self) -> None:
-        image = self._image.picker.require()
-        if (shapes := results.find(self._viewer, image, "contours")) is None:
-            raise SketchEdgesError(f'There are no contours of "{image.name}". Group some in Contours first.')
-        chosen = list(shapes.selected_data) or None
-        frame = self._target()
-        outlines = [
-            Outline(tuple(plane - frame.origin[:-2]), points - frame.origin[-2:], closed)
-            for plane, points, closed in annotating.outlines_of(frame, shapes, chosen)
-        ]
-        self._accept(frame, frame, lambda progress: rasterise(outlines, frame.shape, filled=False) > 0)
+        view = self._workspace.require_picture()
+        if (shapes := view.contours.layer) is None:
+            raise SketchEdgesError(f'There are no contours of "{view.layer.name}". Group some in Contours first.')
+        lines, frame = annotating.outlines_of(view.frame, shapes, list(shapes.selected_data) or None), self._target()
+        self._accept(frame, frame, lambda progress: rasterise(lines, view.frame.shape, filled=False)[frame.window] > 0)
 
     def _target(self) -> Frame:
         if self.kind.value == "regions":
             raise SketchEdgesError("Lines are no region labels. Choose a result of Regions as the Annotation instead.")
-        return annotating.painted_on(self._image.source().frame, self._labels(), self.kind.value).frame
+        frame = self._workspace.require_picture().frame
+        return frame.cropped(annotating.strokes_in(frame, self._labels(), self.kind.value).window or frame.window)
 
     def _accept(self, frame: Frame, area: Frame, find: Callable[[Any], Mask]) -> None:
         layer = self._labels()
@@ -167,9 +166,9 @@ class Painter:
         def paint(found: Mask) -> str:
             has_channel_axis = layer.ndim > len(frame.shape)
             plain = layer.data[(slice(None),) * (frame.channel_axis or 0) + (0,)] if has_channel_axis else layer.data
-            pixels = (
-                np.transpose(unpainted(plain[within(area.window, frame.window)], found)) + area.origin - frame.origin
-            )
+            # What the user has painted wins.
+            pixels = np.argwhere(found & (plain[within(area.window, frame.window)] == UNPAINTED))
+            pixels += area.origin - frame.origin
             if has_channel_axis:
                 pixels = np.insert(pixels, frame.channel_axis or 0, 0, axis=1)
             layer.data_setitem(tuple(pixels.T), BOUNDARY)
@@ -178,25 +177,35 @@ class Painter:
 
         self._accepting.start("Accepting", find, paint, [layer, frame.layer])
 
-    def _on_annotation(self) -> None:
-        layer, image = self.annotation.layer, self._image.layer
-        if self._current is not None and (layer is None or annotating.image_of(self._viewer, layer) is not image):
-            annotating.unpair(self._current)
-        if layer is not None and image is not None:
-            annotating.pair(image, layer, notes(layer).get("kind", self.kind.value))
-        self.sync()
+    def _choose(self, layer: Layer | None) -> None:
+        view, earlier = self._workspace.require_picture(), self._own()
+        if earlier is not None and (layer is None or annotating.image_of(self._viewer, layer) is not view.layer):
+            annotating.unpair(earlier)
+        if layer is not None:
+            kind = notes(layer).get("kind", self.kind.value)
+            if (result := results.result_of(layer)) is not None:
+                # It is the user's truth from now on, which no rerun may replace.
+                kind = "regions" if result.role == "regions" else "outlines"
+                result.owner.collect()
+                result.owner.let_go(layer)
+                if isinstance(layer, Labels):
+                    remember(layer, window=[(span.start, span.stop) for span in result.frame.window])
+            annotating.pair(view.layer, layer, kind)
+        self._latest = layer
+        self._workspace.notice_layers()
+        self._workspace.changed.emit()
 
-    def _on_kind(self, kind: str) -> None:
-        if self._current is not None and notes(self._current).get("kind") != kind:
-            remember(self._current, kind=kind)
-            self.kind_changed.emit()
-        self.sync()
+    def _on_kind(self) -> None:
+        if (layer := self._own()) is not None:
+            remember(layer, kind=self.kind.value)
+        self._workspace.notice_layers()
+        self._refresh()
 
     def _on_active(self, event: Any) -> None:
-        if not results.is_adding() and (image := annotating.image_of(self._viewer, event.value)) is not None:
-            self._image.picker.layer = image
-            self.annotation.layer = event.value
-            self.sync()
+        if not results.is_adding() and annotating.image_of(self._viewer, event.value) is not None:
+            self._latest = event.value
+            self.annotation.refresh()
+            self._refresh()
 
     def _bring_forward(self) -> None:
         """Hide what would cover the chosen image, and what belongs to another."""
@@ -205,7 +214,8 @@ class Painter:
         layers = self._viewer.layers
         for layer in layers:
             result = results.result_of(layer)
-            owner = result.frame.layer if result else annotating.image_of(self._viewer, layer)
+            linked = (annotating.image_of(self._viewer, layer, link) for link in ("annotates", "masks"))
+            owner = result.frame.layer if result else next((each for each in linked if each is not None), None)
             covers = (
                 isinstance(layer, Image) and layer.blending != "additive" and layers.index(layer) > layers.index(image)
             )

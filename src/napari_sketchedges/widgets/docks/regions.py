@@ -1,169 +1,120 @@
 """The Regions dock."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from magicgui.widgets import CheckBox
 from napari.components import ViewerModel
-from napari.layers import Labels
+from napari.layers import Labels, Layer
 
-from ...core.arrays import Array
+from ...analysis.edits import TakeLabels
 from ...core.errors import SketchEdgesError
-from ...core.progress import Progress, part
 from ...core.settings.regions import RegionSettings
-from ...edges.detection.viewing import PROBABILITY
-from ...io.images import write_image
-from ...io.tables import write_table
-from ...regions import RegionHierarchy, measure_regions, region_hierarchy
-from ..controls.edges import EdgeMaps, EdgePicker, edges_of, own_edges, root_of
-from ..controls.panel import Panel
-from ..controls.pickers import area_box, area_of
+from ...regions import measure_regions, region_hierarchy
+from ..controls.edge_picker import edge_picker, require_edges
+from ..controls.pickers import Choice, LayerPicker
+from ..controls.step import StepPanel
 from ..layers import results
-from ..layers.frames import Frame, geometry_of
+from ..layers.notes import notes
+from ..layers.sources import full_resolution
+from ..workspace.view import View
 
+PRODUCT = "regions"
 FORMATS = {".csv": "Measurements", ".tif": "Labels"}
 
 
-@dataclass(frozen=True)
-class Basins:
-    """The regions of a frame at every coarseness."""
-
-    frame: Frame
-    hierarchy: RegionHierarchy
-    volume: bool
-
-    @classmethod
-    def of(cls, edges: EdgeMaps, area: Frame, volume: bool, progress: Progress) -> "Basins":
-        dense = edges.read(PROBABILITY, area, part(progress, 0, 0.1))
-        hierarchy = region_hierarchy(dense, volume=volume, spacing=area.spacing, progress=part(progress, 0.1, 1))
-        return cls(area, hierarchy, volume)
-
-    def cut(self, settings: RegionSettings, measured: bool = True) -> "Cut":
-        labels = results.narrowed(self.hierarchy.cut(settings))
-        return Cut(self, settings, labels, self.measure(labels) if measured else {})
-
-    def measure(self, labels: Array) -> dict[str, Array]:
-        """Positions are those in the whole image, even where the frame is a part of it."""
-        return measure_regions(
-            labels, spacing=self.frame.spacing, volume=self.volume, origin=self.frame.origin.tolist()
-        )
-
-
-@dataclass(frozen=True)
-class Cut:
-    """The regions at one coarseness, ready to show."""
-
-    basins: Basins
-    settings: RegionSettings
-    labels: Array
-    table: dict[str, Array]
-    role = "regions"
-
-    def show(self, viewer: ViewerModel) -> str:
-        layer = results.show(viewer, self.basins.frame, self.role, Labels, self.labels, self, opacity=0.45)
-        _set_features(layer, self.table)
-        return f"{len(self.table['label']):,} regions." if self.table else ""
-
-
-def rerun(viewer: ViewerModel, area: Frame, volume: bool) -> Callable[[EdgeMaps, Progress], Cut]:
-    """Return a job that finds regions as they were last found for this image."""
-    last = results.content_of(viewer, area.layer, "regions")
-    settings = last.settings if last else RegionSettings()
-    return lambda edges, progress: Basins.of(edges, area, volume, progress).cut(settings)
-
-
-class RegionsWidget(Panel):
+class RegionsWidget(StepPanel):
     """Closes boundaries into cells or grains, and measures them."""
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, "Run Detect, or choose another tool's edge map. Then press Find regions.")
-        self.edges = EdgePicker(self)
-        self.area = area_box()
-        self.volume = CheckBox(text="3D regions", tooltip="Treat the last three axes as a volume, not as planes.")
+        self.edges = edge_picker(self, self.take_up)
+        self.volume = CheckBox(text="Volume: cells in 3D, not plane by plane", tooltip="The same setting as in Detect.")
         self.run = self.button("Find regions", "Fill the spaces between the boundaries.", self._start, main=True)
         self.add(self.edges.box, self.area, self.volume, self.run)
-        self.form = self.add_form(RegionSettings, sliders=("merge",))
+        self.form = self.bind(self.add_form(RegionSettings, sliders=("merge",)), PRODUCT)
+        box = Choice("", "Saved labels, or another tool's, to correct and measure in place of those found here.")
+        missing = "There are no labels to take up. Open some, and choose them here."
+        self.labels = LayerPicker(self, box, missing, _is_foreign_labels, _is_foreign_labels)
+        self.take_button = self.button("Take up", box.tooltip, lambda: self.take_up(self.labels.require()))
+        self.add_row(box, self.take_button, label="Other labels")
         self.save_button = self.button("Save regions…", "The measurements as CSV, or the labels as TIFF.", self._ask)
         self.add(self.save_button)
-        self._cutting, self._measuring, self._saving = (self.new_runner() for _ in range(3))
-        self.stale_when(self.edges.changed, self.area.changed, self.volume.changed)
-        self.when(self.form.changed, self._recut)
-        self.edges.changed.connect(self._on_edges)
-        self.revisited.connect(self._on_edges)
-        self._on_edges()
-        self.warm_up(warm_up)
+
+        self.when(self.volume.changed, self._on_volume)
+        self.mirror(self._show_state)
+        self.finish_building(warm_up)
 
     def save(self, path: str | Path) -> None:
-        """Save the layer as it is now, with any corrections by hand."""
-        layer = self._layer()
-        basins = results.content_of(self.viewer, root_of(self.edges.layer), "regions").basins
-        labels, geometry = basins.frame.from_layer(layer.data).copy(), geometry_of(basins.frame)
+        self.export(PRODUCT, path)
 
-        def work(progress: Progress) -> None:
-            if Path(path).suffix.lower() == ".csv":
-                table = basins.measure(labels)
-                write_table(path, {**table, "unit": [geometry.unit or "pixel"] * len(table["label"])})
-            else:
-                write_image(path, labels, geometry, progress=progress)
+    def take_up(self, layer: Layer) -> None:
+        """Make a layer's labels the regions of the image that they lie on, or else an analysis of their own."""
+        labels, view = np.array(full_resolution(layer)), self.workspace.picture
+        if view is None or not _take_onto(view, layer, labels):
+            view = self.workspace.view_of(layer, as_map=True)
+            view.analysis.take_labels(labels)
+        self.workspace.select(view)
+        layer.visible = False
+        self.run_on(view, PRODUCT)
 
-        self._saving.start("Saving", work, lambda _: f'Saved "{path}".')
-
-    def _on_edges(self) -> None:
-        edges = own_edges(self.edges.layer)
-        self.volume.enabled = self.edges.layer is not None and self.edges.layer.ndim > 2
-        if not self.busy and (not self.volume.enabled or (edges and edges.volume)):
-            self.volume.value = self.volume.enabled
+    def describe(self, view: View) -> str | None:
+        if PRODUCT not in view.wanted:
+            return None
+        if view.analysis.inputs.edits(TakeLabels):
+            advice = f'They were taken up, as those of "{view.layer.name}", so Merge has no say. Undo drops them.'
+        else:
+            advice = "Move Merge until they fit, correct the rest with the layer's brush and fill, and save them."
+        return " ".join(filter(None, [count(view), volume_hint(view), advice]))
 
     def _start(self) -> None:
-        layer, volume = self.edges.require(), self.volume.value
-        edges = edges_of(layer)
-        area = area_of(self.viewer, edges.frame, self.area.value)
-        if volume:
-            area.require_volume()
-        self._cutting.cancel()
-        self.jobs.start(
-            "Finding regions", lambda progress: Basins.of(edges, area, volume, progress), self._cut, [layer, area.layer]
-        )
+        self.run_on(require_edges(self.workspace), PRODUCT)
 
-    def _recut(self) -> None:
-        # While a cut is under way the slider may move on; `_show` then catches up, so a drag is seen all along.
-        if (last := results.content_of(self.viewer, root_of(self.edges.layer), "regions")) and not self._cutting.busy:
-            self._cut(last.basins)
+    def _on_volume(self) -> None:
+        self.workspace.adjust(replace(self.workspace.settings.detect, volume=self.volume.value))
 
-    def _cut(self, basins: Basins) -> None:
-        settings = self.form.value
-        self._cutting.start("", lambda progress: basins.cut(settings, measured=False), self._show, [basins.frame.layer])
-
-    def _show(self, cut: Cut) -> None:
-        cut.show(self.viewer)
-        results.spotlight(self.viewer, cut.basins.frame.layer, cut.role)
-        if cut.settings != self.form.value:
-            self._cut(cut.basins)
-            return
-
-        def done(table: dict[str, Array]) -> str | None:
-            if results.content_of(self.viewer, cut.basins.frame.layer, "regions") is not cut:
-                return None
-            _set_features(results.find(self.viewer, cut.basins.frame.layer, "regions"), table)
-            return f"{len(table['label']):,} regions. Move Merge until they fit, then save them."
-
-        self._measuring.start("", lambda progress: cut.basins.measure(cut.labels), done, [cut.basins.frame.layer])
-
-    def _layer(self) -> Labels:
-        if (layer := results.find(self.viewer, root_of(self.edges.layer), "regions")) is None:
-            raise SketchEdgesError("There are no regions to save yet. Press Find regions first.")
-        return layer
+    def _show_state(self) -> None:
+        view, is_volume = self.view, self.workspace.settings.detect.volume
+        with self.volume.changed.blocked():
+            self.volume.value = is_volume
+        self.show_row(self.volume, is_volume or bool(view and view.analysis.inputs.calibration.has_depth))
+        for control in self.form.controls.values():
+            control.enabled = not (view and view.analysis.inputs.edits(TakeLabels))
 
     def _ask(self) -> None:
-        if path := self.ask_to_save("Save regions", self._layer().name, FORMATS):
+        if path := self.ask_to_save("Save regions", f"{self.require_shown(PRODUCT).layer.name} regions", FORMATS):
             self.save(path)
 
 
-def _set_features(layer: Labels, table: dict[str, Array]) -> None:
-    # napari looks a label's row up in the column "index".
-    layer.features = {"index": table["label"], **table} if table else {}
+def count(view: View) -> str:
+    return f"{view.features.count:,} region{'s' * (view.features.count != 1)}."
+
+
+def volume_hint(view: View) -> str:
+    inputs = view.analysis.inputs
+    if PRODUCT not in view.wanted or inputs.settings.detect.volume or "Z" not in inputs.calibration.geometry.axes:
+        return ""
+    return "Each slice is counted by itself: tick Volume for cells in 3D."
+
+
+def _is_foreign_labels(layer: Layer) -> bool:
+    is_drawing = notes(layer).get("masks") or (notes(layer).get("annotates") and notes(layer)["kind"] != "regions")
+    return isinstance(layer, Labels) and not results.role_of(layer) and not is_drawing
+
+
+def _take_onto(view: View, layer: Layer, labels: np.ndarray) -> bool:
+    """Labels of the image's shape are its own wherever they are shown. Those of a part go by their place."""
+    frame = view.frame
+    if frame.channel_axis is not None and labels.ndim > len(frame.shape):
+        labels = labels.max(axis=frame.channel_axis)
+    origin = np.rint(frame.points_from(layer, np.zeros((1, layer.ndim)))[0]).astype(int).tolist()
+    view.collect()
+    with suppress(SketchEdgesError):
+        view.analysis.take_labels(labels, None if labels.shape == frame.shape else origin)
+        return True
+    return False
 
 
 def warm_up() -> None:

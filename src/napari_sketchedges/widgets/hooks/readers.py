@@ -23,10 +23,10 @@ from ...io.geometry import LENGTHS, Geometry
 from ...io.images import IMAGE_SUFFIXES, MAX_EAGER_BYTES, ImageFile, find_images, list_series, read_image, stem_of
 from ...io.images.axes import AmbiguousAxes
 from ...io.images.stacks import sliceable, stack_images
-from ..controls.library import LIBRARY
 from ..layers.annotating import LARGEST_PLANE, style_for
 from ..layers.notes import KEY
 from ..layers.results import narrowed
+from ..workspace.library import LIBRARY
 
 LayerData = tuple[Any, dict[str, Any], str]
 

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Layer
+from scipy.linalg import block_diag
 
 from ...core.arrays import Array, ImageLike, Window
 from ...core.errors import SketchEdgesError
-from ...core.image.planes import Planes
 from ...core.tiling import overlap, shape_of, whole
-from ...io.geometry import Geometry, unnamed_axes
 
 
 @dataclass(frozen=True)
@@ -50,29 +49,10 @@ class Frame:
         return [axis for axis in range(self.layer.ndim) if axis != self.channel_axis]
 
     @property
-    def spacing(self) -> tuple[float, ...]:
-        """The size of a pixel along each spatial axis: lengths in `unit`, and time in seconds."""
-        layer = self.layer
-        return pixel_sizes(layer.scale, layer.rotate, layer.affine.affine_matrix, layer.units, self.axes)
-
-    @property
-    def unit(self) -> str:
-        """The unit of rows and columns, such as "µm", or "" for pixels."""
-        return unit_symbol(self.layer.units[self.axes[-1]])
-
-    @property
     def axis_names(self) -> str:
         """A letter for each spatial axis, as in "TYX", or "" where the layer doesn't name them all."""
         names = "".join(self.layer.axis_labels[axis][:1].upper() for axis in self.axes)
         return names if names.isalpha() and len(names) == len(self.axes) else ""
-
-    def require_volume(self) -> None:
-        """Refuse to take time for depth."""
-        if self.axis_names[-3:-2] == "T":
-            raise SketchEdgesError(
-                f'A volume needs Z before the rows and columns, but the axes of layer "{self.layer.name}" are '
-                f"{self.axis_names}. Work plane by plane, or put Z third from the end."
-            )
 
     def cropped(self, window: Window) -> "Frame":
         return replace(self, window=window)
@@ -86,27 +66,50 @@ class Frame:
     def uncropped(self) -> "Frame":
         return Frame.of(self.layer, self.channel_axis)
 
-    def placement(self, *, spatial_only: bool = False) -> dict[str, Any]:
-        """Return the attributes that put a layer of `to_layer` data, or one with no channel axis, exactly here."""
-        layer = self.layer
+    def placement(
+        self, ndim: int | None = None, *, thick: bool = True, spatial_only: bool = False, block: int = 1
+    ) -> dict[str, Any]:
+        """Return the attributes that put another layer exactly here.
+
+        Parameters
+        ----------
+        ndim : int, optional
+            Its number of axes. By default, that of a result layer.
+        thick : bool
+            If it has the channel axis, one slice spans all the channels.
+        spatial_only : bool
+            It has every axis but that of the channels.
+        block : int
+            Each of its pixels spans this many rows and columns.
+        """
+        layer, ndim = self.layer, len(self.axes) if spatial_only else ndim or self.ndim
         corner, scale = np.zeros(layer.ndim), np.array(layer.scale, dtype=float)
         corner[self.axes] = self.origin
-        kept = self.axes
-        if self.channel_axis and not spatial_only:
-            count, kept = layer.data.shape[self.channel_axis], list(range(layer.ndim))
+        corner[self.axes[-2:]] += (block - 1) / 2
+        scale[self.axes[-2:]] *= block
+        kept = self.axes[-ndim:] if ndim < layer.ndim else list(range(layer.ndim))
+        if self.channel_axis in kept and thick:
+            count = layer.data.shape[self.channel_axis]
             corner[self.channel_axis] = (count - 1) / 2
             scale[self.channel_axis] *= count
-        square, with_offsets = np.ix_(kept, kept), np.ix_([*kept, -1], [*kept, -1])
         # napari gives a shear as a matrix, or as the entries above its diagonal.
-        shear, above = np.array(layer.shear), np.triu_indices(layer.ndim, 1)
+        if (shear := np.array(layer.shear)).ndim == 1:
+            shear = np.eye(layer.ndim)
+            shear[np.triu_indices(layer.ndim, 1)] = layer.shear
+        extra = ndim - len(kept)
+
+        def square(matrix: Array, axes: list[int]) -> Array:
+            return block_diag(np.eye(extra), np.asarray(matrix)[np.ix_(axes, axes)])
+
+        shear = square(shear, kept)
         return {
-            "scale": scale[kept],
-            "translate": np.array(layer.affine.inverse(layer.data_to_world(corner)))[kept],
-            "rotate": np.array(layer.rotate)[square],
-            "shear": shear[square] if shear.ndim == 2 else shear[np.isin(above, kept).all(axis=0)],
-            "affine": np.array(layer.affine.affine_matrix)[with_offsets],
-            "units": tuple(layer.units[axis] for axis in kept),
-            "axis_labels": tuple(layer.axis_labels[axis] for axis in kept),
+            "scale": np.r_[np.ones(extra), scale[kept]],
+            "translate": np.r_[np.zeros(extra), np.array(layer.affine.inverse(layer.data_to_world(corner)))[kept]],
+            "rotate": square(layer.rotate, kept),
+            "shear": shear if np.tril(shear, -1).any() else shear[np.triu_indices(ndim, 1)],
+            "affine": square(layer.affine.affine_matrix, [*kept, -1]),
+            "units": (*[layer.units[kept[0]]] * extra, *(layer.units[axis] for axis in kept)),
+            "axis_labels": (*map(str, range(-ndim, -len(kept))), *(layer.axis_labels[axis] for axis in kept)),
         }
 
     def to_layer(self, array: ImageLike) -> ImageLike:
@@ -131,6 +134,12 @@ class Frame:
         position = np.zeros(self.layer.ndim)
         position[self.axes] = pixel
         return np.array(self.layer.data_to_world(position))
+
+    def go_to_plane(self, viewer: ViewerModel, pixel: Array) -> None:
+        """Move the sliders to the plane that holds a pixel."""
+        world, extra_axes = self.to_world(pixel), viewer.dims.ndim - self.layer.ndim
+        for axis in self.axes[:-2]:
+            viewer.dims.set_point(axis + extra_axes, world[axis])
 
     def shown_plane(self, viewer: ViewerModel) -> Window:
         """Return the plane that the sliders have chosen."""
@@ -162,29 +171,3 @@ class Frame:
 
     def _from_world(self, position: Any) -> Array:
         return np.array(self.layer.world_to_data(position))[self.axes]
-
-
-def geometry_of(frame: Frame, image: Planes | None = None) -> Geometry:
-    """Describe a frame for a file, with the channel axis of `image` if there is one."""
-    axes = frame.axis_names if frame.axis_names in ("TZYX", "TYX", "ZYX") else unnamed_axes(len(frame.shape))
-    sizes = {axis: size for axis, size in zip(axes, frame.spacing, strict=True) if axis != "Q"}
-    if image is not None and (axis := image.channel_axis) is not None:
-        axes = axes[:axis] + ("S" if getattr(frame.layer, "rgb", False) or image.is_colour else "C") + axes[axis:]
-    return Geometry(axes, sizes, frame.unit)
-
-
-def pixel_sizes(scale: Any, rotate: Any, affine: Any, units: Any, axes: list[int]) -> tuple[float, ...]:
-    """Return the size of a pixel along some axes of a layer. Readers put it in the scale or in the affine.
-
-    napari lets each axis have a unit of its own. Lengths are given in that of the last, and time in seconds.
-    """
-    sizes = np.abs(scale) * np.linalg.norm(np.asarray(affine)[:-1, :-1] @ rotate, axis=0)
-
-    def converted(size: Any) -> float:
-        return float(size.m_as(next(filter(size.is_compatible_with, (units[axes[-1]], "second", size.units)))))
-
-    return tuple(converted(float(sizes[axis]) * units[axis]) for axis in axes)
-
-
-def unit_symbol(unit: Any) -> str:
-    return "" if str(unit) == "pixel" else f"{unit:~}"

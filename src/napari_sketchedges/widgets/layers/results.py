@@ -1,36 +1,31 @@
-"""The one keeper of result layers. A rerun updates its layers, but never one that the user has edited."""
+"""The one keeper of result layers: whose each is, and what it shows."""
 
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from weakref import WeakKeyDictionary, ref
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Labels, Layer, Shapes
+from napari.layers import Labels, Layer
 from napari.utils.colormaps import CyclicLabelColormap
 
 from ...core.arrays import Array, ImageLike
+from .following import follow
 from .frames import Frame
 
-TRANSFORMS = ("scale", "translate", "rotate", "shear", "affine", "units")
 OVERLAYS = ("edges", "thin edges", "contours", "regions", "preview", "uncertainty", "matches")
+EDITABLE = ("edges", "thin edges", "regions")
+"""The Labels layers whose brush makes edits. On any other, paint would be lost at the next redraw."""
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Result:
-    """What a result layer is: its role, such as "edges", its place, and what the job that made it left behind."""
+    """What a result layer is: whose, its role, such as "edges", and its place."""
 
-    layer: "ref[Layer]"
+    owner: Any
     role: str
     frame: Frame
-    content: Any
-    checksum: int
-
-    def follow_source(self) -> None:
-        if (layer := self.layer()) is not None and _results.get(layer) is self:
-            _place(layer, self.frame)
 
 
 _results: "WeakKeyDictionary[Layer, Result]" = WeakKeyDictionary()
@@ -38,7 +33,7 @@ _arriving: list[Layer] = []
 
 
 def is_adding() -> bool:
-    """Whether the selection is changing because a result is being added, rather than by the user's wish."""
+    """Whether the layers are changing because a result is being added, rather than by the user's wish."""
     return bool(_arriving)
 
 
@@ -46,23 +41,17 @@ def result_of(layer: Layer | None) -> Result | None:
     return None if layer is None else _results.get(layer)
 
 
-def role_of(layer: Layer) -> str | None:
+def role_of(layer: Layer | None) -> str | None:
     return result.role if (result := result_of(layer)) else None
 
 
-def find(viewer: ViewerModel, source: Layer, role: str) -> Layer | None:
-    """Return the layer that holds this result for this source."""
-    return next(
-        (layer for layer in viewer.layers if role_of(layer) == role and _results[layer].frame.layer is source), None
-    )
+def layers_of(viewer: ViewerModel, owner: Any) -> dict[str, Any]:
+    """An owner's layers, by role."""
+    return {result.role: layer for layer in viewer.layers if (result := result_of(layer)) and result.owner is owner}
 
 
-def content_of(viewer: ViewerModel, source: Layer, role: str) -> Any:
-    return result.content if (result := result_of(find(viewer, source, role))) else None
-
-
-def is_edited(layer: Layer) -> bool:
-    return _checksum(layer) != _results[layer].checksum
+def register(layer: Layer, result: Result) -> None:
+    _results[layer] = result
 
 
 def release(layer: Layer) -> None:
@@ -70,108 +59,73 @@ def release(layer: Layer) -> None:
     _results.pop(layer, None)
 
 
-def show(
-    viewer: ViewerModel,
-    frame: Frame,
-    role: str,
-    kind: type[Layer],
-    data: ImageLike,
-    content: Any = None,
-    **style: Any,
-) -> Any:
+def show(viewer: ViewerModel, result: Result, kind: type[Layer], data: ImageLike, **style: Any) -> Any:
     """Show an array, or a pyramid, of the frame's shape. `style` is for a new layer: an old one keeps its looks."""
     multiscale = isinstance(data, list)
-    data = [frame.to_layer(level) for level in data] if multiscale else frame.to_layer(data)
+    data = [result.frame.to_layer(level) for level in data] if multiscale else result.frame.to_layer(data)
 
     def update(old: Layer) -> None:
         old.data = data
 
-    return put(viewer, frame, role, lambda: kind(data, multiscale=multiscale, **style), update, content, multiscale)
+    layer = put(viewer, result, lambda: kind(data, multiscale=multiscale, **style), update, multiscale)
+    if kind is Labels:
+        layer.editable = result.role in EDITABLE and isinstance(data, np.ndarray)
+    return layer
 
 
 def put(
     viewer: ViewerModel,
-    frame: Frame,
-    role: str,
+    result: Result,
     create: Callable[[], Layer],
     update: Callable[[Any], None],
-    content: Any = None,
     multiscale: bool = False,
 ) -> Any:
     """Update the layer that has this role, or create one. Adding and removing layers is slow in napari."""
-    old = find(viewer, frame.layer, role)
-    if old is not None and is_edited(old):
-        _results[old].role, old.name = f"{role} (edited)", f"{old.name} (edited)"
-        old = None
-    if old is not None and (old.multiscale, old.ndim) == (multiscale, frame.ndim):
-        _place(old, frame)
-        update(old)
-        _register(old, frame, role, content)
-        return old
-    layer, selected = create(), [other for other in viewer.layers.selection if other is not old]
-    layer.name = f"{frame.layer.name} {role}"
-    _place(layer, frame)
-    _register(layer, frame, role, content)
-    _arriving.append(layer)
-    try:
-        if old is not None:
-            viewer.layers.remove(old)
-        viewer.layers.append(layer)
-        # A result must not take the brush out of the user's hand.
-        viewer.layers.selection = selected
-    finally:
-        _arriving.pop()
+    old = layers_of(viewer, result.owner).get(result.role)
+    fits = old is not None and (old.multiscale, old.ndim) == (multiscale, result.frame.ndim)
+    layer = old if old is not None and fits else create()
+    register(layer, result)
+    follow(layer, result.frame)
+    if fits:
+        update(layer)
+        return layer
+    layer.name = f"{result.frame.layer.name} {result.role}"
+    add_quietly(viewer, layer, old)
     return layer
 
 
-def spotlight(viewer: ViewerModel, source: Layer, *roles: str) -> None:
-    """Show these results of an image, and hide its other overlays, which would clutter them."""
-    for layer in viewer.layers:
-        result = result_of(layer)
-        if (
-            result
-            and result.frame.layer is source
-            and result.role in OVERLAYS
-            and layer.visible != (result.role in roles)
-        ):
-            layer.visible = result.role in roles
+def add_quietly(viewer: ViewerModel, layer: Layer, replaced: Layer | None = None) -> None:
+    """Add a layer without taking the brush out of the user's hand."""
+    selected = [other for other in viewer.layers.selection if other is not replaced]
+    _arriving.append(layer)
+    try:
+        if replaced is not None:
+            release(replaced)
+            viewer.layers.remove(replaced)
+        viewer.layers.append(layer)
+        viewer.layers.selection = selected
+    finally:
+        _arriving.pop()
 
 
-def hide(viewer: ViewerModel, source: Layer, *roles: str) -> None:
-    for role in roles:
-        if (layer := find(viewer, source, role)) is not None:
+def spotlight(viewer: ViewerModel, owner: Any, *roles: str) -> None:
+    """Show these results of an owner, and hide its other overlays, which would clutter them."""
+    for role, layer in layers_of(viewer, owner).items():
+        if role in OVERLAYS and layer.visible != (role in roles):
+            layer.visible = role in roles
+
+
+def hide(viewer: ViewerModel, owner: Any, *roles: str) -> None:
+    for role, layer in layers_of(viewer, owner).items():
+        if role in roles:
             layer.visible = False
 
 
 def narrowed(labels: Array) -> Array:
-    """napari colours 16-bit labels by table, but has to compile a kernel, on the GUI thread, for wider ones."""
-    return labels.astype(np.uint16) if labels.max(initial=0) < 2**16 - 1024 else labels
+    """Return a copy to paint on. napari colours 16-bit labels by table, but compiles a kernel for wider ones."""
+    return labels.astype(np.uint16 if labels.max(initial=0) < 2**16 - 1024 else labels.dtype)
 
 
 def palette(*colours: str) -> CyclicLabelColormap:
     """Colours for the labels from 1. A `DirectLabelColormap` would compile for seconds on the GUI thread."""
     return CyclicLabelColormap(colors=["transparent", *colours])
-
-
-def _register(layer: Layer, frame: Frame, role: str, content: Any) -> None:
-    result = _results[layer] = Result(ref(layer), role, frame, content, _checksum(layer))
-    for name in TRANSFORMS:
-        # napari holds a bound method weakly, so this ends with the result.
-        getattr(frame.layer.events, name).connect(result.follow_source)
-
-
-def _place(layer: Layer, frame: Frame) -> None:
-    for name, value in frame.placement().items():
-        current = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
-        # Each assignment makes napari slice the layer again.
-        if not (current == value if isinstance(value, tuple) else np.array_equal(current, value)):
-            setattr(layer, name, value)
-
-
-def _checksum(layer: Layer) -> int:
-    """Sum up what can be edited by hand. Events would miss undo, and edits from the console."""
-    if isinstance(layer, Shapes):
-        return zlib.crc32(b"".join(points.tobytes() for points in layer.data))
-    if isinstance(layer, Labels) and isinstance(layer.data, np.ndarray):
-        return zlib.crc32(np.ascontiguousarray(layer.data).data)
-    return 0

@@ -8,11 +8,11 @@ from functools import cached_property
 import dask.array as da
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Image, Layer
+from napari.layers import Image, Labels, Layer
 
 from ...core.arrays import ImageLike
 from ...core.errors import SketchEdgesError
-from ...core.image.planes import Planes, as_array, as_planes, is_lazy
+from ...core.image.planes import Planes, as_array, is_lazy
 from ...edges.model import Model
 from ...io.images import TIFF_SUFFIXES, read_image
 from .frames import Frame
@@ -34,10 +34,8 @@ class Source:
     channels: tuple[int, ...] | None
     """The channels to read, or None for all."""
     is_rgb: bool = False
-
-    @property
-    def is_lazy(self) -> bool:
-        return any(map(is_lazy, self.arrays))
+    is_outdated: bool = False
+    """A layer has said that its pixels have changed, though it may still hold the same array."""
 
     @property
     def identity(self) -> tuple:
@@ -51,18 +49,17 @@ class Source:
     @cached_property
     def planes(self) -> Planes:
         if len(self.arrays) > 1:
-            return as_planes((da if self.is_lazy else np).stack(self.arrays), 0, self.channels)
-        if self.is_rgb or self.frame.channel_axis is not None:
-            return as_planes(self.arrays[0], self.frame.channel_axis, self.channels)
-        # Nothing is left to guess: a grey stack may well be three pixels wide.
-        return Planes(self.arrays[0], None, (0,), is_colour=False)
+            return Planes.of((da if any(map(is_lazy, self.arrays)) else np).stack(self.arrays), 0, self.channels)
+        return Planes.of(
+            self.arrays[0], -1 if self.is_rgb else self.frame.channel_axis, self.channels, colour=self.is_rgb
+        )
 
 
 def full_resolution(layer: Layer) -> ImageLike:
     return as_array(layer.data[0] if layer.multiscale else layer.data, f'Layer "{layer.name}"')
 
 
-def is_picture(layer: Layer) -> bool:
+def is_picture(layer: Layer | None) -> bool:
     return isinstance(layer, Image) and role_of(layer) is None
 
 
@@ -71,15 +68,31 @@ def image_source(viewer: ViewerModel, layer: Image, model: Model | None = None) 
     frame = Frame.of(layer, channel_axis(layer))
     offered, chosen = list(offered_channels(viewer, layer)), chosen_channels(viewer, layer, model)
     if not chosen:
-        raise SketchEdgesError(f'No channel of layer "{layer.name}" is ticked. Tick at least one under Channels.')
+        raise none_ticked(layer)
     subset = None if chosen == offered else tuple(map(offered.index, chosen))
     if layer.rgb or frame.channel_axis is not None:
         return Source(frame, (layer,), (full_resolution(layer),), subset, layer.rgb)
     layers = _siblings(viewer, layer)
     # The channels of a file keep their numbers, so that a model trained here also runs on such files.
-    if layers != _channels_of_file(viewer, layer):
+    if layers != channels_of_file(viewer, layer):
         layers, subset = [other for other in layers if token(other) in chosen], None
     return Source(frame, (layer, *layers), tuple(map(full_resolution, layers)), subset)
+
+
+def none_ticked(layer: Layer) -> SketchEdgesError:
+    return SketchEdgesError(f'Layer "{layer.name}" needs a channel to read. Tick at least one under Channels.')
+
+
+def map_source(layer: Layer) -> Source:
+    """Return a layer as another tool's edge map."""
+    if getattr(layer, "rgb", False):
+        raise SketchEdgesError(
+            f'An edge map has one value a pixel, but layer "{layer.name}" is in colour. Run Detect on it first.'
+        )
+    data = full_resolution(layer)
+    # A Labels layer may be painted on while a job reads it.
+    is_paintable = isinstance(layer, Labels) and isinstance(data, np.ndarray)
+    return Source(Frame.of(layer), (layer,), (data.copy() if is_paintable else data,), None)
 
 
 def channel_axis(layer: Image) -> int | None:
@@ -111,7 +124,7 @@ def chosen_channels(viewer: ViewerModel, layer: Image, model: Model | None = Non
         # A reader cannot know tokens, so it ticks the layers of a file by their positions.
         return [channel for index, channel in enumerate(offered) if channel in ticked or index in ticked]
     is_split = token(layer) in offered
-    if model is not None and (not is_split or _channels_of_file(viewer, layer)):
+    if model is not None and (not is_split or channels_of_file(viewer, layer)):
         stored: Sequence[int] | None = model.input.channels
         if stored and max(stored) < len(offered):
             return [offered[index] for index in stored]
@@ -122,14 +135,14 @@ def chosen_channels(viewer: ViewerModel, layer: Image, model: Model | None = Non
 
 def _siblings(viewer: ViewerModel, layer: Image) -> list[Image]:
     """The layers that may be other channels of this one, and itself."""
-    return _channels_of_file(viewer, layer) or [
+    return channels_of_file(viewer, layer) or [
         other
         for other in viewer.layers
         if other is layer or (is_picture(other) and not other.rgb and other.data.shape == layer.data.shape)
     ]
 
 
-def _channels_of_file(viewer: ViewerModel, layer: Image) -> list[Image]:
+def channels_of_file(viewer: ViewerModel, layer: Image) -> list[Image]:
     """All the layers that the reader split this one's file into, or none if one has gone."""
     if "file" not in (own := notes(layer)):
         return []

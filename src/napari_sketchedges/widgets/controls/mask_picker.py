@@ -1,0 +1,56 @@
+"""Leaving an area of the image out, with a Shapes or a Labels layer."""
+
+from magicgui.widgets import CheckBox
+from napari.layers import Labels, Layer, Shapes
+
+from ..layers import annotating, results
+from ..layers.notes import notes, remember, token
+from .panel import Panel
+from .pickers import Choice, LayerBox
+
+
+class MaskPicker:
+    def __init__(self, panel: Panel) -> None:
+        self._panel, self._workspace = panel, panel.workspace
+        tooltip = "What is drawn in this layer, such as a data bar or a fold, gets no edges and belongs to no region."
+        self.picker = LayerBox(panel, Choice("", tooltip), _can_mask, self._layer, self._choose, "(nothing)")
+        self.draw = panel.button("Draw", "Draw rectangles over what is to be left out.", self._draw)
+        self.keep = CheckBox(text="Leave out all but that", tooltip="Keep only what is drawn.")
+        panel.add_row(self.picker.box, self.draw, label="Leave out")
+        panel.add(self.keep)
+        panel.when(self.keep.changed, lambda: self._choose(self._layer()))
+        panel.mirror(self._refresh)
+
+    def _layer(self) -> Layer | None:
+        return self._workspace.picture.drawn.mask_layer if self._workspace.picture else None
+
+    def _choose(self, layer: Layer | None) -> None:
+        keep, view = self.keep.value, self._workspace.require_picture()
+        if layer is not None:
+            annotating.mask_in(view.frame, layer, keep)  # A layer that does not fit is refused before it is taken.
+        if (earlier := self._layer()) is not None:
+            remember(earlier, masks=None)
+        if layer is not None:
+            remember(layer, masks=token(view.layer), keep=keep)
+        view.collect()
+        self._workspace.changed.emit()
+
+    def _draw(self) -> str:
+        view, layers = self._workspace.require_picture(), self._panel.viewer.layers
+        if (layer := self._layer()) is None:
+            layers.append(layer := annotating.new_mask(view.frame))
+            view.collect()
+            self._workspace.changed.emit()
+        layers.selection.active, layer.visible = layer, True
+        layer.mode = "add_rectangle" if isinstance(layer, Shapes) else "paint"
+        return "Drag over what is to be left out."
+
+    def _refresh(self) -> None:
+        layer = self._layer()
+        self._panel.show_row(self.keep, layer is not None)
+        with self.keep.changed.blocked():
+            self.keep.value = layer is not None and bool(notes(layer).get("keep"))
+
+
+def _can_mask(layer: Layer) -> bool:
+    return isinstance(layer, Labels | Shapes) and not results.role_of(layer) and not notes(layer).get("annotates")
