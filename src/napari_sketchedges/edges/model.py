@@ -1,6 +1,6 @@
 """A model: a forest, optionally a booster, and what it expects of an image."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from ..core.errors import SketchEdgesError
@@ -65,3 +65,10 @@ class Model:
         self.forest.check(feature_count(count, self.recipe), self.recipe.forest)
         if self.booster and self.recipe.booster:
             self.booster.check(count, self.recipe.booster)
+        for name in OPTIONAL_PARTS:
+            if (part := getattr(self, name)) is not None:
+                part.check(self)
+
+
+OPTIONAL_PARTS = tuple(part.name for part in fields(Model) if part.default is None)
+"""The fields that default to None. Each holds a dataclass with a method `check(model)`: see `model_parts`."""

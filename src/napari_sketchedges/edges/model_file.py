@@ -8,54 +8,30 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cache
 from io import BytesIO
-from math import prod
-from operator import attrgetter
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array
 from ..core.atomic import atomic_path
 from ..core.errors import SketchEdgesError
 from ..core.settings.detection import BUNDLED_MODELS
 from ..core.settings.recipe import Recipe
-from .edgels.booster import Booster
-from .edgels.projection import Projection
-from .model import Model, ModelInput
-from .tokens.forest import Forest
-from .trees import Trees
+from .model import OPTIONAL_PARTS, Model, ModelInput
+from .model_parts import put_together, take_apart
 
 SUFFIX = ".sketchedges"
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 2**28
 """The most that a model may unpack to."""
 
 _HEADER = "model.json"
-_ARRAYS = {
-    "forest.trees.feature": (np.int32, 1),
-    "forest.trees.threshold": (np.int16, 1),
-    "forest.trees.sizes": (np.int32, 1),
-    "forest.strength": (np.uint8, 1),
-    "forest.shape": (np.uint16, 1),
-    "forest.shapes": (np.uint8, 3),
-    "forest.tokens": (np.uint8, 3),
-    "booster.trees.feature": (np.int32, 1),
-    "booster.trees.threshold": (np.int16, 1),
-    "booster.trees.sizes": (np.int32, 1),
-    "booster.values": (np.float32, 1),
-    "booster.calibration": (np.float32, 1),
-    "booster.channels": (np.int32, 1),
-    "booster.projection.weights": (np.int8, 2),
-    "booster.projection.scale": (np.float32, 1),
-    "booster.projection.offset": (np.float32, 1),
-}
-"""Each array's place in a `Model`, which is also its name in the file, with its type and number of axes."""
 _DAMAGED_FILE_ERRORS = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
+    AttributeError,
     KeyError,
     OSError,
     RuntimeError,
@@ -66,8 +42,6 @@ _DAMAGED_FILE_ERRORS = (
     OverflowError,
 )
 """What zip, JSON and NumPy's header parser raise on bytes that are not what they expect."""
-_MAX_MAGNITUDE = 1e6
-"""No trained value comes near this, and sums of values under it cannot overflow."""
 
 
 def load_model(model: Model | str | Path) -> Model:
@@ -119,6 +93,8 @@ def save_model(model: Model, path: str | Path) -> None:
     """
     if not isinstance(model, Model):
         raise SketchEdgesError(f"Only a Model can be saved, not {type(model).__name__}. The path comes second.")
+    parts = [name for name in OPTIONAL_PARTS if getattr(model, name) is not None]
+    arrays, values = take_apart(model, _required_parts(model.recipe) + parts)
     header = {
         "format": FORMAT,
         "title": model.title,
@@ -126,14 +102,15 @@ def save_model(model: Model, path: str | Path) -> None:
         "threshold": float(model.threshold),
         "input": asdict(model.input),
         "recipe": model.recipe.to_dict(),
-        "typical": model.forest.typical,
+        "parts": parts,
+        "values": values,
         "provenance": model.provenance,
     }
     with atomic_path(path) as scratch:
         with zipfile.ZipFile(scratch, "w") as archive:
             archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=2))
-            for name in _array_names(model.recipe):
-                np.save(buffer := BytesIO(), np.ascontiguousarray(attrgetter(name)(model), _ARRAYS[name][0]))
+            for name, array in arrays.items():
+                np.save(buffer := BytesIO(), array)
                 archive.writestr(zipfile.ZipInfo(f"{name}.npy"), buffer.getvalue(), zipfile.ZIP_DEFLATED)
         # What would not open again must not replace what does.
         _load(scratch)
@@ -160,7 +137,9 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
             if (size := sum(entry.file_size for entry in archive.infolist())) > MAX_BYTES:
                 raise SketchEdgesError(f"it unpacks to {size:,} bytes, and the limit is {MAX_BYTES:,}")
             header = json.loads(archive.read(_HEADER))
-            if header["format"] != FORMAT:
+            if header["format"] == 1:
+                header |= {"parts": [], "values": {"forest.typical": header["typical"]}}
+            elif header["format"] != FORMAT:
                 raise SketchEdgesError(
                     f"it has format {header['format']}, and this version reads {FORMAT}. Upgrade napari-sketchedges"
                 )
@@ -174,45 +153,22 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
 def _load(path: Path) -> Model:
     with _opened(path) as (archive, header):
         recipe = Recipe.from_dict(header["recipe"])
-        arrays = {name: _read_array(archive, name) for name in _array_names(recipe)}
-
-        def fields(owner: str) -> dict[str, Any]:
-            return {
-                name.rpartition(".")[2]: array for name, array in arrays.items() if name.rpartition(".")[0] == owner
-            }
-
-        booster = None
-        if recipe.booster:
-            projection = Projection(**fields("booster.projection"))
-            booster = Booster(trees=Trees(**fields("booster.trees")), projection=projection, **fields("booster"))
+        if unknown := [name for name in header["parts"] if name not in OPTIONAL_PARTS]:
+            raise SketchEdgesError(f"this version knows no part called {unknown[0]!r}. Upgrade napari-sketchedges")
+        parts = put_together(_required_parts(recipe) + header["parts"], archive, header["values"])
         channels = header["input"]["channels"]
         model = Model(
             recipe=recipe,
             input=ModelInput(
                 header["input"]["count"], bool(header["input"]["colour"]), None if channels is None else tuple(channels)
             ),
-            forest=Forest(trees=Trees(**fields("forest.trees")), typical=header["typical"], **fields("forest")),
-            booster=booster,
             threshold=float(header["threshold"]),
             **{name: header[name] for name in ("title", "description", "provenance")},
+            **{"booster": None} | parts,
         )
         model.check()
         return model
 
 
-def _array_names(recipe: Recipe) -> list[str]:
-    return [name for name in _ARRAYS if recipe.booster or name.startswith("forest")]
-
-
-def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
-    """Not `np.load`, which allocates whatever size a header declares."""
-    stream = BytesIO(archive.read(f"{name}.npy"))
-    np.lib.format.read_magic(stream)
-    shape, transposed, dtype = np.lib.format.read_array_header_1_0(stream)
-    data = bytearray(stream.read())
-    if (dtype, len(shape)) != _ARRAYS[name] or transposed or prod(shape) * dtype.itemsize != len(data):
-        raise SketchEdgesError(f"its array {name} has the wrong type or size")
-    array = np.frombuffer(data, dtype).reshape(shape)
-    if dtype.kind == "f" and not (np.abs(array) < _MAX_MAGNITUDE).all():
-        raise SketchEdgesError(f"its array {name} holds impossible numbers")
-    return array
+def _required_parts(recipe: Recipe) -> list[str]:
+    return ["forest", "booster"] if recipe.booster else ["forest"]
