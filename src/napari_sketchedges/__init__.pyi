@@ -26,8 +26,10 @@ from .edges.model import Model as Model
 from .edges.model_file import load_model as load_model
 from .edges.model_file import save_model as save_model
 from .edges.training.pipeline import train as train
+from .evaluation import ObjectScores as ObjectScores
 from .evaluation import Scores as Scores
 from .evaluation import evaluate as evaluate
+from .evaluation import evaluate_objects as evaluate_objects
 from .grouping import Contour as Contour
 from .grouping import group_contours as group_contours
 from .grouping import rescore_edges as rescore_edges

@@ -87,7 +87,7 @@ def test_a_second_run_keeps_off_results_that_are_being_made(source, photos, out)
 def test_a_saved_analysis_holds_the_batchs_results_and_is_remade_while_unedited(source, out):
     run_batch(source, out, "fast", settings=ANALYSIS, spacing=0.5, threshold=0.3)
     work = se.Analysis.open(path := out / "a_analysis.sketchanalysis")
-    assert work.results.known("labels") is not None and (work.spacing, work.edges.threshold) == ((0.5, 0.5), 0.3)
+    assert work.results.known("edited") is not None and (work.spacing, work.edges.threshold) == ((0.5, 0.5), 0.3)
     assert_array_equal(work.labels, tifffile.imread(out / "a_regions.tif"))
     assert run_batch(source, out, "membranes", settings=REMAKE).done == [source]
     assert se.Analysis.open(path).model is se.load_model("membranes")

@@ -24,7 +24,6 @@ from ..io.geometry import Geometry
 from .archive import FORMAT, HEADER, decode, encode, reading
 from .calibration import Calibration
 from .checks import check_inputs
-from .edits import ContourEdit, RegionEdit
 from .inputs import Inputs
 from .results import Cache, Results
 from .stored_image import StoredImage, describe_image
@@ -130,7 +129,7 @@ def _read_inputs(archive: zipfile.ZipFile, header: dict[str, Any]) -> tuple[Stor
 
 
 def _asked_for(results: Results) -> tuple[str, ...]:
-    stages = {"edges": "detected", "contours": "grouped", "regions": "labels"}
+    stages = {"edges": "detected", "contours": "grouped", "regions": "edited"}
     return tuple(name for name, stage in stages.items() if stage in results.cache or name in results.inputs.edited)
 
 
@@ -138,7 +137,7 @@ def _results_to_keep(results: Results, shown: tuple[str, ...], progress: Progres
     """Models and algorithms change between releases, so the results are kept too, and serve until an input changes."""
     kept: dict[str, Any] = {}
     if "regions" in shown:
-        kept["labels"] = results.labels(part(progress, 0, 0.5))
+        kept["labels"] = results.edited(part(progress, 0, 0.5))
     if "contours" in shown:
         kept["grouped"] = results.grouped(part(progress, 0.5, 0.9))
     if results.inputs.model and (results.known("detected") or ("edges" in shown and not results.is_on_demand)):
@@ -156,7 +155,8 @@ def _checked_results(kept: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
         if (array.shape, array.dtype) != (shape_of(inputs.window), dtype):
             raise ValueError("a result does not fit the image")
         array.flags.writeable = False
-    return {stage: kept[stage] for stage in ("detected", "grouped", "labels") if stage in kept}
+    stages = {"detected": "detected", "grouped": "grouped", "labels": "edited"}
+    return {stage: kept[name] for name, stage in stages.items() if name in kept}
 
 
 def bundled_name(model: Model) -> str | None:

@@ -32,8 +32,9 @@ _DEPENDS: dict[str, tuple[str | None, Callable[[Inputs], tuple]]] = {
     "contours": ("grouped", lambda it: (it.settings.contour_filter, it.calibration, it.edits(ContourEdit))),
     "kept": (None, lambda it: (id(it.image), it.mask, it.model is None, it.window)),
     "hierarchy": ("edges", lambda it: it.calibration.proportions(it.settings.detect.volume)),
-    "cut": ("hierarchy", lambda it: (it.settings.region,)),
-    "labels": ("cut", lambda it: it.edits(RegionEdit)),
+    "cut": ("hierarchy", lambda it: (it.settings.region.merge, it.settings.region.min_size)),
+    "edited": ("cut", lambda it: it.edits(RegionEdit)),
+    "labels": ("edited", lambda it: (it.settings.region,)),
     "region_table": ("labels", lambda it: (it.calibration,)),
 }
 """For each stage, the stage above it and the inputs that it reads itself. Large inputs compare by identity."""
@@ -132,7 +133,14 @@ class Results:
         return list(self._once("contours", compute))
 
     def labels(self, progress: Progress = silent) -> Array:
-        return self._once("labels", lambda: _read_only(self._edited_labels(progress)))
+        def compute() -> Array:
+            return _read_only(stages.filtered(self.inputs, self.edited(progress), self._kept()))
+
+        return self._once("labels", compute)
+
+    def edited(self, progress: Progress = silent) -> Array:
+        """The labels with every edit made, before the filters drop any."""
+        return self._once("edited", lambda: _read_only(self._edited_labels(progress)))
 
     def region_table(self, progress: Progress = silent) -> Table:
         return dict(self._once("region_table", lambda: stages.measure(self.inputs, self.labels(progress))))
@@ -175,7 +183,7 @@ class Results:
     def _edited_labels(self, progress: Progress) -> Array:
         """Go on from the latest labels that the edits so far have given, so that a new edit costs only itself."""
         inputs, edits = self.inputs, self.inputs.edits(RegionEdit)
-        earlier, labels = self.cache.get("labels", (None, None))
+        earlier, labels = self.cache.get("edited", (None, None))
         done = earlier.edits(RegionEdit) if earlier else ()
         can_go_on = earlier and depends_on("cut", earlier) == depends_on("cut", inputs) and edits[: len(done)] == done
         taken = max((count for count, edit in enumerate(edits, start=1) if isinstance(edit, TakeLabels)), default=0)

@@ -22,6 +22,7 @@ from ..edges.detection.detector import Detector, Edges
 from ..grouping.contours import Contour
 from .edits import EdgeEdit
 from .edits.edges import corrected_edges
+from .edits.regions import Paint
 from .inputs import Inputs
 
 MAP_THRESHOLD = 0.2
@@ -143,6 +144,25 @@ def cut(inputs: Inputs, hierarchy: Any) -> Array:
     if inputs.settings.detect.volume:
         return np.ascontiguousarray(np.moveaxis(labels, -3, inputs.calibration.depth_axis))
     return labels
+
+
+def filtered(inputs: Inputs, labels: Array, kept: Mask | None) -> Array:
+    """The filters judge each region as it was corrected. One that was drawn by hand is wanted, and stays."""
+    from ..regions.filtering import filter_regions
+
+    settings, volume = inputs.settings.region, inputs.settings.detect.volume
+    if not (settings.max_size or settings.drop_border):
+        return labels
+    result = np.empty_like(labels)
+    _depth_last(inputs, result)[...] = filter_regions(
+        _depth_last(inputs, labels), settings, 2 + volume, None if kept is None else _depth_last(inputs, kept)
+    )
+    for drawn in (edit for edit in inputs.edits(Paint) if edit.label and edit.anchor is None):
+        for patch in drawn.pixels.cropped(inputs.window).patches:
+            under = labels[patch.window][..., patch.values]
+            if (dropped := np.setdiff1d(under, np.append(result[patch.window], 0))).size:
+                np.copyto(result, labels, where=np.isin(labels, dropped))
+    return result
 
 
 def measure(inputs: Inputs, labels: Array) -> dict[str, Array]:

@@ -9,7 +9,7 @@ from ..core.arrays import Array, ImageLike, Window
 from ..core.errors import SketchEdgesError
 from ..core.image.planes import as_array
 from ..core.settings.training import BOUNDARY, KINDS, NOT_BOUNDARY
-from ..core.tiling import shape_of, whole, with_halo, within
+from ..core.tiling import shape_of, tiles, whole, with_halo, within
 from .kinds import CONVERTERS
 from .lines import enclosed
 from .truth import Truth
@@ -66,6 +66,14 @@ class Annotation:
         planes = self._read(window)
         return planes[0] if len(planes) == 1 else np.any(planes, axis=0)
 
+    def labels(self, index: tuple[int, ...]) -> Array:
+        """One person's whole numbers, in the plane or the volume at an index along the leading axes."""
+        if isinstance(self.source, Truth) or len(self.source) > 1:
+            raise SketchEdgesError("Objects are read from one person's labels or outlines. Give one array an image.")
+        window = (*(slice(at, at + 1) for at in index), *whole(self.shape[len(index) :]))
+        planes = [_checked_labels(self._read(plane)[0]) for plane in tiles(window, self.shape[-2:])]
+        return np.reshape(planes, self.shape[len(index) :])
+
     def truth(self, window: Window) -> Truth:
         """The truth in a window of one plane."""
         if isinstance(self.source, Truth):
@@ -76,7 +84,7 @@ class Annotation:
             # People paint strokes in different places, so theirs add up rather than vote.
             planes = [np.where(np.equal(planes, BOUNDARY).any(axis=0), BOUNDARY, np.max(planes, axis=0))]
         lines, known = zip(*(CONVERTERS[self.kind](plane, self.complete) for plane in planes), strict=True)
-        flanks_only = self.kind == "strokes" and not self.complete and not (planes[0] == NOT_BOUNDARY).any()
+        flanks_only = self.kind == "strokes" and not self.complete and not (planes[0] >= NOT_BOUNDARY).any()
         truth = Truth(np.stack(lines), known[0], flanks_only).crop(within(window, context))
         if self.kind == "outlines" and not self.complete:
             view = self.grown(window, ENCLOSURE_CONTEXT)

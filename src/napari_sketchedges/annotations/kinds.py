@@ -5,7 +5,7 @@ from skimage.morphology import closing, disk, remove_small_objects
 
 from ..core.arrays import Array, Mask
 from ..core.errors import SketchEdgesError
-from ..core.settings.training import BOUNDARY, NOT_BOUNDARY
+from ..core.settings.training import BACKGROUND, BOUNDARY, NOT_BOUNDARY
 from .lines import centre_line, flanks, without_pinholes
 
 GAP_RADIUS = 3
@@ -20,12 +20,13 @@ MIN_SIDE_TO_JUDGE = 32
 
 def from_strokes(values: Array, complete: bool) -> tuple[Mask, Mask]:
     """Return the boundaries, and where they are known."""
-    if values.max() > NOT_BOUNDARY:
+    if values.max() > BACKGROUND:
         raise SketchEdgesError(
-            f"Strokes are {BOUNDARY} for a boundary, {NOT_BOUNDARY} for not a boundary and 0 where unpainted, "
-            f'but these hold {values.max()}. Erase that label, or set the kind to "outlines" or "regions".'
+            f"Strokes are {BOUNDARY} for a boundary, {NOT_BOUNDARY} for not a boundary, {BACKGROUND} for background "
+            f"and 0 where unpainted, but these hold {values.max()}. "
+            'Erase that label, or set the kind to "outlines" or "regions".'
         )
-    painted, background = values == BOUNDARY, values == NOT_BOUNDARY
+    painted, background = values == BOUNDARY, values >= NOT_BOUNDARY
     painted = without_pinholes(painted) & ~background
     line = centre_line(painted)
     return line, np.ones_like(line) if complete else flanks(painted, line) | background

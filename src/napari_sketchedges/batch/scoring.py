@@ -1,4 +1,4 @@
-"""Scoring a folder of edge maps against a folder of truth."""
+"""Scoring a folder of edge maps, or of labels, against a folder of truth."""
 
 from pathlib import Path
 
@@ -11,9 +11,10 @@ from ..core.progress import Progress, part, silent, track
 from ..core.settings.evaluation import EvaluateSettings
 from ..core.thinning.nms import thin_edges
 from ..core.tiling import whole
-from ..evaluation import Scores, evaluate, painted_planes
+from ..evaluation import ObjectScores, Scores, evaluate, evaluate_objects, painted_planes
 from ..io.datasets import pair_files, read_annotation
-from ..io.images import read_image
+from ..io.datasets.pairs import REGIONS_ENDING
+from ..io.images import read_image, read_labels
 from .records import is_from_training_image
 
 
@@ -35,12 +36,8 @@ def score_files(
     pairs, mask_paths = pair_files(edges, truth), dict(pair_files(edges, masks)) if masks else {}
     names, maps, truths, areas = [], [], [], []
     for map_path, truth_path in track(pairs, len(pairs), part(progress, 0, 0.2), "Reading"):
-        if masks and map_path not in mask_paths:
-            raise SketchEdgesError(f'Each map needs a mask, but "{masks}" holds none for "{map_path.name}".')
         strength = (thin_edges if thin else as_edge_map)(_read_map(map_path))
-        mask = _read_map(mask_paths[map_path]) if masks else None
-        if mask is not None and mask.shape != strength.shape:
-            raise SketchEdgesError(f'"{mask_paths[map_path]}" is {mask.shape}, but its map is {strength.shape}.')
+        mask = _read_mask(masks, mask_paths, map_path, strength.shape)
         drawn = read_annotation(truth_path)
         try:
             planes = painted_planes(drawn, kind, whole(strength.shape), complete=complete)
@@ -54,12 +51,59 @@ def score_files(
             areas.append(None if mask is None else mask[plane])
     if not maps:
         raise SketchEdgesError(f'Scoring needs true boundaries, but nothing is painted in "{truth}".')
-    if seen := [path.name for path, _ in pairs if is_from_training_image(path)]:
+    _advise_if_trained_on([path for path, _ in pairs])
+    return names, evaluate(maps, truths, settings=settings, masks=areas, progress=part(progress, 0.2, 1))
+
+
+def score_label_files(
+    labels: Path,
+    truth: Path,
+    masks: Path | None = None,
+    kind: str = "regions",
+    *,
+    complete: bool = True,
+    volume: bool = False,
+    settings: EvaluateSettings | None = None,
+    progress: Progress = silent,
+) -> tuple[list[str], ObjectScores]:
+    """As `score_files`, for objects. The options are those of `evaluate_objects`."""
+    pairs = pair_files(labels, truth, REGIONS_ENDING)
+    mask_paths = dict(pair_files(labels, masks, REGIONS_ENDING)) if masks else {}
+    names, founds, truths, areas = [], [], [], []
+    for path, truth_path in track(pairs, len(pairs), part(progress, 0, 0.5), "Reading"):
+        found, drawn = read_labels(path), read_labels(truth_path)
+        if found.shape != drawn.shape:
+            raise SketchEdgesError(f'"{truth_path}" is {drawn.shape}, but "{path.name}" is {found.shape}.')
+        mask = _read_mask(masks, mask_paths, path, found.shape)
+        for index in np.ndindex(found.shape[: -2 - volume]):
+            if not index or drawn[index].any():
+                names.append(f"{path.name} {list(index)}" if index else path.name)
+                founds.append(found[index])
+                truths.append(drawn[index])
+                areas.append(None if mask is None else mask[index])
+    _advise_if_trained_on([path for path, _ in pairs])
+    rest = part(progress, 0.5, 1)
+    return names, evaluate_objects(
+        founds, truths, kind, complete=complete, settings=settings, masks=areas, volume=volume, progress=rest
+    )
+
+
+def _advise_if_trained_on(results: list[Path]) -> None:
+    if seen := [path.name for path in results if is_from_training_image(path)]:
         advise(
-            f"The model was also trained on the images behind {len(seen)} of the {len(pairs)} maps, such as "
+            f"The model was also trained on the images behind {len(seen)} of the {len(results)} maps, such as "
             f'"{seen[0]}", so expect less on others.'
         )
-    return names, evaluate(maps, truths, settings=settings, masks=areas, progress=part(progress, 0.2, 1))
+
+
+def _read_mask(folder: Path | None, paths: dict[Path, Path], result: Path, shape: tuple[int, ...]) -> Array | None:
+    if folder is None:
+        return None
+    if result not in paths:
+        raise SketchEdgesError(f'Each map needs a mask, but "{folder}" holds none for "{result.name}".')
+    if (mask := _read_map(paths[result])).shape != shape:
+        raise SketchEdgesError(f'"{paths[result]}" is {mask.shape}, but its map is {shape}.')
+    return mask
 
 
 def _read_map(path: Path) -> Array:

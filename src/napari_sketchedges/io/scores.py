@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..core.atomic import atomic_path
 from ..core.errors import SketchEdgesError
-from ..evaluation import Scores
+from ..evaluation import ObjectScores, Scores
 from ..evaluation.plot import draw_curves
 from .tables import write_table
 
@@ -49,6 +49,13 @@ def write_image_scores_csv(path: str | Path, scores: Scores, names: Sequence[str
             "f": [image.ods for image in images],
         },
     )
+
+
+def write_object_scores_csv(path: str | Path, scores: ObjectScores, names: Sequence[str]) -> None:
+    """Write each image's counts and scores of objects. Each plane of a stack needs a name."""
+    columns = ("true", "found", "matched", "f1", "splits", "merges", "rand_error")
+    images = scores.per_image
+    write_table(path, {"image": names, **{name: [getattr(image, name) for image in images] for name in columns}})
 
 
 def write_scores_plot(path: str | Path, curves: Mapping[str, Scores]) -> None:

@@ -14,6 +14,7 @@ from ..core.progress import Progress, part, silent
 from ..core.settings.regions import RegionSettings
 from ..core.threads import kernel
 from .basins import OUTSIDE, basins_within, find_basins
+from .filtering import filter_regions
 from .merging import merge_basins
 from .walls import find_walls
 
@@ -96,7 +97,8 @@ def find_regions(
     >>> int(se.find_regions(walls).max())
     4
     """
-    return region_hierarchy(probability, scale=scale, volume=volume, spacing=spacing, progress=progress).cut(settings)
+    hierarchy = region_hierarchy(probability, scale=scale, volume=volume, spacing=spacing, progress=progress)
+    return filter_regions(hierarchy.cut(settings), settings or RegionSettings(), hierarchy.axes)
 
 
 def region_hierarchy(

@@ -7,7 +7,7 @@ from .options import Settings, option
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluateSettings(Settings):
-    """How edges are scored against the truth. The defaults are those of the Berkeley benchmark."""
+    """How results are scored against the truth. The defaults for edges are those of the Berkeley benchmark."""
 
     tolerance_px: float = option(
         0.0,
@@ -25,6 +25,14 @@ class EvaluateSettings(Settings):
         advanced=True,
     )
     thresholds: int = option(99, "The number of evenly spaced thresholds on the curve.", min=1, max=999, advanced=True)
+    iou: float = option(
+        0.5,
+        "An object matches a true one if their intersection over their union is above this.",
+        min=0.5,
+        max=0.95,
+        step=0.05,
+        label="Overlap (IoU)",
+    )
 
     def radius(self, shape: tuple[int, ...]) -> float:
         """The tolerance in pixels, for an image of this shape."""

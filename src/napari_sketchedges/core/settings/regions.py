@@ -10,7 +10,7 @@ MIN_SIZE = 25
 
 @dataclass(frozen=True, kw_only=True)
 class RegionSettings(Settings):
-    """Where the hierarchy of regions is cut."""
+    """Where the hierarchy of regions is cut, and which regions are kept."""
 
     merge: float = option(
         0.4,
@@ -26,6 +26,18 @@ class RegionSettings(Settings):
         min=0,
         max=100_000_000,
         zero="automatic",
+    )
+    max_size: int = option(
+        0,
+        "Largest size of a region, in pixels. Larger ones become background.",
+        min=1,
+        max=2_000_000_000,
+        zero="no limit",
+    )
+    drop_border: bool = option(
+        False,
+        "Regions that touch the border, or the mask, become background, since only a part of each is seen.",
+        label="Drop at the border",
     )
 
     def least_pixels(self, scale: float = 1.0, axes: int = 2) -> int:

@@ -8,7 +8,8 @@ from .options import Settings, option
 Kind = Literal["strokes", "outlines", "regions"]
 KINDS: tuple[str, ...] = get_args(Kind)
 
-UNPAINTED, BOUNDARY, NOT_BOUNDARY = 0, 1, 2
+UNPAINTED, BOUNDARY, NOT_BOUNDARY, BACKGROUND = 0, 1, 2, 3
+"""The labels of strokes. `BACKGROUND` is outside every object. Once any is painted, `NOT_BOUNDARY` is inside one."""
 
 
 @dataclass(frozen=True, kw_only=True)

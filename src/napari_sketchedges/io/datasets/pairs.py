@@ -8,19 +8,21 @@ from ...core.arrays import Array
 from ...core.errors import SketchEdgesError, advise
 from ..images import IMAGE_SUFFIXES, read_labels, stem_of
 
-EDGES_ENDING = "_edges"
+EDGES_ENDING, REGIONS_ENDING = "_edges", "_regions"
 
 
-def pair_files(folder_a: str | Path, folder_b: str | Path) -> list[tuple[Path, Path]]:
+def pair_files(folder_a: str | Path, folder_b: str | Path, ending: str = EDGES_ENDING) -> list[tuple[Path, Path]]:
     """Give each file of one folder its namesake in another, whatever their formats.
 
     Parameters
     ----------
     folder_a
-        A name here may also end in `_edges`, as the results of `sketchedges detect` do. Files with no partner are left
+        A name here may also end in `ending`, as the results of `sketchedges detect` do. Files with no partner are left
         out, with a warning.
     folder_b
         It may hold more files. A single file may stand for either folder, and two files are always a pair.
+    ending : str
+        Which of the results to take, where the first folder holds several for each image.
 
     Returns
     -------
@@ -40,9 +42,7 @@ def pair_files(folder_a: str | Path, folder_b: str | Path) -> list[tuple[Path, P
     ours, theirs = files_by_stem(folder_a), files_by_stem(folder_b)
     # A folder of results holds other images beside the edge maps, and may hold the inputs too.
     results = {
-        stem.removesuffix(EDGES_ENDING).removesuffix(".ome"): path
-        for stem, path in ours.items()
-        if stem.endswith(EDGES_ENDING)
+        stem.removesuffix(ending).removesuffix(".ome"): path for stem, path in ours.items() if stem.endswith(ending)
     }
     if results.keys() & theirs.keys():
         ours = results

@@ -1,0 +1,23 @@
+"""Dropping the regions that should not be counted."""
+
+import numpy as np
+
+from ..core.arrays import Array, Mask
+from ..core.settings.regions import RegionSettings
+
+
+def filter_regions(labels: Array, settings: RegionSettings, axes: int = 2, kept: Mask | None = None) -> Array:
+    """Make 0 of the regions that are too large, or that the border cuts. The others keep their labels.
+
+    The last `axes` have a border, and so has the area that is `kept`. With no filter set, this returns `labels` itself.
+    """
+    if not (settings.max_size or settings.drop_border):
+        return labels
+    is_dropped = np.bincount(labels.ravel()) > (settings.max_size or labels.size)
+    for axis in range(-axes, 0) if settings.drop_border else ():
+        lines = np.moveaxis(labels, axis, 0)
+        is_dropped[lines[[0, -1]]] = True
+        if kept is not None:
+            left_out = np.moveaxis(~kept, axis, 0)
+            is_dropped[lines[1:][left_out[:-1]]] = is_dropped[lines[:-1][left_out[1:]]] = True
+    return labels * ~is_dropped[labels]
