@@ -4,6 +4,7 @@ import pkgutil
 import pytest
 
 from napari_sketchedges.core import settings
+from napari_sketchedges.core.settings.detection import DetectSettings
 from napari_sketchedges.core.settings.evaluation import EvaluateSettings
 from napari_sketchedges.core.settings.options import Settings
 from napari_sketchedges.core.settings.regions import RegionSettings
@@ -29,3 +30,13 @@ def test_form_holds_values_that_magicgui_would_round_or_cap(qapp):
     form = Form(RegionSettings, sliders=("merge",))
     form["merge"].value, form["min_size"].value = 0.29, 5000
     assert form.value == RegionSettings(merge=0.29, min_size=5000)
+
+
+def test_an_automatic_option_shows_its_word_and_steps_to_valid_amounts(qapp):
+    form = Form(DetectSettings)
+    assert form["scale"].native.text() == Form(RegionSettings)["min_size"].native.text() == "automatic"
+    form["scale"].native.stepUp()
+    assert 1 <= form.value.scale <= 2
+    form["scale"].value = 0.25
+    form["scale"].native.stepDown()
+    assert form.value == DetectSettings()

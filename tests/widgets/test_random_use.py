@@ -98,7 +98,9 @@ class Person:
         if (layer := self.layer("regions")) is not None and self.rng.random() < 0.5:
             self.pick(layer.undo, layer.undo, layer.redo)()
         else:
-            self.pick(self.train.bar.undo, self.docks.contours.bar.undo, self.docks.detect.bar.redo).native.click()
+            self.pick(
+                self.docks.regions.bar.undo, self.docks.contours.bar.undo, self.docks.detect.bar.redo
+            ).native.click()
 
     def do_recalibrate(self):
         if self.rng.random() < 0.5:

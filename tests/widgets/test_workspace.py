@@ -249,7 +249,7 @@ def test_saved_labels_reopen_and_are_taken_up(user, viewer, docks, grid, tmp_pat
     if with_image:
         viewer.add_image(grid, name="b")
     (labels,) = viewer.open(path, plugin=PLUGIN)
-    assert isinstance(labels, Labels) and docks.regions.labels.layer is labels
+    assert isinstance(labels, Labels) and docks.regions.other_labels.layer is labels
     assert "11 regions" in user.press(docks.regions, docks.regions.take_button)
     layer = viewer.layers["b regions" if with_image else "x regions"]
     layer.fill((100, 100), 0)

@@ -40,7 +40,7 @@ def first_inputs(
         mask=masks[0] if masks else None,
         # A name that is not valid UTF-8 could be written to no table.
         name=os.fsencode(file.path.name).decode(errors="replace") if file and file.path else "",
-        source=file and source_of(file),
+        source=source_of(file) if file else None,
     )
 
 

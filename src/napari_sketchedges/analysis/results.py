@@ -71,7 +71,7 @@ class Results:
 
     def known(self, stage: str) -> Any:
         """A stage's result if it has been computed for these inputs, and else None."""
-        inputs, value = self.cache.get(stage, (None, None))
+        inputs, value = self._latest(stage)
         return value if inputs and depends_on(stage, inputs) == depends_on(stage, self.inputs) else None
 
     def detector(self) -> Detector:
@@ -160,7 +160,7 @@ class Results:
 
     def _cut_from_earlier(self) -> Edges | None:
         """A smaller area needs no new detection, since any window of the edges equals that part of the whole."""
-        earlier, edges = self.cache.get("detected", (None, None))
+        earlier, edges = self._latest("detected")
         inputs = self.inputs
         if not earlier or depends_on("detector", earlier) != depends_on("detector", inputs) or stages.voxel(inputs):
             return None

@@ -97,7 +97,7 @@ class StoredImage:
 
 
 def source_of(file: ImageFile) -> ImageSource | None:
-    return file.path and ImageSource(file.path.absolute(), file.axes, series=file.series)
+    return ImageSource(file.path, file.axes, series=file.series) if file.path else None
 
 
 def describe_image(inputs: Inputs, analysis: Path, largest_copy: int = LARGEST_COPY) -> dict[str, Any]:

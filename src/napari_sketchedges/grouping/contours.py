@@ -57,7 +57,7 @@ class Contour(Polyline):
     def along(cls, line: Polyline, spacing: Spacing = None, **known: Any) -> "Contour":
         """Measure a line that a person drew. It is certain, unless `known` gives its cost."""
         length, area = line.length_and_area(spacing)
-        values = {"cost": 0.0, "bridged": 0.0} | known
+        values: dict[str, Any] = {"cost": 0.0, "bridged": 0.0} | known
         return cls(points=line.points, closed=line.closed, plane=line.plane, length=length, area=area, **values)
 
     def measured(self, spacing: Spacing) -> "Contour":

@@ -17,7 +17,9 @@ from .status import ERROR_STYLE, note
 
 
 class AnalysisBar:
-    def __init__(self, panel: Panel) -> None:
+    """Without `undo`, for a dock in which people would expect that button to take back strokes, as Ctrl+Z does."""
+
+    def __init__(self, panel: Panel, undo: bool = True) -> None:
         self._panel, self._workspace, self._saving = panel, panel.workspace, panel.new_runner(saves=True)
         self.undo = panel.button("Undo", "Take back the last correction of a result (Ctrl+Z).", self._undo)
         self.redo = panel.button("Redo", "Make it again (Ctrl+Shift+Z).", self._redo)
@@ -31,11 +33,8 @@ class AnalysisBar:
         self.discard = panel.button("Discard", "Delete this work for good.", self._discard)
         self._offer_row = side_by_side(self.offers, self.restore, self.discard)
         self._offer_row.native.layout().setStretch(0, 1)
-        for row in (
-            self.notice,
-            self._offer_row,
-            side_by_side(self.undo, self.redo, self.save_button, self.open_button),
-        ):
+        buttons = side_by_side(*[self.undo, self.redo] * undo, self.save_button, self.open_button)
+        for row in (self.notice, self._offer_row, buttons):
             panel.footer.add(row)
         panel.mirror(self._refresh)
         panel.listen(self._workspace.safekeeping.changed, self._show_offers)

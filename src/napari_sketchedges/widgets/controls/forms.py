@@ -1,6 +1,7 @@
 """The one form builder: a control for each option of a `Settings` class."""
 
 from decimal import Decimal
+from math import sqrt
 from typing import Any, Generic, TypeVar
 
 from magicgui.widgets import CheckBox, ComboBox, FloatSlider, FloatSpinBox, LineEdit, SpinBox
@@ -27,7 +28,8 @@ class Form(Generic[S]):
 
     @property
     def value(self) -> S:
-        return self.settings(**{name: _plain(widget.value) for name, widget in self.controls.items()})
+        options = self.settings.options().items()
+        return self.settings(**{name: type(option.default)(_plain(self[name].value)) for name, option in options})
 
     @value.setter
     def value(self, settings: S) -> None:
@@ -54,12 +56,14 @@ def control(name: str, option: Option, slider: bool = False) -> Any:
     limits: dict[str, Any] = {"min": option.least, "max": option.max, "step": option.step or 1}
     if slider:
         return FloatSlider(**limits, **common)
-    widget = (SpinBox if isinstance(option.default, int) else FloatSpinBox)(**limits, **common)
+    # magicgui's box for whole numbers cannot show a word.
+    is_whole = isinstance(option.default, int)
+    widget = (SpinBox if is_whole and not option.zero else FloatSpinBox)(**limits, **common)
     # Otherwise typing 250 would apply 2 and 25 first.
     widget.native.setKeyboardTracking(False)
-    if isinstance(option.default, float):
+    if isinstance(widget, FloatSpinBox):
         # Qt rounds a value to the decimals that it shows.
-        widget.native.setDecimals(max(2, _decimals(option.default), _decimals(option.step or 1)))
+        widget.native.setDecimals(0 if is_whole else max(2, _decimals(option.default), _decimals(option.step or 1)))
         widget.value = option.default
     if option.zero:
         widget.native.setSpecialValueText(option.zero)
@@ -68,13 +72,17 @@ def control(name: str, option: Option, slider: bool = False) -> Any:
 
 
 def _skip_gap(widget: Any, option: Option) -> None:
-    """Between the word and the least amount there is nothing, so a step into that gap goes on across it."""
-    last = option.default
+    """Between the word and the least amount there is nothing, so a step into that gap goes on across it.
+
+    A step up from the word lands in the middle of the range, since results follow at once and the ends are costly.
+    """
+    least, step, last = option.min or 0, option.step or 1, option.default
+    middle = type(option.default)(round(sqrt(least * (option.max or 0)) / step) * step)
 
     def on_change(value: float) -> None:
         nonlocal last
-        if option.default < value < (option.min or 0):
-            widget.value = option.default if last == option.min else option.min
+        if option.default < value < least:
+            widget.value = middle if last == option.default else option.default if last == least else least
         last = widget.value
 
     widget.changed.connect(on_change)

@@ -11,6 +11,7 @@ from magicgui.widgets import CheckBox, Container, PushButton, Widget
 from napari.components import ViewerModel
 from psygnal import Signal
 from qtpy.QtCore import Qt, QTimer
+from qtpy.QtGui import QIcon
 from qtpy.QtWidgets import (
     QFileDialog,
     QFormLayout,
@@ -53,7 +54,9 @@ class Panel(Container):
         self._warm_timer.timeout.connect(self._show_warm_up)
 
         self._rows, self._advanced_rows, self.footer = _Rows(), _Rows(), _Rows()
-        self.advanced = QCollapsible("Advanced")
+        self.advanced = QCollapsible("▸ Advanced", expandedIcon=QIcon(), collapsedIcon=QIcon())
+        # Its own arrows are black, which the dark theme hides.
+        self.advanced.toggled.connect(self._turn_arrow)
         self.advanced.setToolTip("The settings that are rarely needed.")
         self.advanced.setDuration(0)
         self.advanced.addWidget(self._advanced_rows)
@@ -181,6 +184,9 @@ class Panel(Container):
         self.native.layout().addWidget(self.scroll)
         self.native.layout().addWidget(self.footer)
         self.footer.setContentsMargins(6, 0, 6, 0)
+
+    def _turn_arrow(self, is_open: bool) -> None:
+        self.advanced.setText(f"{'▾' if is_open else '▸'} Advanced")
 
     def _show_warm_up(self) -> None:
         warming = not all(compiling.done() for compiling in self._warming)

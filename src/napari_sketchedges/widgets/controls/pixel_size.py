@@ -7,6 +7,7 @@ from napari.layers import Shapes
 from ...analysis.calibration import pixel_size_from_bar
 from ...core.errors import SketchEdgesError
 from ...io.geometry import LENGTHS, MICRON, PIXEL
+from ..layers import results
 from ..layers.calibrating import calibrate
 from ..layers.following import follow
 from ..layers.sources import channels_of_file
@@ -34,6 +35,8 @@ class PixelSize:
         self.length = LineEdit(tooltip="The length that is written beside the scale bar.")
         self.length_unit = Choice("", "The unit of the bar's length.")
         self.length_unit.fill({unit: unit for unit in UNITS}, MICRON)
+        for units in (self.unit, self.length_unit):
+            units.native.setMinimumWidth(64)
         self.set_button = panel.button("Set", "Take the pixel size from the line and this length.", self._finish_bar)
 
         panel.add_row(self.width, self.unit, self.from_bar, label="Pixel size")
@@ -115,7 +118,7 @@ class PixelSize:
     def _drop_bar(self) -> None:
         bar, self._bar = self._bar, None
         if bar in self._viewer.layers:
-            self._viewer.layers.remove(bar)
+            results.remove(self._viewer, bar)
 
     def _text_of(self, box: LineEdit) -> str:
         view = self._workspace.picture

@@ -37,8 +37,12 @@ class RegionsWidget(StepPanel):
         self.form = self.bind(self.add_form(RegionSettings, sliders=("merge",)), PRODUCT)
         box = Choice("", "Saved labels, or another tool's, to correct and measure in place of those found here.")
         missing = "There are no labels to take up. Open some, and choose them here."
-        self.labels = LayerPicker(self, box, missing, _is_foreign_labels, _is_foreign_labels)
-        self.take_button = self.button("Take up", box.tooltip, lambda: self.take_up(self.labels.require()))
+        self.other_labels = LayerPicker(self, box, missing, _is_foreign_labels, _is_foreign_labels)
+        self.take_button = self.button(
+            "Take up",
+            "Make these the regions. Undo drops them again.",
+            lambda: self.take_up(self.other_labels.require()),
+        )
         self.add_row(box, self.take_button, label="Other labels")
         self.save_button = self.button("Save regions…", "The measurements as CSV, or the labels as TIFF.", self._ask)
         self.add(self.save_button)

@@ -39,7 +39,7 @@ class TrainWidget(Panel):
         self.painter = painter = Painter(self, self.image)
         self.live = LivePreview(self)
         self.guide = Guide(self, self.live)
-        self.models, self.bar = ModelPicker(self), AnalysisBar(self)
+        self.models, self.bar = ModelPicker(self), AnalysisBar(self, undo=False)
         self.pairs = note()
         self.title = LineEdit(label="Name", value=DEFAULT_TITLE, tooltip="What the model is called in Detect.")
         self.run = self.button("Train", "Fit the full model to every annotated image.", self._start, main=True)

@@ -117,6 +117,7 @@ def attach(layer: Layer, frame: Frame) -> None:
 def layer_of(frame: Frame, drawing: Drawing) -> Any:
     """Make the layer that shows some strokes or a mask, paired with the image."""
     about: dict[str, Any]
+    lines: dict[str, Any]
     if isinstance(drawing, Strokes):
         about, name = {"annotates": token(frame.layer), "kind": drawing.kind}, drawing.kind
         style, lines = style_for(drawing.kind), {"edge_color": COLOURS[BOUNDARY], "face_color": "transparent"}
@@ -201,7 +202,7 @@ def _painted(frame: Frame, layer: Layer, shapes: list[tuple[int, ...]]) -> dict[
         )
     window = window and window[-len(shape) :]
     if isinstance(data, np.ndarray) or window:
-        data = Sparse.of(data, window and [span.start for span in window], shape)
+        data = Sparse.of(data, [span.start for span in window] if window else None, shape)
     return {"pixels": data, "window": window, "name": layer.name}
 
 

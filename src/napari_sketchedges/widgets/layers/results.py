@@ -9,6 +9,7 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
 from napari.utils.colormaps import CyclicLabelColormap
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
 
 from ...core.arrays import Array, ImageLike
 from .following import follow
@@ -101,11 +102,18 @@ def add_quietly(viewer: ViewerModel, layer: Layer, replaced: Layer | None = None
     try:
         if replaced is not None:
             release(replaced)
-            viewer.layers.remove(replaced)
+            remove(viewer, replaced)
         viewer.layers.append(layer)
         viewer.layers.selection = selected
     finally:
         _arriving.pop()
+
+
+def remove(viewer: ViewerModel, layer: Layer) -> None:
+    # napari frees a layer's buffers in whichever OpenGL context is current. In any but its own, that crashes Mesa.
+    if window := getattr(viewer, "window", None):
+        window.main_menu.window().findChild(QOpenGLWidget).makeCurrent()
+    viewer.layers.remove(layer)
 
 
 def spotlight(viewer: ViewerModel, owner: Any, *roles: str) -> None:

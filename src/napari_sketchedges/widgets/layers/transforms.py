@@ -31,7 +31,7 @@ def pixel_steps(transform: Mapping[str, Any], axes: Sequence[int]) -> Array:
 
     steps = np.array([factor(unit) for unit in units])[:, None] * (np.asarray(transform["affine"])[:-1, :-1] @ own)
     # Only lengths and angles matter, and the triangular factor keeps those.
-    return np.linalg.qr(steps[:, list(axes)], mode="r")
+    return np.asarray(np.linalg.qr(steps[:, list(axes)], mode="r"))
 
 
 def unit_symbol(unit: Any) -> str:

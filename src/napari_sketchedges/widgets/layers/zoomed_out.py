@@ -5,6 +5,7 @@ would change what is painted on and saved, so a second layer is laid over it, in
 """
 
 from math import ceil
+from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
@@ -17,7 +18,7 @@ from ...core.tiling import overlap, shape_of, with_halo, within
 from . import results
 from .transforms import pixel_steps, place, transform_of
 
-LINES = ("edges", "thin edges", "preview", "matches")
+LINES = {"edges", "thin edges", "preview", "matches"}
 ROLE = "zoomed out"
 PAUSE_MS = 60
 MARGIN = 0.25
@@ -48,12 +49,12 @@ class ZoomedOutLines:
         if lines is not None and (blocks := self._blocks(lines)):
             self._show(lines, *blocks)
         elif self._overlay is not None and not any(results.role_of(each) in LINES for each in layers):
-            layers.remove(self._overlay)
+            results.remove(self._viewer, self._overlay)
         elif self._overlay is not None:
             self._overlay.visible = False
 
-    def _watch(self, event: object) -> None:
-        if results.role_of(layer := event.value) in LINES:  # type: ignore[attr-defined]
+    def _watch(self, event: Any) -> None:
+        if results.role_of(layer := event.value) in LINES:
             for name in ("visible", "data", "paint", "opacity", "colormap", "scale", "translate", "affine"):
                 getattr(layer.events, name).connect(self._schedule)
             self._schedule()

@@ -32,7 +32,9 @@ class Safekeeping:
         """Why the last write failed, if it did."""
         self._views = views
         self._kept: dict[View, Inputs] = {}
-        self._saved: dict[View, tuple] = {}
+        self._saved: dict[View, Inputs] = {}
+        self._aside: dict[View, Inputs] = {}
+        """For each analysis, the state in the autosave, in a file of the user's, and among the offers."""
         self._writing = 0
         self._courier = _Courier()
         self._courier.written.connect(self._on_written)
@@ -46,7 +48,8 @@ class Safekeeping:
     def keep(self, view: View) -> None:
         """Write an analysis down, if it holds work that is nowhere else."""
         inputs = view.analysis.inputs
-        if inputs.has_work and _work(inputs) != self._saved.get(view) and inputs is not self._kept.get(view):
+        is_elsewhere = any(_holds(other.get(view), inputs) for other in (self._saved, self._aside))
+        if inputs.has_work and not is_elsewhere and inputs is not self._kept.get(view):
             self._kept[view] = inputs
             shown = tuple(dict.fromkeys([*view.wanted, *inputs.edited]))
             self._follow(self.store.keep_analysis(view, inputs, shown))
@@ -57,17 +60,19 @@ class Safekeeping:
     def set_aside(self, view: View) -> None:
         """Leave an analysis as it is now to be offered back, because some of it is about to go."""
         self.keep(view)
-        if self._kept.pop(view, None):
+        if kept := self._kept.pop(view, None):
+            self._aside[view] = kept
             self._follow(self.store.release(view, delete=False), offers_change=True)
 
     def forget(self, view: View) -> None:
         self.set_aside(view)
         self._saved.pop(view, None)
+        self._aside.pop(view, None)
 
     def mark_saved(self, view: View, inputs: Inputs) -> None:
         """These inputs are in a file of the user's."""
-        self._saved[view] = _work(inputs)
-        if _work(view.analysis.inputs) == _work(inputs):
+        self._saved[view] = inputs
+        if _holds(inputs, view.analysis.inputs):
             self._kept.pop(view, None)
             self._follow(self.store.release(view, delete=True))
 
@@ -80,6 +85,7 @@ class Safekeeping:
         self._follow(self.store.adopt(owner, unsaved), offers_change=True)
 
     def discard(self, unsaved: list[Unsaved]) -> None:
+        self._aside.clear()
         self._follow(self.store.discard(unsaved), offers_change=True)
 
     def close(self) -> None:
@@ -109,5 +115,8 @@ class Safekeeping:
             self.changed.emit()
 
 
-def _work(inputs: Inputs) -> tuple:
-    return inputs.steps, inputs.strokes, inputs.mask
+def _holds(stored: Inputs | None, inputs: Inputs) -> bool:
+    """Whether a stored state has all the edits and drawings of another."""
+    if stored is None or stored.steps != inputs.steps:
+        return False
+    return inputs.mask in (None, stored.mask) and set(inputs.strokes) <= set(stored.strokes)

@@ -124,7 +124,7 @@ class View:
             own = layers.layers_of(self.viewer, self)
             for role in own.keys() & {product.role, *product.companions}:
                 self.let_go(own[role])
-                self.viewer.layers.remove(own[role])
+                layers.remove(self.viewer, own[role])
 
     def spotlight(self, product: str) -> None:
         if product in self._wanted and not self._hidden:
