@@ -355,6 +355,7 @@ def segment(
     image, model, settings, spacing, mask, channel_axis, channels
         As for `Analysis`.
     progress : callable, optional
+        Called with the share done and the step's name. It may raise `Cancelled`.
 
     Returns
     -------

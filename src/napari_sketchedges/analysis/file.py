@@ -147,7 +147,7 @@ def _results_to_keep(results: Results, shown: tuple[str, ...], progress: Progres
 
 
 def _checked_results(kept: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
-    arrays = [(kept["labels"], np.int32)] if "labels" in kept else []
+    arrays: list[tuple[Any, type]] = [(kept["labels"], np.int32)] if "labels" in kept else []
     if "detected" in kept:
         edges = kept["detected"] = Edges(*kept["detected"])
         arrays += [(edges.probability, np.float32), (edges.thin, np.float32)]
@@ -167,8 +167,10 @@ def bundled_name(model: Model) -> str | None:
 
 def _store_model(model: Model | None, archive: zipfile.ZipFile) -> str | None:
     """A bundled model goes by its name, and any other is copied in."""
-    if model is None or (name := bundled_name(model)):
-        return model and name
+    if model is None:
+        return None
+    if name := bundled_name(model):
+        return name
     with TemporaryDirectory() as folder:
         save_model(model, path := Path(folder, _MODEL))
         archive.write(path, _MODEL, zipfile.ZIP_STORED)

@@ -148,6 +148,9 @@ class Results:
     def contour_table(self, progress: Progress = silent) -> Table:
         return contour_table(self.contours(progress))
 
+    def _latest(self, stage: str) -> tuple[Inputs | None, Any]:
+        return self.cache.get(stage, (None, None))
+
     def _once(self, stage: str, compute: Callable[[], T]) -> T:
         if (value := self.known(stage)) is None:
             self.cache[stage] = self.inputs, (value := compute())
@@ -183,7 +186,7 @@ class Results:
     def _edited_labels(self, progress: Progress) -> Array:
         """Go on from the latest labels that the edits so far have given, so that a new edit costs only itself."""
         inputs, edits = self.inputs, self.inputs.edits(RegionEdit)
-        earlier, labels = self.cache.get("edited", (None, None))
+        earlier, labels = self._latest("edited")
         done = earlier.edits(RegionEdit) if earlier else ()
         can_go_on = earlier and depends_on("cut", earlier) == depends_on("cut", inputs) and edits[: len(done)] == done
         taken = max((count for count, edit in enumerate(edits, start=1) if isinstance(edit, TakeLabels)), default=0)

@@ -72,6 +72,7 @@ def select_contours(contours: Sequence[Contour], settings: ContourFilter | None 
     Parameters
     ----------
     contours : sequence of Contour
+        From `group_contours`.
     settings : ContourFilter, optional
         Its `strongest` counts those that pass the other tests, plane by plane.
 
@@ -105,6 +106,7 @@ def contour_table(contours: Sequence[Contour]) -> dict[str, Array]:
     Parameters
     ----------
     contours : sequence of Contour
+        From `group_contours`.
 
     Returns
     -------
@@ -141,6 +143,7 @@ def contour_labels(contours: Sequence[Contour], shape: Sequence[int]) -> Array:
     Parameters
     ----------
     contours : sequence of Contour
+        From `group_contours`.
     shape : sequence of int
         That of the edge map in which they were found.
 

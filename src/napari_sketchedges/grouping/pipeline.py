@@ -36,6 +36,7 @@ def group_contours(
     thin : array
         An edge map from any tool, or a stack of them. A soft map is thinned first.
     settings : GroupSettings, optional
+        The weakest edge, the widest gap, and the costs of turns and loose ends.
     scale : float
         `Edges.scale`. The gap and the tolerance follow it unless they are given, and so do the costs of turns and ends.
     spacing : sequence of float, optional
@@ -51,6 +52,15 @@ def group_contours(
     References
     ----------
     I. Kokkinos, "Highly accurate boundary detection and grouping", CVPR 2010, section 3.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import napari_sketchedges as se
+    >>> ring = np.abs(np.hypot(*np.mgrid[-32:32, -32:32]) - 20) < 0.5
+    >>> ring[30:35, 32:] = False
+    >>> [contour.closed for contour in se.group_contours(ring)]
+    [True]
     """
     settings = settings or GroupSettings()
     size, scale = pixel_size(spacing), checked_scale(scale)

@@ -25,6 +25,7 @@ def rescore_edges(thin: ImageLike, contours: Sequence[Contour]) -> FloatImage:
     thin : array
         The edge map that was grouped.
     contours : sequence of Contour
+        Those that were found in it.
 
     Returns
     -------

@@ -74,6 +74,7 @@ def find_regions(
     probability : array
         An edge map from any tool, soft or thin. A stack is divided plane by plane.
     settings : RegionSettings, optional
+        Where the hierarchy is cut.
     scale : float
         `Edges.scale`. The smoothing follows it, and so does the least size of a region unless that is given.
     volume : bool
@@ -81,6 +82,7 @@ def find_regions(
     spacing : sequence of float, optional
         The size of a pixel along each axis. Only the ratios matter.
     progress : callable, optional
+        Called with the share done and the step's name. It may raise `Cancelled`.
 
     Returns
     -------

@@ -59,7 +59,7 @@ class ImagePicker:
         self.chosen.emit()
 
     def _refresh(self) -> None:
-        layer = self.layer if self.layer in self._viewer.layers else None
+        layer: Any = self.layer if self.layer in self._viewer.layers else None
         offered = {} if layer is None else sources.offered_channels(self._viewer, layer)
         chosen = [] if layer is None else sources.chosen_channels(self._viewer, layer, self._workspace.model)
         if self._ticks != (offered, chosen):

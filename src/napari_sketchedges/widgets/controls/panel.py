@@ -60,7 +60,7 @@ class Panel(Container):
         self.advanced.setToolTip("The settings that are rarely needed.")
         self.advanced.setDuration(0)
         self.advanced.addWidget(self._advanced_rows)
-        for layout in (self.advanced.layout(), self.advanced.content().layout()):
+        for layout in filter(None, (self.advanced.layout(), self.advanced.content().layout())):
             layout.setContentsMargins(0, 0, 0, 0)
         self._lay_out([self._rows, self.status.native, self.advanced])
         self.advanced.hide()

@@ -111,7 +111,8 @@ class PixelSize:
             raise SketchEdgesError("There is no line on the scale bar yet. Drag one from end to end.")
         ends = view.frame.points_from(bar, bar.data[-1][[0, -1]])[:, -2:]
         proportion = view.analysis.spacing[-2] / view.analysis.spacing[-1]
-        width = pixel_size_from_bar(*(ends * (proportion, 1)), _number(self.length.value, "The bar's length"))
+        start, end = ends * (proportion, 1)
+        width = pixel_size_from_bar(start, end, _number(self.length.value, "The bar's length"))
         self._drop_bar()
         return self.set(width, self.length_unit.value)
 

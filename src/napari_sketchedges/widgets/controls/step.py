@@ -150,6 +150,6 @@ class StepPanel(SettingsPanel):
         self._has_started = False
         text = (view and (OUT_OF_DATE if view.is_stale else self.describe(view))) or self.first_step
         # Anything else that the line says, such as that a file was saved, stays until the results change.
-        if text != self._described:
+        if text != self._described and not (text == OUT_OF_DATE and self.status.failed):
             self._described = text
             self.status.say(text)

@@ -78,7 +78,8 @@ class BatchWidget(SettingsPanel):
 
     def _offer_from_image(self) -> None:
         """What was set for the open image is ticked. What its file said is not, since each file speaks for itself."""
-        view, offers = self.workspace.picture, {}
+        view = self.workspace.picture
+        offers: dict[CheckBox, tuple[Any, str, bool]] = {}
         if view is not None:
             work, layer = view.analysis, view.drawn.mask_layer
             if channels := work.inputs.image.chosen_channels:
@@ -120,7 +121,8 @@ class BatchWidget(SettingsPanel):
     def _from_image(self) -> dict[str, Any]:
         if (view := self.workspace.picture) is None:
             return {}
-        inputs, options = view.settled().inputs, {}
+        inputs = view.settled().inputs
+        options: dict[str, Any] = {}
         if self.same_channels.value:
             options |= {"channels": inputs.image.chosen_channels, "channel_axis": view.frame.channel_axis}
         if self.same_pixel_size.value:

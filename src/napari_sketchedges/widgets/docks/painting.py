@@ -139,8 +139,8 @@ class Painter:
         area = frame.overlap(
             shown.cropped(middle(shown.visible(self._viewer), LARGEST_ACCEPTED)), "Edges and annotation"
         )
-        if layer is preview:
-            found = shown.from_layer(layer.data)[within(area.window, shown.window)] > 0
+        if preview is not None and layer is preview:
+            found = shown.from_layer(preview.data)[within(area.window, shown.window)] > 0
             self._accept(frame, area, lambda progress: found)
         else:
             settled = view.settled()

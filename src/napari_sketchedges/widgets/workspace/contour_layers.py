@@ -114,13 +114,13 @@ class ContourLayers(Product):
             DropContour(Polyline(points=each.points, closed=each.closed, plane=each.plane)) for each in gone.values()
         ]
         labels, contours = layer.features.get("label", [0] * len(data)), []
-        for contour, points, kind, label in zip(now, data, layer.shape_type, labels, strict=True):
-            if contour is None:
+        for found, points, kind, label in zip(now, data, layer.shape_type, labels, strict=True):
+            if found is None:
                 line = outline_of((np.delete(points, axis, axis=1) if axis else points).astype(float), kind)
                 old = gone.pop(label, None)
                 known = {"label": old.label, "cost": old.cost, "bridged": old.bridged} if old else {"label": 0}
-                edits.append(AddContour(contour := Contour.along(self._inside(line), **known)))
-            contours.append(contour)
+                edits.append(AddContour(found := Contour.along(self._inside(line), **known)))
+            contours.append(found)
         self.contours, self._vertices = contours, vertices
         return tuple(edits)
 

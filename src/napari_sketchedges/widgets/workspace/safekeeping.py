@@ -38,7 +38,8 @@ class Safekeeping:
         self._writing = 0
         self._courier = _Courier()
         self._courier.written.connect(self._on_written)
-        self._timer = QTimer(self._courier, timeout=self._on_tick)
+        self._timer = QTimer(self._courier)
+        self._timer.timeout.connect(self._on_tick)
         self._timer.start(INTERVAL_MS)
 
     @property
