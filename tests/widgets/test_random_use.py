@@ -157,8 +157,8 @@ class Person:
                 or "Saved" in docks.regions.status.text
             )
             for table in (layer.features, self.saved(docks.regions, "a.csv", pd.read_csv)):
-                assert_allclose(table["area"], fresh.region_table["area"])
-                assert_allclose(table["perimeter"], fresh.region_table["perimeter"])
+                assert_allclose(table["area"].astype(float), fresh.region_table["area"])
+                assert_allclose(table["perimeter"].astype(float), fresh.region_table["perimeter"])
             for labels in (layer.data, self.saved(docks.regions, "a.tif", tifffile.imread)):
                 assert_array_equal(labels, fresh.labels)
         if (layer := self.layer("contours")) is not None:

@@ -42,7 +42,8 @@ class DrawnLayers:
 
     @property
     def mask_layer(self) -> Layer | None:
-        return next((layer for layer, (link, _) in self._read.items() if link[0] == "masks"), None)
+        masks = (layer for layer, (link, _) in self._read.items() if link[0] == "masks")
+        return next((layer for layer in masks if layer in self._viewer.layers), None)
 
     def holds_work(self, layer: Layer) -> bool:
         drawing = self._read.get(layer, (None, None))[1]
