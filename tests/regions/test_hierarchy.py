@@ -85,7 +85,7 @@ def test_merging_equals_a_plain_search_for_the_weakest_wall():
     probability, size = rng.random((40, 50), np.float32), np.array([1.0, 1.5])
     basins, floors = find_basins(probability, size)
     count = len(floors)
-    _, levels = merge_basins(find_walls(basins, count, probability, size), floors)
+    _, levels = merge_basins(find_walls(basins, count, probability, size), floors, np.empty((0, 2), int))
     assert count > 30
 
     labels, expected = basins.copy(), []
@@ -100,7 +100,7 @@ def test_merging_equals_a_plain_search_for_the_weakest_wall():
         level, a, b = min((min(mean, 2 * (mean - max(lowest[a], lowest[b]))), a, b) for (a, b), mean in means.items())
         labels[labels == b] = a
         expected.append(level)
-    assert_allclose(levels, np.maximum.accumulate(expected), atol=1e-6)
+    assert_allclose(np.maximum.accumulate(levels), np.maximum.accumulate(expected), atol=1e-6)
 
 
 def test_a_stack_is_divided_plane_by_plane_with_labels_of_its_own():

@@ -132,6 +132,16 @@ class Results:
 
         return list(self._once("contours", compute))
 
+    def hierarchy(self, progress: Progress = silent) -> Any:
+        """The area's `RegionHierarchy`, with its axes in the order of the labels'."""
+
+        def compute() -> Any:
+            stages.require_room(self.inputs, "regions")
+            edges, rest = self._edges_first(progress)
+            return stages.build_hierarchy(self.inputs, edges, self._kept(), rest)
+
+        return self._once("hierarchy", compute)
+
     def labels(self, progress: Progress = silent) -> Array:
         def compute() -> Array:
             return _read_only(stages.filtered(self.inputs, self.edited(progress), self._kept()))
@@ -176,12 +186,7 @@ class Results:
         return self._once("kept", lambda: (stages.kept_pixels(self.inputs),))[0]
 
     def _cut(self, progress: Progress) -> Array:
-        def hierarchy() -> Any:
-            stages.require_room(self.inputs, "regions")
-            edges, rest = self._edges_first(progress)
-            return stages.build_hierarchy(self.inputs, edges, self._kept(), rest)
-
-        return self._once("cut", lambda: stages.cut(self.inputs, self._once("hierarchy", hierarchy)))
+        return self._once("cut", lambda: self.hierarchy(progress).cut(self.inputs.settings.region))
 
     def _edited_labels(self, progress: Progress) -> Array:
         """Go on from the latest labels that the edits so far have given, so that a new edit costs only itself."""
@@ -198,7 +203,13 @@ class Results:
             labels = self._cut(progress)
         if not edits:
             return labels
-        canvas = Canvas(labels.copy(), inputs.window, self._kept(), lambda: self.edges(progress).probability)
+        canvas = Canvas(
+            labels.copy(),
+            inputs.window,
+            self._kept(),
+            lambda: self.edges(progress).probability,
+            lambda: self.hierarchy(progress),
+        )
         for edit in edits:
             edit.apply(canvas)
         return canvas.labels

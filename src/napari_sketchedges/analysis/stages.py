@@ -4,7 +4,7 @@ Grouping and regions are imported when they run, since they need SciPy and detec
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
 
@@ -129,7 +129,7 @@ def build_hierarchy(inputs: Inputs, edges: Edges, kept: Mask | None, progress: P
     if kept is not None:
         rim = 0 if inputs.model is None else ceil((RIM + 1) * edges.scale)
         probability = _carried_on(probability, kept, rim)
-    return region_hierarchy(
+    hierarchy = region_hierarchy(
         _depth_last(inputs, probability),
         scale=edges.scale,
         volume=volume,
@@ -137,13 +137,11 @@ def build_hierarchy(inputs: Inputs, edges: Edges, kept: Mask | None, progress: P
         mask=None if kept is None else _depth_last(inputs, kept),
         progress=progress,
     )
-
-
-def cut(inputs: Inputs, hierarchy: Any) -> Array:
-    labels = hierarchy.cut(inputs.settings.region)
-    if inputs.settings.detect.volume:
-        return np.ascontiguousarray(np.moveaxis(labels, -3, inputs.calibration.depth_axis))
-    return labels
+    if not volume:
+        return hierarchy
+    return replace(
+        hierarchy, basins=np.ascontiguousarray(np.moveaxis(hierarchy.basins, -3, inputs.calibration.depth_axis))
+    )
 
 
 def filtered(inputs: Inputs, labels: Array, kept: Mask | None) -> Array:

@@ -38,10 +38,15 @@ def basins_within(mask: Mask, basins: Array, floors: Array) -> tuple[Array, Arra
     """Cut basins to a mask. Each piece of one is a basin of its own, or regions would meet behind the mask."""
     from skimage.measure import label  # Slow to import, and most images have no mask.
 
-    pieces, count = label((basins + 1) * mask, connectivity=1, return_num=True)
-    piece_floors = np.empty(count + 1, floors.dtype)
-    piece_floors[pieces] = floors[basins]
-    return (pieces - 1).astype(np.int32), piece_floors[1:]
+    pieces = (label((basins + 1) * mask, connectivity=1) - 1).astype(np.int32)
+    return pieces, floors_of_pieces(pieces, basins, floors)
+
+
+def floors_of_pieces(pieces: Array, basins: Array, floors: Array) -> Array:
+    """Give each piece the floor of the basin that it was cut from."""
+    inherited = np.empty(pieces.max() + 2, floors.dtype)
+    inherited[pieces] = floors[basins]
+    return inherited[:-1]
 
 
 @kernel

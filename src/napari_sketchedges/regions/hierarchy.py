@@ -1,11 +1,14 @@
 """Regions at every level from fine to coarse, and cutting them at one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import find_objects
 
-from ..core.arrays import Array, FloatImage, ImageLike, Mask
-from ..core.disjoint_sets import find_root, join, number_sets
+from ..core.arrays import Array, FloatImage, ImageLike, Mask, Window
+from ..core.disjoint_sets import find_root, join
 from ..core.errors import SketchEdgesError
 from ..core.image.edge_maps import as_edge_map
 from ..core.image.measuring import Spacing, checked_scale, measured_axes, pixel_size
@@ -13,9 +16,13 @@ from ..core.image.planes import as_array, require_fits_in_memory
 from ..core.progress import Progress, part, silent
 from ..core.settings.regions import RegionSettings
 from ..core.threads import kernel
-from .basins import OUTSIDE, basins_within, find_basins
+from .basins import OUTSIDE, basins_within, find_basins, floors_of_pieces
+from .doubts import Doubt, find_doubts
 from .filtering import filter_regions
-from .merging import merge_basins
+from .graph import WallGraph
+from .merging import merge_basins, regions_after
+from .painted import read_strokes
+from .splitting import Point, split_basins, split_pixels
 from .walls import find_walls
 
 MAX_BLOCK_PIXELS = 2**27
@@ -30,12 +37,12 @@ class RegionHierarchy:
     ----------
     basins : int32 array
         The finest regions, numbered from 0 through all the planes. It is −1 where the mask is 0.
-    sizes : (basins,) int array
-        Their pixels.
+    graph : WallGraph
+        Their sizes, and the walls between them.
     merges : (n, 2) int array
         Two touching basins whose regions merge.
-    levels : (n,) float array
-        The strength of the wall that each merge removes. It never falls within a plane.
+    ratings : (n,) float array
+        The strength of the wall that each merge removes or, with a learned merge, the probability that it is real.
     scale : float
         The scale of the edges, which the least size of a region follows.
     axes : int
@@ -43,19 +50,75 @@ class RegionHierarchy:
     """
 
     basins: Array
-    sizes: Array
+    graph: WallGraph
     merges: Array
-    levels: Array
+    ratings: Array
     scale: float = 1.0
     axes: int = 2
 
+    @property
+    def sizes(self) -> Array:
+        """The pixels of each basin."""
+        return self.graph.sizes
+
+    @property
+    def levels(self) -> Array:
+        """The setting of `merge` from which each merge is made. It never falls, so cuts are nested."""
+        return np.maximum.accumulate(self.ratings)
+
     def cut(self, settings: RegionSettings | None = None) -> Array:
         """Label the regions from 1, as int32. This takes one pass over the image, so a slider can call it."""
-        settings = settings or RegionSettings()
-        regions = np.arange(len(self.sizes), dtype=np.int32)
-        min_size = settings.least_pixels(self.scale, self.axes)
-        _cut(regions, self.sizes.copy(), self.merges, self.levels, settings.merge, min_size)
+        is_made = self._merged_sizes(settings or RegionSettings()).all(axis=1)
+        regions = regions_after(self.merges[is_made], len(self.sizes))
         return np.append(regions + 1, np.int32(0))[self.basins]
+
+    def doubts(self, settings: RegionSettings | None = None) -> list[Doubt]:
+        """The decisions of a cut, most doubtful first: the walls that it keeps, and those that it merges away.
+
+        A decision is doubtful if its wall's probability is near `merge`, and the more so if a mistake would spoil two
+        cells. Painted walls are settled, and so are those of regions under the least size, so neither is listed.
+        """
+        settings = settings or RegionSettings()
+        sides, least = self._merged_sizes(settings), settings.least_pixels(self.scale, self.axes)
+        is_made = sides.all(axis=1)
+        made = self.merges[is_made], self.ratings[is_made], sides[is_made]
+        return find_doubts(self.basins, self._boxes, self.graph, *made, settings.merge, least)
+
+    def split(self, box: Window, inside: Mask, a: Point, b: Point, probability: FloatImage) -> Mask:
+        """Part a region along the best wall between two of its points.
+
+        Parameters
+        ----------
+        box : tuple of slices
+            A window of the labels.
+        inside : bool array of the box's shape
+            The region. It may be any set of pixels, and need not be one of a cut.
+        a, b : tuple of int
+            Two of its pixels, as indices of the whole labels.
+        probability : array
+            The whole edge map. It is read only if both points are in one basin, which then has no wall to follow.
+
+        Returns
+        -------
+        bool array of the box's shape
+            The part that goes with `b`.
+        """
+        basins = self.basins[box]
+        a, b = (tuple(at - span.start for at, span in zip(point, box, strict=True)) for point in (a, b))
+        if basins[a] == basins[b] or OUTSIDE in (basins[a], basins[b]):
+            return split_pixels(probability[box], inside, a, b, self.scale)
+        return split_basins(basins, inside, a, b, self.graph, self.merges)
+
+    @cached_property
+    def _boxes(self) -> Array:
+        """(basins, axes, 2): where each basin starts and stops."""
+        return np.array([[(span.start, span.stop) for span in box] for box in find_objects(self.basins + 1)])
+
+    def _merged_sizes(self, settings: RegionSettings) -> Array:
+        """(n, 2): the sizes of the regions that each merge joins, or 0 if a cut does not make it."""
+        sides, min_size = np.zeros(self.merges.shape, np.int64), settings.least_pixels(self.scale, self.axes)
+        _cut(self.sizes.copy(), self.merges, self.levels, settings.merge, min_size, sides)
+        return sides
 
 
 def find_regions(
@@ -110,6 +173,7 @@ def region_hierarchy(
     volume: bool = False,
     spacing: Spacing = None,
     mask: Mask | None = None,
+    painted: Mask | None = None,
     progress: Progress = silent,
 ) -> RegionHierarchy:
     """Do the work of `find_regions` once for all settings.
@@ -120,6 +184,8 @@ def region_hierarchy(
         As for `find_regions`.
     mask : bool array of the map's shape, optional
         Where it is false the labels are 0, and no regions merge through there.
+    painted : bool array of the map's shape, optional
+        Strokes along boundaries. They may be a few pixels off, and cover a part of a wall. No cut merges it away.
 
     Returns
     -------
@@ -141,45 +207,56 @@ def region_hierarchy(
     size, scale = pixel_size(spacing, axes), checked_scale(scale)
     require_fits_in_memory(shape[-axes:], "Finding regions", MAX_BLOCK_PIXELS)
     require_fits_in_memory(shape, "Finding regions")
-    if mask is not None and np.shape(mask) != shape:
-        raise SketchEdgesError(f"A mask must have its edge map's shape, {shape}, but it has {np.shape(mask)}.")
+    for name, pixels in (("A mask", mask), ("What is painted", painted)):
+        if pixels is not None and np.shape(pixels) != shape:
+            raise SketchEdgesError(f"{name} must have its edge map's shape, {shape}, but it has {np.shape(pixels)}.")
     blocks = as_edge_map(probability).reshape(-1, *shape[-axes:])
+    masks, strokes = (_as_blocks(pixels, blocks) for pixels in (mask, painted))
 
-    basins, count, parts = np.empty(blocks.shape, np.int32), 0, []
-    for index, block in enumerate(blocks):
-        kept = None if mask is None else np.reshape(mask, blocks.shape)[index] != 0
-        report = part(progress, index / len(blocks), (index + 1) / len(blocks))
-        found = _block_hierarchy(block, kept, size, scale, report)
-        np.add(found.basins, count, out=basins[index])
+    basins, count, graphs = np.empty(blocks.shape, np.int32), 0, []
+    for index, (block, kept, stroke) in enumerate(zip(blocks, masks, strokes, strict=True)):
+        report = part(progress, 0.75 * index / len(blocks), 0.75 * (index + 1) / len(blocks))
+        found, graph = _block_graph(block, kept, stroke, size, scale, report)
+        np.add(found, count, out=basins[index])
         if kept is not None:
             basins[index][~kept] = OUTSIDE
-        parts.append((found.sizes, found.merges + count, found.levels))
-        count += len(found.sizes)
+        graphs.append(graph)
+        count += len(graph.sizes)
+    progress(0.75, "Merging regions")
+    graph = WallGraph.join(graphs)
+    merges, ratings = merge_basins(graph.walls, graph.floors, graph.apart)
     progress(1.0, "Merging regions")
-    sizes, merges, levels = map(np.concatenate, zip(*parts, strict=True))
-    return RegionHierarchy(basins.reshape(shape), sizes, merges, levels, scale, axes)
+    return RegionHierarchy(basins.reshape(shape), graph, merges, ratings, scale, axes)
 
 
-def _block_hierarchy(
-    probability: FloatImage, mask: Mask | None, size: Array, scale: float, progress: Progress
-) -> RegionHierarchy:
+def _as_blocks(pixels: Mask | None, blocks: Array) -> Iterable[Mask | None]:
+    return [None] * len(blocks) if pixels is None else (block != 0 for block in np.reshape(pixels, blocks.shape))
+
+
+def _block_graph(
+    probability: FloatImage, mask: Mask | None, painted: Mask | None, size: Array, scale: float, progress: Progress
+) -> tuple[Array, WallGraph]:
+    """The basins of a plane or a volume, and their graph."""
     progress(0.0, "Finding basins")
     basins, floors = find_basins(probability, size, scale)
     if mask is not None:
         basins, floors = basins_within(mask, basins, floors)
-    progress(0.5, "Measuring walls")
-    walls = find_walls(basins, len(floors), probability, size)
-    progress(0.75, "Merging regions")
-    return RegionHierarchy(
-        basins, np.bincount(basins.ravel() if mask is None else basins[mask]), *merge_basins(walls, floors)
-    )
+    apart = np.empty((0, 2), np.int64)
+    if painted is not None and painted.any():
+        whole_basins = basins
+        basins, apart = read_strokes(painted, basins, probability, scale)
+        floors = floors_of_pieces(basins, whole_basins, floors)
+    progress(0.6, "Measuring walls")
+    sizes = np.bincount(basins.ravel() if mask is None else basins[mask])
+    return basins, WallGraph(sizes, floors, find_walls(basins, len(floors), probability, size), apart)
 
 
 @kernel
-def _cut(regions: Array, sizes: Array, merges: Array, levels: Array, level: float, min_size: int) -> None:
+def _cut(sizes: Array, merges: Array, levels: Array, level: float, min_size: int, sides: Array) -> None:
     """Above the level, a merge still happens if it takes in a region that is too small."""
+    regions = np.arange(len(sizes))
     for index in range(len(merges)):
         a, b = find_root(regions, merges[index, 0]), find_root(regions, merges[index, 1])
         if levels[index] <= level or min(sizes[a], sizes[b]) < min_size:
+            sides[index, 0], sides[index, 1] = sizes[a], sizes[b]
             sizes[join(regions, a, b)] = sizes[a] + sizes[b]
-    number_sets(regions)

@@ -8,23 +8,68 @@ import heapq
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Mask
+from ..core.disjoint_sets import join, number_sets
 from ..core.threads import kernel
 from .walls import Walls
 
 NONE = -1
 
 
-def merge_basins(walls: Walls, floors: Array) -> tuple[Array, Array]:
-    """Return, in order, the two touching basins that each merge joins, and the level at which it happens."""
+def merge_basins(walls: Walls, floors: Array, apart: Array) -> tuple[Array, Array]:
+    """Return, in order, the two touching basins that each merge joins, and the height of the wall that it removes.
+
+    No merge brings together a pair of basins that is listed in `apart`.
+    """
+    walls, is_bound = with_bonds(walls, apart)
     merged, levels = np.empty(len(floors), np.int64), np.empty(len(floors))
-    done = _merge(walls.basins.copy(), walls.extent.copy(), walls.strength.copy(), floors.astype(float), merged, levels)
-    return walls.basins[merged[:done]], np.maximum.accumulate(levels[:done])
+    sides, extent, strength = (values.copy() for values in walls)
+    done = _merge(sides, extent, strength, is_bound, floors.astype(float), merged, levels)
+    return walls.basins[merged[:done]], levels[:done]
+
+
+def with_bonds(walls: Walls, apart: Array) -> tuple[Walls, Mask]:
+    """Say which walls bind. Two basins that must stay apart, and do not touch, get a wall of next to no extent."""
+    if not len(apart):
+        return walls, np.zeros(len(walls.extent), bool)
+    bonds = Walls(apart, np.full(len(apart), 1e-9), np.ones(len(apart)))
+    both = Walls(*map(np.concatenate, zip(bonds, walls, strict=True)))
+    walls, first = both.between(np.arange(both.basins.max() + 1))
+    return walls, first < len(apart)
+
+
+def regions_after(merges: Array, count: int) -> Array:
+    """The region of each of `count` basins after some merges, numbered from 0 in the order of their first basins."""
+    regions = np.arange(count, dtype=np.int32)
+    _join_all(regions, merges)
+    return regions
+
+
+def heights(walls: Walls, floors: Array) -> Array:
+    """The level at which `merge_basins` would remove each wall, if it came to it now."""
+    result = np.empty(len(walls.strength))
+    _heights(walls.basins, walls.strength, floors, result)
+    return result
 
 
 @kernel
-def _merge(sides: Array, extent: Array, strength: Array, floors: Array, merged: Array, levels: Array) -> int:
-    """Return the number of merges. Where a mask parts the image, the walls run out before all is one region."""
+def _join_all(regions: Array, merges: Array) -> None:
+    for index in range(len(merges)):
+        join(regions, merges[index, 0], merges[index, 1])
+    number_sets(regions)
+
+
+@kernel
+def _heights(sides: Array, strength: Array, floors: Array, result: Array) -> None:
+    for wall in range(len(sides)):
+        result[wall] = _height(wall, sides, strength, floors)
+
+
+@kernel
+def _merge(
+    sides: Array, extent: Array, strength: Array, is_bound: Mask, floors: Array, merged: Array, levels: Array
+) -> int:
+    """Return the number of merges. Where a mask or paint parts the image, they end before all is one region."""
     count = len(floors)
     # Each region has a linked list of half-walls: 2 × wall + the side that the region is on.
     first, following, degree = np.full(count, NONE), np.full(sides.size, NONE), np.full(count, 0)
@@ -43,7 +88,7 @@ def _merge(sides: Array, extent: Array, strength: Array, floors: Array, merged: 
     done = 0
     while len(queue) > 0 and done < count - 1:
         level, wall = heapq.heappop(queue)
-        if not extent[wall]:
+        if not extent[wall] or is_bound[wall]:
             continue
         # The entry is stale if the wall has since been averaged with a stronger one, or a floor has dropped.
         height = _height(wall, sides, strength, floors)
@@ -73,6 +118,7 @@ def _merge(sides: Array, extent: Array, strength: Array, floors: Array, merged: 
             twin = between[key]
             if strength[wall] < strength[twin]:
                 weakest[twin] = weakest[wall]
+            is_bound[twin] |= is_bound[wall]
             extent[twin] += extent[wall]
             strength[twin] += (strength[wall] - strength[twin]) * extent[wall] / extent[twin]
             extent[wall] = 0

@@ -20,6 +20,12 @@ class Walls(NamedTuple):
     strength: Array
     """The mean boundary probability."""
 
+    def between(self, regions: Array) -> tuple["Walls", Array]:
+        """Given each basin's region, return the walls between regions, and one of these walls that lies in each."""
+        sides, first, group = group_pairs(regions[self.basins])
+        extent, total = (np.bincount(group + 1, v, 1)[1:] for v in (self.extent, self.extent * self.strength))
+        return Walls(sides, extent.astype(float), total / extent), first
+
 
 def facing_pixels(labels: Array) -> Iterator[tuple[Array, Array]]:
     """For each axis, the flat indices of the neighbours along it whose labels differ."""
@@ -45,3 +51,14 @@ def find_walls(basins: Array, count: int, probability: FloatImage, pixel_size: A
     return Walls(
         np.column_stack(walls.coords).astype(np.int64), walls.data.real.copy(), walls.data.imag / walls.data.real
     )
+
+
+def group_pairs(pairs: Array) -> tuple[Array, Array, Array]:
+    """Find the distinct pairs of unequal numbers among (n, 2), in either order.
+
+    Returns them with the lower number first, the first row that holds each, and each row's pair or else −1.
+    """
+    low, high = np.minimum(*pairs.T).astype(np.int64), np.maximum(*pairs.T)
+    rows, group = np.flatnonzero(low != high), np.full(len(pairs), -1)
+    _, first, group[rows] = np.unique((low << 32 | high)[rows], return_index=True, return_inverse=True)
+    return np.column_stack([low, high])[rows[first]], rows[first], group

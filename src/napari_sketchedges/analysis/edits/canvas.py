@@ -1,6 +1,7 @@
 """Labels while edits are made on them."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -23,14 +24,23 @@ class Canvas:
         Their place in the image.
     kept : bool array or None
         Where a label may be.
-    probability : callable
-        Returns the window's edge map. Only a split needs it, and labels from another tool may have none yet.
+    probability, hierarchy : callable
+        Return the window's edge map and its `RegionHierarchy`. Only a split needs them, and labels from another tool
+        may have neither yet.
     """
 
-    def __init__(self, labels: Array, window: Window, kept: Mask | None, probability: Callable[[], FloatImage]) -> None:
+    def __init__(
+        self,
+        labels: Array,
+        window: Window,
+        kept: Mask | None,
+        probability: Callable[[], FloatImage],
+        hierarchy: Callable[[], Any],
+    ) -> None:
         from scipy.ndimage import find_objects  # Slow to import, and detection needs none of it.
 
-        self.labels, self.window, self.probability, self._kept = labels, window, probability, kept
+        self.labels, self.window, self._kept = labels, window, kept
+        self.probability, self.hierarchy = probability, hierarchy
         self._boxes = {label: box for label, box in enumerate(find_objects(labels), start=1) if box}
 
     def index(self, point: Sequence[int]) -> Point:

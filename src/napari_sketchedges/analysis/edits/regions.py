@@ -8,9 +8,6 @@ import numpy as np
 from ...core.sparse import Sparse
 from .canvas import Canvas, Point
 
-SPLIT_SIGMA = 1.0
-"""Smoothing of the edge map, in pixels, under the wall that a split finds."""
-
 
 @dataclass(frozen=True, eq=False)
 class Join:
@@ -33,18 +30,12 @@ class Split:
     b: Point
 
     def apply(self, canvas: Canvas) -> None:
-        from scipy.ndimage import gaussian_filter  # Slow to import, and detection needs neither.
-        from skimage.segmentation import watershed
-
         label = canvas.label_at(self.a)
         if not label or label != canvas.label_at(self.b):
             return
         box, inside = canvas.region(label)
-        seeds = np.zeros(inside.shape, np.int32)
-        for seed, point in enumerate((self.a, self.b), start=1):
-            seeds[tuple(at - span.start for at, span in zip(canvas.index(point), box, strict=True))] = seed
-        relief = gaussian_filter(canvas.probability()[box], SPLIT_SIGMA, axes=(-2, -1))
-        canvas.fill(box, watershed(relief, seeds, mask=inside) == 2, canvas.free_label())
+        part = canvas.hierarchy().split(box, inside, canvas.index(self.a), canvas.index(self.b), canvas.probability())
+        canvas.fill(box, part, canvas.free_label())
 
 
 @dataclass(frozen=True, eq=False)
