@@ -5,7 +5,6 @@ It needs a display: `xvfb-run -a -s "-screen 0 1400x900x24" python -m benchmarks
 
 import statistics
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -43,7 +42,9 @@ class Window:
     def tab(self, name: str) -> Any:
         """Open a tab, and let its kernels compile."""
         panel = self.workbench.open(name)
-        self.run(lambda: None, lambda: any(thread.name == "sketchedges-job" for thread in threading.enumerate()))
+        self.run(lambda: None, lambda: panel.busy or panel.status.notice.visible)
+        QTest.qWait(150)
+        self.run(lambda: None, lambda: panel.status.notice.visible)
         QTest.qWait(250)
         return panel
 
@@ -143,7 +144,7 @@ def train(window: Window) -> Iterator[Row]:
 
     yield window.row("First strokes to preview", size, dock, first_strokes, repeats=1)
     places = iter(pixels[:: len(pixels) // 8])
-    dock.painter.background.native.click()
+    dock.painter.not_boundary.native.click()
     yield window.row("Stroke to redrawn preview", size, dock, lambda: layer.paint(next(places), 2), repeats=5)
     yield "Baseline: train and predict", size, median_seconds(lambda: peer.train([image], [strokes])(image), 3), "", ""
     yield window.row("Train", size, dock, repeats=2)

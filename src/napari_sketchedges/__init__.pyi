@@ -1,4 +1,5 @@
 from .analysis import Analysis as Analysis
+from .analysis import Doubt as Doubt
 from .analysis import ImageNeeded as ImageNeeded
 from .analysis import segment as segment
 from .annotations import Truth as Truth

@@ -26,7 +26,7 @@ def with_every_input(work):
     work.add_contour([(3, 3), (9, 30), (20, 4)], closed=True)
     work.take_labels(work.labels)
     work.join((20, 20), (20, 60))
-    work.split((60, 50), (60, 70))
+    work.split((45, 90), (60, 110))
     work.paint(np.eye(120, 160, 5), 50)
     work.remove((90, 140))
     work.remove((90, 60))

@@ -85,7 +85,7 @@ class Person:
             layer.add_paths([self.rng.uniform(0, 90, (3, 2))])
 
     def do_paint_strokes(self):
-        self.pick(self.train.painter.boundary, self.train.painter.background).native.click()
+        self.pick(self.train.painter.boundary, self.train.painter.not_boundary).native.click()
         layer = self.train.painter.annotation.layer
         layer.paint(self.point(layer), layer.selected_label)
 

@@ -28,7 +28,7 @@ def dock(user):
 
 def paint(user, dock, strokes):
     """Paint with the dock's own brushes, each label as one stroke."""
-    for label, button in ((1, dock.painter.boundary), (2, dock.painter.background)):
+    for label, button in ((1, dock.painter.boundary), (2, dock.painter.not_boundary)):
         user.press(dock, button)
         layer = user.viewer.layers.selection.active
         assert layer.mode == "paint"

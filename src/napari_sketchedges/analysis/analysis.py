@@ -1,6 +1,6 @@
 """The one object behind the docks, a batch and the command line."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -21,15 +21,16 @@ from ..edges.model import Model
 from ..edges.model_file import load_model
 from ..grouping.contours import Contour
 from ..io.geometry import MICRON
+from . import proofreading
 from .calibration import pixel_size_from_bar
 from .drawings import AreaMask, Strokes
-from .edits import AddContour, DropContour, Edit, Join, Remove, Split
+from .edits import AddContour, DropContour, Edit
 from .edits.brush import region_edits, taken_labels
-from .edits.canvas import Point
 from .edits.edges import edge_edits
 from .exports import export
 from .inputs import Inputs
 from .intake import checked_area, first_inputs, read_placed_labels
+from .proofreading import Doubt
 from .results import Cache, Results, Table
 
 
@@ -217,22 +218,37 @@ class Analysis:
 
     def join(self, a: Sequence[float], b: Sequence[float]) -> None:
         """Make one region of the two at these points, given as (row, column) or (plane, row, column)."""
-        (a, first), (b, second) = self._region_at(a), self._region_at(b)
-        if first == second:
-            raise SketchEdgesError(f"A join needs two regions, but {a} and {b} are both in region {first}.")
-        self.edit(Join(a, b))
+        self.edit(*proofreading.joining(self.results, [a, b]))
+
+    def join_along(self, path: ImageLike) -> None:
+        """Make one region of all that a path through some points crosses."""
+        self.edit(*proofreading.joining_along(self.results, path))
 
     def split(self, a: Sequence[float], b: Sequence[float]) -> None:
-        """Part the region that holds both points, along the strongest wall between them."""
-        (a, first), (b, second) = self._region_at(a), self._region_at(b)
-        if first != second or a == b:
-            found = "are one pixel" if a == b else f"are in regions {first} and {second}"
-            raise SketchEdgesError(f"A split needs two points in one region, but {a} and {b} {found}.")
-        self.edit(Split(a, b))
+        """Part the region that holds both points, along the best wall between them."""
+        self.edit(*proofreading.splitting(self.results, a, b))
+
+    def split_along(self, path: ImageLike) -> None:
+        """Part a region along the best wall near a rough line, which is a path through some points of one plane."""
+        self.edit(*proofreading.splitting_along(self.results, path))
 
     def remove(self, point: Sequence[float]) -> None:
         """Make background of the region at a point."""
-        self.edit(Remove(self._region_at(point)[0]))
+        self.edit(*proofreading.removing(self.results, point))
+
+    def doubts(self) -> Iterator[Doubt]:
+        """The walls that may have been kept or merged away by mistake, most doubtful first, less the settled ones."""
+        return proofreading.open_doubts(self.results)
+
+    def answer(self, doubt: Doubt, is_wall: bool) -> None:
+        """Settle a doubt."""
+        self.edit(*proofreading.answering(self.results, doubt, is_wall))
+
+    def learn(self, *others: "Analysis", progress: Progress = silent) -> Model:
+        """Train a model on the corrected regions of this and any other analyses, for the next images."""
+        from .learning import learn_from_corrections
+
+        return learn_from_corrections([work.results for work in (self, *others)], progress)
 
     def paint(self, where: ImageLike, label: int) -> None:
         """Give a label to the pixels where a mask of the results' shape is true, as a brush does. 0 erases."""
@@ -261,7 +277,7 @@ class Analysis:
         if points.ndim != 2 or points.shape[1] != 2 or len(points) < 2:
             raise SketchEdgesError(f"A contour is two or more (row, column) points, not an array of {points.shape}.")
         for point in points:
-            self._pixel((*plane, *point))
+            proofreading.pixel_at(self.results, (*plane, *point))
         self.edit(AddContour(Contour.along(Polyline(points=points, closed=closed, plane=tuple(plane)), label=0)))
 
     def take_labels(self, labels: ImageLike | str | Path, origin: Sequence[int] | None = None) -> None:
@@ -314,21 +330,6 @@ class Analysis:
         from .file import open_analysis
 
         return cls(open_analysis(path, image).results)
-
-    def _pixel(self, point: Sequence[float]) -> Point:
-        given = np.asarray(point)
-        if given.shape != (len(self.shape),) or given.dtype.kind not in "uif" or not np.isfinite(given).all():
-            raise SketchEdgesError(f"A point has an index for each axis of shape {self.shape}, but this is {point!r}.")
-        pixel = tuple(np.floor(given + 0.5).astype(int).tolist())
-        if not all(span.start <= at < span.stop for at, span in zip(pixel, self._inputs.window, strict=True)):
-            raise SketchEdgesError(f"Point {pixel} lies outside the {'area' if self.area else 'image'}.")
-        return pixel
-
-    def _region_at(self, point: Sequence[float]) -> tuple[Point, int]:
-        pixel = self._pixel(point)
-        if not (label := int(self.labels[tuple(pixel - self.results.origin)])):
-            raise SketchEdgesError(f"Point {pixel} lies on background. Choose a point inside a region.")
-        return pixel, label
 
     @staticmethod
     def _like(result: Array, where: ImageLike) -> Array:

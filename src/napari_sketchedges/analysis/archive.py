@@ -36,6 +36,7 @@ TYPES: dict[str, type] = {
     "split": edits.Split,
     "remove": edits.Remove,
     "paint": edits.Paint,
+    "keep_regions": edits.KeepRegions,
     "take_labels": edits.TakeLabels,
 }
 """All that a file can hold beside JSON values, slices and arrays. These names and their fields are the format."""

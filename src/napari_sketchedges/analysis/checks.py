@@ -18,6 +18,7 @@ def check_inputs(inputs: Inputs) -> None:
     """Raise `ValueError` unless every drawing and edit is of its type and lies on the image."""
     shape, edits = inputs.image.shape, [edit for step in (*inputs.steps, *inputs.undone) for edit in step]
     points = [getattr(edit, name, None) for edit in edits for name in ("a", "b", "point", "anchor")]
+    points += [point for edit in edits for pair in getattr(edit, "overrules", ()) for point in pair]
     rules = [
         len(inputs.calibration.geometry.axes) == len(shape) and np.isfinite(inputs.calibration.spacing()).all(),
         overlap(inputs.window, whole(shape)) == inputs.window,

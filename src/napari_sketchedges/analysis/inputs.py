@@ -55,6 +55,11 @@ class Inputs:
         kinds = {"edges": EdgeEdit, "contours": ContourEdit, "regions": RegionEdit}
         return tuple(product for product, kind in kinds.items() if self.edits(kind))
 
+    @property
+    def painted_walls(self) -> tuple[Strokes, ...]:
+        """The annotations whose lines are boundaries, which no merging removes."""
+        return tuple(each for each in self.strokes if each.kind != "regions" and not each.is_blank)
+
     def edits(self, kind: Any) -> tuple[Any, ...]:
         """The edits in force that are of a type, in order."""
         return tuple(edit for step in self.steps for edit in step if isinstance(edit, kind))

@@ -17,6 +17,7 @@ from .edits import ContourEdit, EdgeEdit, RegionEdit, TakeLabels
 from .edits.canvas import Canvas
 from .edits.contours import corrected_contours
 from .edits.edges import corrected_edges
+from .edits.ties import Ties
 from .inputs import Inputs
 
 T = TypeVar("T")
@@ -31,8 +32,9 @@ _DEPENDS: dict[str, tuple[str | None, Callable[[Inputs], tuple]]] = {
     "grouped": ("edges", lambda it: (it.settings.group,)),
     "contours": ("grouped", lambda it: (it.settings.contour_filter, it.calibration, it.edits(ContourEdit))),
     "kept": (None, lambda it: (id(it.image), it.mask, it.model is None, it.window)),
-    "hierarchy": ("edges", lambda it: it.calibration.proportions(it.settings.detect.volume)),
+    "hierarchy": ("edges", lambda it: (it.calibration.proportions(it.settings.detect.volume), it.painted_walls)),
     "cut": ("hierarchy", lambda it: (it.settings.region.merge, it.settings.region.min_size)),
+    "doubts": ("cut", lambda it: ()),
     "edited": ("cut", lambda it: it.edits(RegionEdit)),
     "labels": ("edited", lambda it: (it.settings.region,)),
     "region_table": ("labels", lambda it: (it.calibration,)),
@@ -152,6 +154,20 @@ class Results:
         """The labels with every edit made, before the filters drop any."""
         return self._once("edited", lambda: _read_only(self._edited_labels(progress)))
 
+    @property
+    def has_regions(self) -> bool:
+        """Whether the labels are known, but for edits that are quick to make."""
+        earlier, _ = self._latest("edited")
+        return earlier is not None and depends_on("cut", earlier) == depends_on("cut", self.inputs)
+
+    def canvas(self) -> Canvas:
+        """A copy of the edited labels, to try an edit on."""
+        return self._canvas(self.edited(), silent)
+
+    def doubts(self, progress: Progress = silent) -> list[Any]:
+        """The decisions of the cut, most doubtful first, whatever has been edited since."""
+        return self._once("doubts", lambda: self.hierarchy(progress).doubts(self.inputs.settings.region))
+
     def region_table(self, progress: Progress = silent) -> Table:
         return dict(self._once("region_table", lambda: stages.measure(self.inputs, self.labels(progress))))
 
@@ -196,23 +212,28 @@ class Results:
         can_go_on = earlier and depends_on("cut", earlier) == depends_on("cut", inputs) and edits[: len(done)] == done
         taken = max((count for count, edit in enumerate(edits, start=1) if isinstance(edit, TakeLabels)), default=0)
         if can_go_on and len(done) >= taken:
-            edits = edits[len(done) :]
-        elif taken:
-            labels, edits = self._taken(edits[taken - 1], inputs.window), edits[taken:]
+            start = len(done)
+        elif start := taken:
+            labels = self._taken(edits[taken - 1], inputs.window)
         else:
             labels = self._cut(progress)
-        if not edits:
+        if start == len(edits):
             return labels
-        canvas = Canvas(
+        canvas, ties = self._canvas(labels, progress), Ties(edits[:start])
+        for edit in edits[start:]:
+            edit.apply(canvas)
+            ties.add(edit)
+            ties.mend(canvas)
+        return canvas.labels
+
+    def _canvas(self, labels: Array, progress: Progress) -> Canvas:
+        return Canvas(
             labels.copy(),
-            inputs.window,
+            self.inputs.window,
             self._kept(),
             lambda: self.edges(progress).probability,
             lambda: self.hierarchy(progress),
         )
-        for edit in edits:
-            edit.apply(canvas)
-        return canvas.labels
 
     def _taken(self, edit: TakeLabels, window: Window) -> Array:
         require_fits_in_memory(shape_of(window), "Taking up labels")

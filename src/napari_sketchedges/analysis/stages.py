@@ -16,11 +16,12 @@ from ..core.image.edge_maps import as_edge_map
 from ..core.image.missing import RIM
 from ..core.image.planes import require_fits_in_memory
 from ..core.progress import Progress, silent
+from ..core.settings.training import BOUNDARY
 from ..core.thinning.nms import thin_edges
 from ..core.tiling import shape_of, tiles, whole, within
 from ..edges.detection.detector import Detector, Edges
 from ..grouping.contours import Contour
-from .edits import EdgeEdit
+from .edits import DrawEdges, EdgeEdit
 from .edits.edges import corrected_edges
 from .edits.regions import Paint
 from .inputs import Inputs
@@ -129,12 +130,14 @@ def build_hierarchy(inputs: Inputs, edges: Edges, kept: Mask | None, progress: P
     if kept is not None:
         rim = 0 if inputs.model is None else ceil((RIM + 1) * edges.scale)
         probability = _carried_on(probability, kept, rim)
+    painted = _painted_walls(inputs)
     hierarchy = region_hierarchy(
         _depth_last(inputs, probability),
         scale=edges.scale,
         volume=volume,
         spacing=inputs.calibration.proportions(volume),
         mask=None if kept is None else _depth_last(inputs, kept),
+        painted=None if painted is None else _depth_last(inputs, painted),
         progress=progress,
     )
     if not volume:
@@ -172,6 +175,21 @@ def measure(inputs: Inputs, labels: Array) -> dict[str, Array]:
         origin.insert(len(origin) - 3, origin.pop(inputs.calibration.depth_axis))
     spacing = inputs.calibration.spacing(volume)
     return measure_regions(_depth_last(inputs, labels), spacing=spacing, volume=volume, origin=origin)
+
+
+def _painted_walls(inputs: Inputs) -> Mask | None:
+    """Where a person has said that there is a boundary: in strokes, or on the edges themselves."""
+    edits, window = inputs.edits(EdgeEdit), inputs.window
+    if not inputs.painted_walls and not any(isinstance(edit, DrawEdges) for edit in edits):
+        return None
+    painted = np.zeros(shape_of(window), bool)
+    for edit in edits:
+        for patch in edit.pixels.cropped(window).patches:
+            np.copyto(painted[patch.window], isinstance(edit, DrawEdges), where=patch.values)
+    for strokes in inputs.painted_walls:
+        values = np.asarray(strokes.pixels[window])
+        painted |= values == BOUNDARY if strokes.kind == "strokes" else values != 0
+    return painted
 
 
 def _depth_last(inputs: Inputs, values: Array) -> Array:

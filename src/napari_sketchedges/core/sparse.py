@@ -81,6 +81,16 @@ class Sparse:
             np.copyto(block[patch.window], patch.values, where=patch.values != 0)
         return block
 
+    def at(self, points: Array) -> Array:
+        """The values at (..., axes) indices, which may lie anywhere."""
+        values = np.zeros(points.shape[:-1], self.dtype)
+        for patch in self.patches:
+            own = points - patch.corner
+            is_inside = ((own >= 0) & (own < shape_of(patch.window))).all(axis=-1)
+            found = patch.values[tuple(own[is_inside][:, -2:].T)]
+            values[is_inside] = np.where(found != 0, found, values[is_inside])
+        return values
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self[whole(self.shape)], dtype)
 

@@ -2,7 +2,7 @@
 
 from .contours import AddContour, ContourEdit, DropContour
 from .edges import DrawEdges, EdgeEdit, EraseEdges
-from .regions import Join, Paint, RegionEdit, Remove, Split, TakeLabels
+from .regions import Join, KeepRegions, Paint, RegionEdit, Remove, Split, TakeLabels
 
 Edit = EdgeEdit | ContourEdit | RegionEdit
 Step = tuple[Edit, ...]
@@ -17,6 +17,7 @@ __all__ = [
     "Edit",
     "EraseEdges",
     "Join",
+    "KeepRegions",
     "Paint",
     "RegionEdit",
     "Remove",

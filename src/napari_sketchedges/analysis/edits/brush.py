@@ -28,11 +28,11 @@ def region_edits(before: Array, after: Array, origin: Sequence[int], shape: tupl
         under = np.unique(before[painted])
         left = before[np.isin(before, under) & ~painted]
         filled = painted & np.isin(before, np.setdiff1d(under, [0, *np.unique(left)]))
-        anchor = _middle(~changed & (after == label), origin) if label else None
+        anchor = middle_of(~changed & (after == label), origin) if label else None
         for pixels, is_whole in ((filled, True), (painted & ~filled, False)):
             if pixels.any():
                 edits.append(Paint(Sparse.of(pixels, origin, shape), label, anchor, is_whole))
-                anchor = anchor or (_middle(pixels, origin) if label else None)
+                anchor = anchor or (middle_of(pixels, origin) if label else None)
     return tuple(edits)
 
 
@@ -59,7 +59,7 @@ def taken_labels(labels: ImageLike, origin: Sequence[int] | None, shape: tuple[i
     return TakeLabels(Sparse.of(values.astype(np.int32), start.tolist(), shape))
 
 
-def _middle(region: Mask, origin: Sequence[int]) -> Point | None:
+def middle_of(region: Mask, origin: Sequence[int] | Array) -> Point | None:
     """The pixel furthest inside a region, which is the likeliest to stay in it when its outline moves."""
     from scipy import ndimage as ndi  # Slow to import, and detection needs none of it.
 

@@ -1,11 +1,17 @@
 """Labels while edits are made on them."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Array, FloatImage, Mask, Window
+from ...core.polylines import Polyline
+from ...core.tiling import shape_of
+from .cutting import sides_of_line
+
+RELIEF_SIGMA = 1.0
 
 Point = tuple[int, ...]
 """An index along every axis of the whole image."""
@@ -37,31 +43,60 @@ class Canvas:
         probability: Callable[[], FloatImage],
         hierarchy: Callable[[], Any],
     ) -> None:
-        from scipy.ndimage import find_objects  # Slow to import, and detection needs none of it.
-
         self.labels, self.window, self._kept = labels, window, kept
         self.probability, self.hierarchy = probability, hierarchy
-        self._boxes = {label: box for label, box in enumerate(find_objects(labels), start=1) if box}
 
-    def index(self, point: Sequence[int]) -> Point:
-        return tuple(at - span.start for at, span in zip(point, self.window, strict=True))
+    @cached_property
+    def _boxes(self) -> dict[int, Window]:
+        from scipy.ndimage import find_objects  # Slow to import, and detection needs none of it.
+
+        return {label: box for label, box in enumerate(find_objects(self.labels), start=1) if box}
+
+    def index(self, point: Sequence[int], box: Window | None = None) -> Point:
+        """Where a point of the image lies in the labels, or in a box of them."""
+        index = tuple(at - span.start for at, span in zip(point, self.window, strict=True))
+        return index if box is None else tuple(at - span.start for at, span in zip(index, box, strict=True))
+
+    def labels_at(self, points: Array) -> Array:
+        """As `label_at`, for (..., axes) points."""
+        own = points - [span.start for span in self.window]
+        is_inside = ((own >= 0) & (own < self.labels.shape)).all(axis=-1)
+        return self.labels[tuple(np.moveaxis(own * is_inside[..., None], -1, 0))] * is_inside
 
     def label_at(self, point: Point) -> int:
         """0 outside the window."""
-        index = self.index(point)
-        is_inside = all(0 <= at < size for at, size in zip(index, self.labels.shape, strict=True))
-        return int(self.labels[index]) if is_inside else 0
+        return int(self.labels_at(np.array(point)))
 
     def region(self, label: int) -> tuple[Window, Mask]:
         """A box, and the pixels in it that have the label."""
-        box = self._boxes[label]
+        box = self._boxes.get(label, (slice(0, 0),) * self.labels.ndim)
         return box, self.labels[box] == label
+
+    def relief(self, box: Window) -> FloatImage:
+        """The edge map in a box, smoothed for a watershed."""
+        from scipy.ndimage import gaussian_filter
+
+        return gaussian_filter(self.probability()[box], RELIEF_SIGMA, axes=(-2, -1))
+
+    def sides(self, label: int, line: Polyline) -> tuple[Window, Array] | None:
+        """A box in a line's plane, with 1 and 2 on a region's two sides of the wall that the line means."""
+        box, inside = self.region(label)
+        corner = np.array([own.start + span.start for own, span in zip(self.window, box, strict=True)])
+        line = line.moved(-corner)
+        if not all(0 <= at < size for at, size in zip(line.plane, inside.shape, strict=False)):
+            return None
+        box = (
+            *(slice(span.start + at, span.start + at + 1) for span, at in zip(box, line.plane, strict=False)),
+            *box[-2:],
+        )
+        sides = sides_of_line(inside[line.plane], line, self.relief(box).reshape(inside.shape[-2:]))
+        return None if sides is None else (box, sides.reshape(shape_of(box)))
 
     def free_label(self, wanted: int = 0) -> int:
         """The wanted label if no region has it, and else one after the last."""
-        if 0 < wanted <= LARGEST_LABEL and not self._is_used(wanted):
+        if 0 < wanted <= LARGEST_LABEL and not self.is_used(wanted):
             return wanted
-        return next(filter(self._is_used, sorted(self._boxes, reverse=True)), 0) + 1
+        return next(filter(self.is_used, sorted(self._boxes, reverse=True)), 0) + 1
 
     def fill(self, box: Window, pixels: Mask, label: int) -> None:
         np.copyto(self.labels[box], label, where=pixels if self._kept is None else pixels & self._kept[box])
@@ -69,6 +104,6 @@ class Canvas:
             spans = zip(box, self._boxes.get(label, box), strict=True)
             self._boxes[label] = tuple(slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in spans)
 
-    def _is_used(self, label: int) -> bool:
+    def is_used(self, label: int) -> bool:
         """A box outlasts its region, which may have been painted over."""
         return label in self._boxes and bool(self.region(label)[1].any())

@@ -2,10 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import count
+from math import prod
 
 import numpy as np
 
+from ...core.arrays import Window
+from ...core.polylines import Polyline
 from ...core.sparse import Sparse
+from ...core.tiling import overlap, within
 from .canvas import Canvas, Point
 
 
@@ -15,6 +20,8 @@ class Join:
 
     a: Point
     b: Point
+    overrules: tuple[tuple[Point, Point], ...] = ()
+    """The points of the earlier joins and splits that this went against when it was made."""
 
     def apply(self, canvas: Canvas) -> None:
         kept, gone = canvas.label_at(self.a), canvas.label_at(self.b)
@@ -28,12 +35,21 @@ class Split:
 
     a: Point
     b: Point
+    overrules: tuple[tuple[Point, Point], ...] = ()
+    line: Polyline | None = None
+    """Roughly where that wall is, in one plane."""
 
     def apply(self, canvas: Canvas) -> None:
         label = canvas.label_at(self.a)
         if not label or label != canvas.label_at(self.b):
             return
         box, inside = canvas.region(label)
+        # In a volume the line only chooses the two points, since the wall goes on through other planes.
+        if self.line and prod(inside.shape[:-2]) == 1 and (found := canvas.sides(label, self.line)):
+            first, second = (found[1][canvas.index(point, box)] for point in (self.a, self.b))
+            if first and second and first != second:
+                canvas.fill(box, found[1] == second, canvas.free_label())
+                return
         part = canvas.hierarchy().split(box, inside, canvas.index(self.a), canvas.index(self.b), canvas.probability())
         canvas.fill(box, part, canvas.free_label())
 
@@ -92,4 +108,24 @@ class TakeLabels:
     labels: Sparse
 
 
-RegionEdit = Join | Split | Remove | Paint | TakeLabels
+@dataclass(frozen=True, eq=False)
+class KeepRegions:
+    """In these windows the regions are just these, since a person has checked them all."""
+
+    labels: Sparse
+    windows: tuple[Window, ...]
+
+    def apply(self, canvas: Canvas) -> None:
+        from scipy.ndimage import find_objects  # Slow to import, and detection needs none of it.
+
+        for window in filter(None, (overlap(window, canvas.window) for window in self.windows)):
+            canvas.labels[within(window, canvas.window)] = 0
+        kept = self.labels[canvas.window]
+        found = [(label, box) for label, box in enumerate(find_objects(kept), start=1) if box]
+        # Another plane may have taken a number since.
+        unused = count(max(canvas.free_label(), found[-1][0] + 1 if found else 0))
+        for label, box in found:
+            canvas.fill(box, kept[box] == label, next(unused) if canvas.is_used(label) else label)
+
+
+RegionEdit = Join | Split | Remove | Paint | TakeLabels | KeepRegions

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from magicgui.widgets import CheckBox
@@ -10,13 +11,14 @@ from napari.layers import Labels, Layer, Shapes
 
 from ...analysis.drawings import Strokes
 from ...analysis.results import Results, depends_on
+from ...analysis.stages import voxel
 from ...core.arrays import ByteImage, Window
 from ...core.errors import SketchEdgesError
 from ...core.progress import Progress
 from ...core.settings.evaluation import EvaluateSettings
 from ...core.tiling import shape_of, whole, within
 from ...edges.training.fingerprints import was_trained_on
-from ...evaluation import FALSE_ALARM, HIT, MISS, Scores, evaluate, match_map
+from ...evaluation import FALSE_ALARM, HIT, MISS, ObjectScores, Scores, evaluate, evaluate_objects, match_map
 from ...evaluation.painted import is_complete_by_default, painted_planes
 from ...evaluation.plot import draw_curves
 from ...io.scores import write_scores_csv, write_scores_plot
@@ -45,6 +47,8 @@ class Evaluation:
     matches: ByteImage
     plot: ByteImage
     was_trained_on: bool
+    objects: ObjectScores | None
+    """Of the regions, if there are any and the truth has objects."""
 
 
 class EvaluateWidget(Panel):
@@ -113,13 +117,14 @@ class EvaluateWidget(Panel):
             results.hide(self.viewer, self._view, "matches")
             self.evaluation = self._view = None
             self.plot.native.hide()
-            self.status.say("The edges have changed since they were scored. Evaluate again.")
+            self.status.say("The results have changed since they were scored. Evaluate again.")
         self.apply.enabled = self.save_button.enabled = self.evaluation is not None
 
     def _is_up_to_date(self, view: View | None, evaluation: Evaluation) -> bool:
         if view is None or view not in self.workspace.views.values():
             return False
-        return depends_on("edges", view.analysis.inputs) == depends_on("edges", evaluation.scored.inputs)
+        stage = "edges" if evaluation.objects is None else "labels"
+        return depends_on(stage, view.analysis.inputs) == depends_on(stage, evaluation.scored.inputs)
 
     def _start(self) -> None:
         layer, truth = self.edges.require(), self.truth.require()
@@ -135,16 +140,17 @@ class EvaluateWidget(Panel):
             attach(truth, view.frame)
         area = covered.cropped(area_of(self.viewer, covered, self.area.value))
         window = area.overlap(view.frame.cropped(drawn.window or view.frame.window), "The edges and the truth").window
+        has_regions = "regions" in view.wanted and truth is not view.regions.layer
         self.jobs.start(
             "Scoring",
-            lambda progress: _evaluate(scored, window, drawn, complete, settings, progress),
+            lambda progress: _evaluate(scored, window, drawn, complete, has_regions, settings, progress),
             lambda evaluation: self._show(view, evaluation),
             [layer, truth, view.layer],
         )
 
     def _show(self, view: View, evaluation: Evaluation) -> str:
         if not self._is_up_to_date(view, evaluation):
-            raise SketchEdgesError("The edges changed while they were scored. Evaluate again.")
+            raise SketchEdgesError("The results changed while they were scored. Evaluate again.")
         self.evaluation, self._view, scores = evaluation, view, evaluation.scores
         self.plot.show_pixels(evaluation.plot)
         colours = results.palette(*(MATCH_COLOURS[label] for label in sorted(MATCH_COLOURS)))
@@ -154,9 +160,10 @@ class EvaluateWidget(Panel):
         self._refresh()
         self.reveal(self.status)
         caution = " The model was also trained on this image, so expect less on others." * evaluation.was_trained_on
+        objects = "" if evaluation.objects is None else _summary(evaluation.objects)
         return (
             f"F {scores.ods:.3f} at threshold {scores.threshold:.2f} (precision {scores.best_precision:.2f}, recall "
-            f"{scores.best_recall:.2f}). Hits are green, misses blue and false alarms red.{caution}"
+            f"{scores.best_recall:.2f}). Hits are green, misses blue and false alarms red.{objects}{caution}"
         )
 
     def _apply(self) -> str:
@@ -172,6 +179,13 @@ class EvaluateWidget(Panel):
         return self.save(path) if path else None
 
 
+def _summary(objects: ObjectScores) -> str:
+    return (
+        f" Regions: F1 {objects.f1:.3f} at IoU {objects.iou:g}, with {objects.splits} split and "
+        f"{objects.merges} merged of {objects.true}, and an adapted Rand error of {objects.rand_error:.3f}."
+    )
+
+
 def _can_be_truth(layer: Layer) -> bool:
     return can_annotate(layer) and results.role_of(layer) in (None, "regions", "contours")
 
@@ -181,7 +195,13 @@ def _is_truth(layer: Layer) -> bool:
 
 
 def _evaluate(
-    scored: Results, window: Window, drawn: Strokes, complete: bool, settings: EvaluateSettings, progress: Progress
+    scored: Results,
+    window: Window,
+    drawn: Strokes,
+    complete: bool,
+    has_regions: bool,
+    settings: EvaluateSettings,
+    progress: Progress,
 ) -> Evaluation:
     inputs = scored.inputs
     planes = painted_planes(
@@ -197,7 +217,13 @@ def _evaluate(
     for (plane, truth), strength, mask in zip(planes, thin, masks, strict=True):
         matches[within(plane, window)] = match_map(strength, truth, scores.threshold, settings, mask)
     is_seen = inputs.model and was_trained_on(inputs.model.provenance, inputs.image, [plane for plane, _ in planes])
-    return Evaluation(scored, window, scores, matches, _plot(scores), bool(is_seen))
+    objects = None
+    # Strokes enclose nothing, and outlines of only some objects do not say what lies between them.
+    if has_regions and (drawn.kind == "regions" or (drawn.kind == "outlines" and complete)):
+        labels, truth = scored.labels(progress)[within(window, inputs.window)], np.asarray(drawn.pixels[window])
+        options: dict[str, Any] = {"masks": ~inputs.masked_image.left_out(window), "volume": bool(voxel(inputs))}
+        objects = evaluate_objects(labels, truth, drawn.kind, complete=complete, settings=settings, **options)
+    return Evaluation(scored, window, scores, matches, _plot(scores), bool(is_seen), objects)
 
 
 def _plot(scores: Scores) -> ByteImage:

@@ -59,10 +59,7 @@ class Guide:
             return "The model is sure of all that is not yet painted here. Try another image, or press Train."
         frame, viewer = view.frame, self._viewer
         self._visited.append((view, _round(frame, pixel, 2 * NEIGHBOURHOOD)))
-        world, extra_axes = frame.to_world(pixel), viewer.dims.ndim - frame.layer.ndim
-        frame.go_to_plane(viewer, pixel)
-        viewer.scene.camera.center = tuple(world[axis - extra_axes] for axis in viewer.dims.displayed)
-        viewer.scene.camera.zoom = min(viewer.canvas.size) / (PIXELS_IN_VIEW * max(view.analysis.spacing[-2:]))
+        frame.look_at(viewer, pixel, PIXELS_IN_VIEW)
         self._live.doubt.value = True
         self._live.show_model(fitted)
         return "The model is least sure of the red edges in the middle. Mark some as Boundary or not."

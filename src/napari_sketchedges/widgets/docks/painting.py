@@ -11,7 +11,7 @@ from qtpy.QtGui import QColor, QIcon, QPixmap
 from ...annotations.strokes import rasterise
 from ...core.arrays import Mask
 from ...core.errors import SketchEdgesError
-from ...core.settings.training import BOUNDARY, NOT_BOUNDARY, UNPAINTED
+from ...core.settings.training import BACKGROUND, BOUNDARY, NOT_BOUNDARY, UNPAINTED
 from ...core.tiling import middle, within
 from ..controls.image_picker import ImagePicker
 from ..controls.panel import Panel
@@ -24,10 +24,11 @@ from ..workspace.jobs import reporting
 LARGEST_ACCEPTED = 4096
 """The side of the most that one press of Accept edges takes."""
 KINDS = [("Strokes", "strokes"), ("Full outlines", "outlines"), ("Region labels", "regions")]
-KEYS = {BOUNDARY: "B", NOT_BOUNDARY: "N"}
+KEYS = {BOUNDARY: "B", NOT_BOUNDARY: "N", BACKGROUND: "G"}
 HINTS = {
     BOUNDARY: "Paint along a few boundaries. Then press N, and paint over what is not one.",
-    NOT_BOUNDARY: "Paint over background, and over edges that you don't want.",
+    NOT_BOUNDARY: "Paint inside cells, and over edges that you don't want.",
+    BACKGROUND: "Paint outside every object. That is then no region, and Not a boundary means inside one.",
     UNPAINTED: "What you erase is unknown again.",
 }
 
@@ -54,7 +55,8 @@ class Painter:
         self.kind = kind_box()
         self.new = panel.button("New", "Add another annotation layer that fits this image.", self._add)
         self.boundary = self._brush("Boundary (B)", "Paint along a boundary.", BOUNDARY)
-        self.background = self._brush("Not a boundary (N)", "Paint over what is not a boundary.", NOT_BOUNDARY)
+        self.background = self._brush("Background (G)", "Paint what belongs to no object.", BACKGROUND)
+        self.not_boundary = self._brush("Not a boundary (N)", "Paint over what is not a boundary.", NOT_BOUNDARY)
         self.erase = self._brush("Erase", "Erase strokes (E). Ctrl+Z undoes.", UNPAINTED)
         self.accept_edges = panel.button("Accept edges", "Add the edges in view to the annotation.", self._take_edges)
         self.accept_contours = panel.button(
@@ -78,7 +80,7 @@ class Painter:
             for label, key in KEYS.items():
                 layer.bind_key(key, self._key_action(label), overwrite=True)
         is_strokes = self.kind.value == "strokes"
-        self.background.enabled = is_strokes
+        self.not_boundary.enabled = self.background.enabled = is_strokes
         self.boundary.text = "New region (B)" if self.kind.value == "regions" else "Boundary (B)"
 
     def take_brush(self, label: int) -> str:

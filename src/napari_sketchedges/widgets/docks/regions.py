@@ -9,9 +9,11 @@ from magicgui.widgets import CheckBox
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
 
-from ...analysis.edits import TakeLabels
+from ...analysis.edits import KeepRegions, TakeLabels
+from ...analysis.learning import keeping_corrected, learn_from_corrections
 from ...core.errors import SketchEdgesError
 from ...core.settings.regions import RegionSettings
+from ...edges.model import Model
 from ...regions import measure_regions, region_hierarchy
 from ..controls.edge_picker import edge_picker, require_edges
 from ..controls.pickers import Choice, LayerPicker
@@ -20,6 +22,7 @@ from ..layers import results
 from ..layers.notes import notes
 from ..layers.sources import full_resolution
 from ..workspace.view import View
+from .proofreading import Proofreader
 
 PRODUCT = "regions"
 FORMATS = {".csv": "Measurements", ".tif": "Labels"}
@@ -35,6 +38,11 @@ class RegionsWidget(StepPanel):
         self.run = self.button("Find regions", "Fill the spaces between the boundaries.", self._start, main=True)
         self.add(self.edges.box, self.area, self.volume, self.run)
         self.form = self.bind(self.add_form(RegionSettings, sliders=("merge",)), PRODUCT)
+        self.proofreader = Proofreader(self)
+        self.learn = self.button(
+            "Learn from my corrections", "Train a model on the corrected regions, for the next images.", self._learn
+        )
+        self.add(self.learn)
         box = Choice("", "Saved labels, or another tool's, to correct and measure in place of those found here.")
         missing = "There are no labels to take up. Open some, and choose them here."
         self.other_labels = LayerPicker(self, box, missing, _is_foreign_labels, _is_foreign_labels)
@@ -67,14 +75,34 @@ class RegionsWidget(StepPanel):
     def describe(self, view: View) -> str | None:
         if PRODUCT not in view.wanted:
             return None
-        if view.analysis.inputs.edits(TakeLabels):
+        if guidance := self.proofreader.guidance:
+            advice = guidance
+        elif view.analysis.inputs.edits(TakeLabels):
             advice = f'They were taken up, as those of "{view.layer.name}", so Merge has no say. Undo drops them.'
+        elif view.analysis.inputs.edits(KeepRegions):
+            title = self.workspace.model.title
+            advice = f'What you corrected is kept as it was learnt from. Other planes, images and Batch use "{title}".'
         else:
-            advice = "Move Merge until they fit, correct the rest with the layer's brush and fill, and save them."
+            advice = "Move Merge until they fit, correct the rest, and save them."
         return " ".join(filter(None, [count(view), volume_hint(view), advice]))
 
     def _start(self) -> None:
         self.run_on(require_edges(self.workspace), PRODUCT)
+
+    def stop(self) -> None:
+        self.proofreader.stop()
+        super().stop()
+
+    def _learn(self) -> None:
+        corrected = [view.settled() for view in self.workspace.views.values() if not view.is_map]
+
+        def offer(model: Model) -> None:
+            view = self.workspace.picture
+            if view is not None and view.settled().has_regions:
+                view.analysis.edit(*keeping_corrected(view.analysis.results))
+            self.workspace.add_trained(model)
+
+        self.jobs.start("Learning", lambda progress: learn_from_corrections(corrected, progress), offer)
 
     def _on_volume(self) -> None:
         self.workspace.adjust(replace(self.workspace.settings.detect, volume=self.volume.value))
@@ -84,8 +112,8 @@ class RegionsWidget(StepPanel):
         with self.volume.changed.blocked():
             self.volume.value = is_volume
         self.show_row(self.volume, is_volume or bool(view and view.analysis.inputs.calibration.has_depth))
-        for control in self.form.controls.values():
-            control.enabled = not (view and view.analysis.inputs.edits(TakeLabels))
+        for name in ("merge", "min_size"):
+            self.form[name].enabled = not (view and view.analysis.inputs.edits(TakeLabels))
 
     def _ask(self) -> None:
         if path := self.ask_to_save("Save regions", f"{self.require_shown(PRODUCT).layer.name} regions", FORMATS):

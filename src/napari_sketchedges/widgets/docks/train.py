@@ -52,7 +52,8 @@ class TrainWidget(Panel):
 
         self.add_row(painter.annotation.box, painter.new, label="Annotation")
         self.add(painter.kind)
-        self.add_row(painter.boundary, painter.background, painter.erase)
+        self.add_row(painter.boundary, painter.not_boundary)
+        self.add_row(painter.background, painter.erase)
         self.add_row(painter.accept_edges, painter.accept_contours)
         self.add_row(self.live.enabled, self.live.doubt)
         self.add(self.guide.button, self.title)

@@ -14,7 +14,7 @@ from ...annotations.strokes import ellipse_in, rasterise
 from ...core.arrays import Array, ImageLike, Window
 from ...core.errors import SketchEdgesError
 from ...core.polylines import Polyline
-from ...core.settings.training import BOUNDARY, NOT_BOUNDARY
+from ...core.settings.training import BACKGROUND, BOUNDARY, NOT_BOUNDARY
 from ...core.sparse import Sparse
 from ...core.tiling import middle, tiles, whole, with_halo
 from . import results
@@ -23,8 +23,8 @@ from .frames import Frame
 from .notes import KEY, layer_for, notes, remember, token
 from .sources import full_resolution
 
-COLOURS = {BOUNDARY: "#ff2bd6", NOT_BOUNDARY: "#2f81ff"}
-BRUSHES = {BOUNDARY: 3, NOT_BOUNDARY: 9}
+COLOURS = {BOUNDARY: "#ff2bd6", NOT_BOUNDARY: "#2f81ff", BACKGROUND: "#2ee66b"}
+BRUSHES = {BOUNDARY: 3, NOT_BOUNDARY: 9, BACKGROUND: 9}
 MASK_STYLE = {"face_color": "#ff8c1a", "edge_color": "#ff8c1a", "opacity": 0.35}
 LARGEST_PLANE, LARGEST_STACK, PART_SIDE = 8192**2, 2**30, 4096
 """napari shows a paintable layer whole, so in a larger image it covers only a part round the view."""
