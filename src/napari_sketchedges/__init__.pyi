@@ -17,6 +17,7 @@ from .core.settings.grouping import GroupSettings as GroupSettings
 from .core.settings.recipe import BoosterSettings as BoosterSettings
 from .core.settings.recipe import ChannelSettings as ChannelSettings
 from .core.settings.recipe import ForestSettings as ForestSettings
+from .core.settings.recipe import InteriorSettings as InteriorSettings
 from .core.settings.recipe import Recipe as Recipe
 from .core.settings.regions import RegionSettings as RegionSettings
 from .core.settings.training import TrainSettings as TrainSettings

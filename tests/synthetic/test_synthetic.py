@@ -5,7 +5,7 @@ from scipy import ndimage as ndi
 from skimage.segmentation import find_boundaries
 
 from napari_sketchedges.core.errors import SketchEdgesError
-from napari_sketchedges.synthetic import generate_cells, sample_cells
+from napari_sketchedges.synthetic import generate_cells, generate_objects, sample_cells
 
 
 def wall_contrast(cells):
@@ -53,3 +53,13 @@ def test_the_sample_is_a_full_sheet_of_clear_cells():
 def test_bad_options_are_refused(options):
     with pytest.raises(SketchEdgesError, match="must be"):
         generate_cells(0, **options)
+
+
+@pytest.mark.parametrize("style", ["nuclei", "particles", "pores", "droplets"])
+def test_objects_are_seeded_bright_and_of_the_size_asked_for(style):
+    image, labels = generate_objects(3, (160, 200), style=style, diameter=20)
+    assert np.array_equal(image, generate_objects(3, (160, 200), style=style, diameter=20).image)
+    assert image.dtype == np.float32 and 0 <= image.min() < image.max() <= 1
+    assert image[labels > 0].mean() > image[labels == 0].mean() + 0.1
+    areas = np.bincount(labels.ravel())[1:]
+    assert areas.all() and 14 < 2 * np.sqrt(np.median(areas) / np.pi) < 26

@@ -193,7 +193,7 @@ class Analysis:
         from ..edges.detection.lazy import lazy_edges
 
         detector = results.detector()
-        return Edges(*lazy_edges(detector), results.threshold, detector.settings.scale)
+        return Edges.of(lazy_edges(detector), results.threshold, detector.settings.scale)
 
     @property
     def contours(self) -> list[Contour]:
@@ -202,7 +202,7 @@ class Analysis:
 
     @property
     def labels(self) -> Array:
-        """The regions, as read-only int32. What is masked, missing or removed is 0."""
+        """The regions, as read-only int32. What is background, masked, missing or removed is 0."""
         return self.results.labels()
 
     @property
@@ -361,7 +361,7 @@ def segment(
     Returns
     -------
     int32 array
-        A label from 1 up for each region, and 0 where the image is masked or missing.
+        A label from 1 up for each region, and 0 on the background and where the image is masked or missing.
 
     Examples
     --------

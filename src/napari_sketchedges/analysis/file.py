@@ -142,7 +142,7 @@ def _results_to_keep(results: Results, shown: tuple[str, ...], progress: Progres
         kept["grouped"] = results.grouped(part(progress, 0.5, 0.9))
     if results.inputs.model and (results.known("detected") or ("edges" in shown and not results.is_on_demand)):
         edges = results.detected(part(progress, 0.9, 1))
-        kept["detected"] = edges.probability, edges.thin, edges.threshold, edges.scale
+        kept["detected"] = edges.probability, edges.thin, edges.threshold, edges.scale, *edges.maps[2:]
     return kept
 
 
@@ -150,7 +150,7 @@ def _checked_results(kept: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
     arrays: list[tuple[Any, type]] = [(kept["labels"], np.int32)] if "labels" in kept else []
     if "detected" in kept:
         edges = kept["detected"] = Edges(*kept["detected"])
-        arrays += [(edges.probability, np.float32), (edges.thin, np.float32)]
+        arrays += [(values, np.float32) for values in edges.maps]
     for array, dtype in arrays:
         if (array.shape, array.dtype) != (shape_of(inputs.window), dtype):
             raise ValueError("a result does not fit the image")

@@ -33,8 +33,8 @@ _DEPENDS: dict[str, tuple[str | None, Callable[[Inputs], tuple]]] = {
     "contours": ("grouped", lambda it: (it.settings.contour_filter, it.calibration, it.edits(ContourEdit))),
     "kept": (None, lambda it: (id(it.image), it.mask, it.model is None, it.window)),
     "hierarchy": ("edges", lambda it: (it.calibration.proportions(it.settings.detect.volume), it.painted_walls)),
-    "cut": ("hierarchy", lambda it: (it.settings.region.merge, it.settings.region.min_size)),
     "doubts": ("cut", lambda it: ()),
+    "cut": ("hierarchy", lambda it: (replace(it.settings.region, max_size=0, drop_border=False),)),
     "edited": ("cut", lambda it: it.edits(RegionEdit)),
     "labels": ("edited", lambda it: (it.settings.region,)),
     "region_table": ("labels", lambda it: (it.calibration,)),
@@ -87,11 +87,11 @@ class Results:
 
         def compute() -> Edges:
             edges = corrected_edges(self.detected(progress), self.inputs.window, self.inputs.edits(EdgeEdit))
-            _read_only(edges.probability), _read_only(edges.thin)
+            for values in edges.maps:
+                _read_only(values)
             return edges
 
-        edges = self._once("edges", compute)
-        return Edges(edges.probability, edges.thin, self.threshold, edges.scale)
+        return replace(self._once("edges", compute), threshold=self.threshold)
 
     def thin_in(self, window: Window, progress: Progress = silent) -> Array:
         """The thin map in a part of the area. Unless the area's edges are known, only that part is detected."""
@@ -196,13 +196,17 @@ class Results:
         if overlap(inputs.window, earlier.window) != inputs.window:
             return None
         window = within(inputs.window, earlier.window)
-        return Edges(edges.probability[window].copy(), edges.thin[window].copy(), edges.threshold, edges.scale)
+        return Edges.of([values[window].copy() for values in edges.maps], edges.threshold, edges.scale)
 
     def _kept(self) -> Mask | None:
         return self._once("kept", lambda: (stages.kept_pixels(self.inputs),))[0]
 
     def _cut(self, progress: Progress) -> Array:
-        return self._once("cut", lambda: self.hierarchy(progress).cut(self.inputs.settings.region))
+        def compute() -> Array:
+            labels = self.hierarchy(progress).cut(self.inputs.settings.region)
+            return stages.without_background(self.inputs, self.edges(), labels)
+
+        return self._once("cut", compute)
 
     def _edited_labels(self, progress: Progress) -> Array:
         """Go on from the latest labels that the edits so far have given, so that a new edit costs only itself."""
@@ -231,7 +235,7 @@ class Results:
             labels.copy(),
             self.inputs.window,
             self._kept(),
-            lambda: self.edges(progress).probability,
+            lambda: stages.wall_map(self.edges(progress)),
             lambda: self.hierarchy(progress),
         )
 

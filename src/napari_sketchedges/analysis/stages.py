@@ -42,6 +42,10 @@ class CorrectedDetector:
         return self.detector.shape
 
     @property
+    def model(self) -> Any:
+        return self.detector.model
+
+    @property
     def tile(self) -> int:
         return self.detector.tile
 
@@ -72,7 +76,7 @@ def detect(inputs: Inputs, detector: Detector, progress: Progress) -> Edges:
     if inputs.area is not None:
         raise SketchEdgesError("A volume needs the whole image, but the area is a part of it. Choose the whole.")
     maps = detect_volume(detector, voxel(inputs), progress, inputs.calibration.depth_axis)
-    return Edges(*maps, detector.model.threshold, detector.settings.scale)
+    return Edges.of(maps, detector.model.threshold, detector.settings.scale)
 
 
 def read_map(inputs: Inputs, progress: Progress) -> Edges:
@@ -123,14 +127,21 @@ def kept_pixels(inputs: Inputs) -> Mask | None:
     return None if kept.all() else kept
 
 
+def wall_map(edges: Edges) -> FloatImage:
+    """The map that regions are found on."""
+    return edges.probability if edges.walls is None else edges.walls
+
+
 def build_hierarchy(inputs: Inputs, edges: Edges, kept: Mask | None, progress: Progress) -> Any:
     from ..regions import region_hierarchy
 
-    volume, probability = inputs.settings.detect.volume, edges.probability
+    volume, probability = inputs.settings.detect.volume, wall_map(edges)
     if kept is not None:
         rim = 0 if inputs.model is None else ceil((RIM + 1) * edges.scale)
         probability = _carried_on(probability, kept, rim)
     painted = _painted_walls(inputs)
+    if edges.inside is not None and edges.walls is not None:
+        kept = edges.inside > 0.5 if kept is None else kept & (edges.inside > 0.5)
     hierarchy = region_hierarchy(
         _depth_last(inputs, probability),
         scale=edges.scale,
@@ -145,6 +156,26 @@ def build_hierarchy(inputs: Inputs, edges: Edges, kept: Mask | None, progress: P
     return replace(
         hierarchy, basins=np.ascontiguousarray(np.moveaxis(hierarchy.basins, -3, inputs.calibration.depth_axis))
     )
+
+
+def without_background(inputs: Inputs, edges: Edges, labels: Array) -> Array:
+    """Make 0 of the regions of a cut that are no things."""
+    from ..regions import background
+
+    settings, axes = inputs.settings.region, 2 + inputs.settings.detect.volume
+    if edges.inside is not None and edges.walls is not None:
+        least = settings.least_pixels(edges.scale, axes)
+        return background.without(labels, background.specks(labels, edges.inside, least))
+    # The sky round a bird is a region of a photograph, and another tool's map may be of one.
+    is_of_cells = inputs.model is not None and not inputs.model.input.colour
+    if settings.keep_background or (edges.inside is None and not is_of_cells):
+        return labels
+    if edges.inside is not None:
+        return background.without(labels, background.outside(labels, edges.inside))
+    blocks, is_background = _depth_last(inputs, labels), np.zeros(labels.max() + 1, bool)
+    for index in np.ndindex(blocks.shape[:-axes]):
+        is_background[np.flatnonzero(background.surrounding(blocks[index]))] = True
+    return background.without(labels, is_background)
 
 
 def filtered(inputs: Inputs, labels: Array, kept: Mask | None) -> Array:

@@ -10,7 +10,7 @@ from ..core.errors import SketchEdgesError
 from ..core.image.planes import as_array
 from ..core.settings.training import BOUNDARY, KINDS, NOT_BOUNDARY
 from ..core.tiling import shape_of, tiles, whole, with_halo, within
-from .kinds import CONVERTERS
+from .kinds import CONVERTERS, sides_of
 from .lines import enclosed
 from .truth import Truth
 
@@ -85,7 +85,8 @@ class Annotation:
             planes = [np.where(np.equal(planes, BOUNDARY).any(axis=0), BOUNDARY, np.max(planes, axis=0))]
         lines, known = zip(*(CONVERTERS[self.kind](plane, self.complete) for plane in planes), strict=True)
         flanks_only = self.kind == "strokes" and not self.complete and not (planes[0] >= NOT_BOUNDARY).any()
-        truth = Truth(np.stack(lines), known[0], flanks_only).crop(within(window, context))
+        sides = sides_of(planes, self.kind, self.complete)
+        truth = Truth(np.stack(lines), known[0], flanks_only, sides).crop(within(window, context))
         if self.kind == "outlines" and not self.complete:
             view = self.grown(window, ENCLOSURE_CONTEXT)
             outlines = self.painted(view) > 0
@@ -116,7 +117,8 @@ def as_truth(annotation: Any, kind: str, *, complete: bool = False) -> Truth:
     annotation : array, list of arrays or Truth
         Whole numbers or colours. A list holds several people's maps.
     kind : {"strokes", "outlines", "regions"}
-        Strokes are 1 on a boundary and 2 on what is not one, outlines are any lines, and regions have a label each.
+        Strokes are 1 on a boundary and 2 on what is not one, and perhaps 3 on the background. Outlines are any lines,
+        and regions have a label each.
     complete : bool
         Every boundary is annotated, so that what is unpainted is background. Several people's outlines or regions
         always count as complete.

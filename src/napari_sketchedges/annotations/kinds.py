@@ -1,4 +1,6 @@
-"""What one person's plane of strokes, outlines or region labels says about boundaries."""
+"""What one person's plane of strokes, outlines or region labels says about boundaries and background."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from skimage.morphology import closing, disk, remove_small_objects
@@ -55,6 +57,15 @@ def from_regions(labels: Array, complete: bool) -> tuple[Mask, Mask]:
         wall[:-1] |= inside[:-1] & ((inside[1:] & (values[:-1] != values[1:])) | ~known[1:])
         wall[1:] |= inside[1:] & ~known[:-1]
     return centre_line(without_pinholes(walls)), np.ones_like(covered) if complete else covered
+
+
+def sides_of(planes: Sequence[Array], kind: str, complete: bool) -> Array | None:
+    """`Truth.sides`, from each person's plane. It is None for outlines, and for regions whose 0 is only unlabelled."""
+    if kind == "strokes":
+        return (planes[0] == NOT_BOUNDARY).astype(np.int8) - (planes[0] == BACKGROUND)
+    if kind == "regions" and complete:
+        return np.sign(2 * np.count_nonzero(planes, axis=0) - len(planes)).astype(np.int8)
+    return None
 
 
 def _closed(labelled: Mask) -> Mask:

@@ -161,7 +161,11 @@ def _reframed(truth: Truth, held: Window, wanted: Window) -> Truth:
     known = np.zeros(shape_of(wanted)[-2:], bool)
     boundaries = np.zeros((len(truth.boundaries), *known.shape), bool)
     boundaries[:, *target], known[target] = source.boundaries, source.known
-    return Truth(boundaries, known, truth.flanks_only)
+    sides = None
+    if source.sides is not None:
+        sides = np.zeros(known.shape, np.int8)
+        sides[target] = source.sides
+    return Truth(boundaries, known, truth.flanks_only, sides)
 
 
 def _owned_boxes(annotation: Annotation, plane: Window) -> list[Window]:

@@ -27,6 +27,8 @@ class Example:
     known: Mask
     image_index: int = 0
     """Which of the training images it was cut from."""
+    sides: Array | None = None
+    """As `Truth.sides`."""
 
     @property
     def image(self) -> FloatImage:
@@ -53,7 +55,8 @@ class Example:
         return replace(self, pixels=np.broadcast_to(to_grey(self.pixels), self.pixels.shape))
 
     def _mapped(self, change: Callable[[Array], Array]) -> Self:
-        return replace(self, pixels=change(self.pixels), boundaries=change(self.boundaries), known=change(self.known))
+        arrays = {name: getattr(self, name) for name in ("pixels", "boundaries", "known", "sides")}
+        return replace(self, **{name: None if values is None else change(values) for name, values in arrays.items()})  # type: ignore[arg-type]
 
 
 def augment(examples: Sequence[Example], orientations: int, also_grey: bool) -> list[Example]:

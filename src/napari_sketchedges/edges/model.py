@@ -7,6 +7,7 @@ from ..core.errors import SketchEdgesError
 from ..core.image.planes import MAX_CHANNELS
 from ..core.settings.recipe import Recipe
 from .edgels.booster import Booster
+from .interior.classifier import Interior
 from .tokens.features import feature_count
 from .tokens.forest import Forest
 
@@ -36,6 +37,8 @@ class Model:
         The first stage, which gives a dense map.
     booster : Booster or None
         The second stage, which re-scores that map's crests.
+    interior : Interior or None
+        What tells objects from the background, if the annotation showed any.
     threshold : float
         A good level at which to call a thin edge a boundary.
     title, description : str
@@ -48,6 +51,7 @@ class Model:
     input: ModelInput
     forest: Forest = field(repr=False)
     booster: Booster | None = field(repr=False)
+    interior: Interior | None = field(default=None, repr=False)
     threshold: float
     title: str
     description: str
@@ -65,6 +69,8 @@ class Model:
         self.forest.check(feature_count(count, self.recipe), self.recipe.forest)
         if self.booster and self.recipe.booster:
             self.booster.check(count, self.recipe.booster)
+        if self.recipe.interior and self.interior is None:
+            raise SketchEdgesError("it lacks the interior that its recipe names")
         for name in OPTIONAL_PARTS:
             if (part := getattr(self, name)) is not None:
                 part.check(self)

@@ -18,6 +18,7 @@ from ..core.arrays import Array
 from ..core.errors import SketchEdgesError
 from .edgels.booster import Booster
 from .edgels.projection import Projection
+from .interior.classifier import Interior
 from .model import Model
 from .tokens.forest import Forest
 from .trees import Trees
@@ -26,6 +27,7 @@ _ARRAYS: dict[type, dict[str, tuple[type, int]]] = {
     Trees: {"feature": (np.int32, 1), "threshold": (np.int16, 1), "sizes": (np.int32, 1)},
     Forest: {"strength": (np.uint8, 1), "shape": (np.uint16, 1), "shapes": (np.uint8, 3), "tokens": (np.uint8, 3)},
     Booster: {"values": (np.float32, 1), "calibration": (np.float32, 1), "channels": (np.int32, 1)},
+    Interior: {"values": (np.float32, 1), "channels": (np.int32, 1)},
     Projection: {"weights": (np.int8, 2), "scale": (np.float32, 1), "offset": (np.float32, 1)},
 }
 """The arrays of each class, with their types and numbers of axes."""

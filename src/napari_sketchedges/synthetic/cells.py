@@ -59,8 +59,7 @@ def generate_cells(seed: int, shape: tuple[int, int] = (256, 256), *, style: str
     >>> image.shape, bool(image[walls].mean() > image[~walls].mean())
     ((64, 96), True)
     """
-    if len(shape) != 2 or any(side not in SIDES for side in shape):
-        raise SketchEdgesError(f"shape must be rows and columns, each from {SIDES[0]} to {SIDES[-1]}, not {shape}.")
+    check_shape(shape)
     if style is not None and style not in STYLES:
         raise SketchEdgesError(f"style must be one of {', '.join(STYLES)}, not {style!r}.")
     random = RandomFields(seed, shape)
@@ -93,6 +92,11 @@ def sample_cells() -> Cells:
     (512, 512)
     """
     return generate_cells(SAMPLE_SEED, (512, 512), style="fluorescence")
+
+
+def check_shape(shape: tuple[int, int]) -> None:
+    if len(shape) != 2 or any(side not in SIDES for side in shape):
+        raise SketchEdgesError(f"shape must be rows and columns, each from {SIDES[0]} to {SIDES[-1]}, not {shape}.")
 
 
 def _contents(random: RandomFields, tissue: Tissue, electron: bool) -> FloatImage:

@@ -20,7 +20,7 @@ def emitted(random: RandomFields, stain: FloatImage, width: float) -> FloatImage
     # A wide wall can be seen with fewer photons a pixel.
     photons = random.log_uniform(10, 600) / width
     light = (random.rng.poisson(np.maximum(light, 0) * photons) / photons).astype(np.float32)
-    return _recorded(random, light + random.log_uniform(0.005, 0.07) * random.noise())
+    return recorded(random, light + random.log_uniform(0.005, 0.07) * random.noise())
 
 
 def transmitted(random: RandomFields, stain: FloatImage, width: float) -> FloatImage:
@@ -35,7 +35,7 @@ def transmitted(random: RandomFields, stain: FloatImage, width: float) -> FloatI
         light += random.uniform(0.3, 1.2) * (light - ndi.gaussian_filter(light, width))
     light *= np.exp(random.log_uniform(0.01, 0.15) * random.field(random.uniform(30, 120)))
     noise = random.field(random.uniform(0.3, 0.9)) * np.sqrt(np.maximum(light, 0.05))
-    return _recorded(random, light + contrast * random.log_uniform(0.03, 0.2) * noise)
+    return recorded(random, light + contrast * random.log_uniform(0.03, 0.2) * noise)
 
 
 def _blurred(random: RandomFields, stain: FloatImage, width: float) -> FloatImage:
@@ -45,7 +45,7 @@ def _blurred(random: RandomFields, stain: FloatImage, width: float) -> FloatImag
     return sharp
 
 
-def _recorded(random: RandomFields, light: FloatImage) -> FloatImage:
+def recorded(random: RandomFields, light: FloatImage) -> FloatImage:
     """Resampled or denoised, exposed, and stored in 0..1."""
     if random.happens(0.3):
         light = ndi.gaussian_filter(light, random.uniform(0.5, 1.1))

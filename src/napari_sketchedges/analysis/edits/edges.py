@@ -34,12 +34,13 @@ def corrected_edges(edges: Edges, window: Window, edits: Sequence[EdgeEdit]) -> 
     """Make the edits on a copy of the maps of a window."""
     if not edits:
         return edges
-    probability, thin = edges.probability.copy(), edges.thin.copy()
+    names = ("probability", "thin") if edges.walls is None else ("probability", "thin", "walls")
+    maps = {name: getattr(edges, name).copy() for name in names}
     for edit in edits:
         for patch in edit.pixels.cropped(window).patches:
-            for values in (probability, thin):
+            for values in maps.values():
                 np.copyto(values[patch.window], isinstance(edit, DrawEdges), where=patch.values)
-    return replace(edges, probability=probability, thin=thin)
+    return replace(edges, **maps)
 
 
 def edge_edits(before: Mask, after: Mask, origin: Sequence[int], shape: tuple[int, ...]) -> tuple[EdgeEdit, ...]:

@@ -61,6 +61,8 @@ class ScaledImage:
     """The alpha that hides nothing, or 0 if there is no alpha to heed."""
     fixed_range: tuple[Array, Array] | None = None
     """The low and the high end for each channel, as (channels, 1, 1), in place of the local ones."""
+    sparse: bool = False
+    """The ranges take in what stands alone, as separate objects do, and do not clip it as a blemish."""
     _paddings: dict[tuple[int, ...], Padding | None] = field(default_factory=dict, init=False, compare=False)
 
     @property
@@ -92,7 +94,7 @@ class ScaledImage:
         values = self.values(window[:-2] + block, grey=grey, size=size)
         squares, wanted = Squares.of(values, self.grey_level), within(window[-2:], block)
         count = len(values) - bool(self.opaque)
-        low, high = self.fixed_range or _ranges(squares, count, jointly)
+        low, high = self.fixed_range or _ranges(squares, count, jointly, self.sparse)
         pixels = _normalised(values[:count], low, high, wanted)
         if self.opaque:
             pixels += (1 - pixels) * (1 - np.clip(values[-1][wanted] / self.opaque, 0, 1))  # Laid over white.
@@ -122,7 +124,7 @@ class ScaledImage:
         for window in tiles(whole(planes.shape), planes.shape[-2:]):
             values = volume.values(window, grey=grey)
             squares = Squares.of(values, self.grey_level)
-            low, high = _ranges(squares, len(values) - bool(self.opaque), jointly)
+            low, high = _ranges(squares, len(values) - bool(self.opaque), jointly, self.sparse)
             ranges.append([np.fmin.reduce(low, axis=(1, 2)), np.fmax.reduce(high, axis=(1, 2))])
             is_busy.append(squares.is_busy.any())
         # Where no slice shows a picture, it can only lie between slices, and every one of them counts.
@@ -189,12 +191,12 @@ def scale_image(
     )
 
 
-def _ranges(squares: Squares, count: int, jointly: bool) -> Array:
+def _ranges(squares: Squares, count: int, jointly: bool, sparse: bool) -> Array:
     """The local ranges of the first `count` channels, as (2, channels or 1, rows, columns) of places."""
     low, high, is_busy = squares.low[:count], squares.high[:count], squares.is_busy[:count]
     if jointly:
-        return np.array(local_ranges(np.fmin.reduce(low), np.fmax.reduce(high), np.logical_or.reduce(is_busy)))[:, None]
-    return np.stack([local_ranges(*channel) for channel in zip(low, high, is_busy, strict=True)], axis=1)
+        low, high, is_busy = np.fmin.reduce(low)[None], np.fmax.reduce(high)[None], is_busy.any(axis=0)[None]
+    return np.stack([local_ranges(*channel, sparse) for channel in zip(low, high, is_busy, strict=True)], axis=1)
 
 
 def _normalised(values: Array, low: Array, high: Array, wanted: Window) -> FloatImage:

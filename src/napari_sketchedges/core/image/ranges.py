@@ -26,10 +26,15 @@ _FENCE = 2.0
 """And so is one this many times further out than what is typical."""
 _TRIMMED_SHARE = 0.05
 """Of the busy squares. This clips about one pixel in a thousand at each end, as the bundled models learnt."""
+_HEADROOM = 8.0
+"""A range widens by at most this many times itself at each end, so that no glint can crush the picture."""
 
 
-def local_ranges(low: Array, high: Array, is_busy: Mask) -> tuple[Array, Array]:
-    """From the squares of one plane, return both ends of the range at each place. They are NaN far from any pixel."""
+def local_ranges(low: Array, high: Array, is_busy: Mask, sparse: bool = False) -> tuple[Array, Array]:
+    """From the squares of one plane, return both ends of the range at each place. They are NaN far from any pixel.
+
+    Where `sparse` objects are sought, they are just what lies far from the rest, so the range widens to take them in.
+    """
     busy_low, busy_high = (np.where(is_busy, extremes, np.nan) for extremes in (low, high))
     busy, close_busy = (_count(_neighbourhoods(busy_low, side)) for side in (_WIDE, _CLOSE))
     is_dense = close_busy >= np.maximum(_LEAST_BUSY_SHARE * _count(_neighbourhoods(low, _CLOSE)), _FEWEST_BUSY)
@@ -44,6 +49,10 @@ def local_ranges(low: Array, high: Array, is_busy: Mask) -> tuple[Array, Array]:
     trimmed = (_TRIMMED_SHARE * busy).astype(int)
     bottom = -_top(_neighbourhoods(-low, _WIDE), -typical_high, -typical_low, trimmed)
     top = _top(_neighbourhoods(high, _WIDE), typical_low, typical_high, trimmed)
+    if sparse:
+        room = _HEADROOM * (top - bottom)
+        bottom = np.fmax(np.fmin.reduce(_neighbourhoods(low, _WIDE), axis=1), bottom - room)
+        top = np.fmin(np.fmax.reduce(_neighbourhoods(high, _WIDE), axis=1), top + room)
     shape = [-(-size // _STEP) for size in low.shape]
     return bottom.reshape(shape), top.reshape(shape)
 

@@ -76,8 +76,29 @@ class BoosterSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class InteriorSettings(Settings):
+    """The classifier of inside and outside."""
+
+    separate: bool = option(
+        False,
+        "Objects lie apart, so it also draws their rims and parts those that touch. Otherwise it votes on each region.",
+    )
+    passes: int = option(1, "Each pass after the first also sees the maps so far.", min=1, max=6)
+    coarse: int = option(0, "So many of the first passes run at half the resolution, for a wider view.", min=0, max=5)
+    rounds: int = option(30, "Trees for each map in each pass.", min=1, max=2000)
+    depth: int = option(4, "Depth of each tree.", min=1, max=7)
+    shrinkage: float = option(0.2, "Share of each tree's step that is taken.", min=0.001, max=1.0, step=0.001)
+    samples: int = option(50_000, "Pixels that each pass learns from.", min=1000, max=10**7)
+    rows: int = option(4000, "Pixels, drawn by weight, that shape each tree.", min=16, max=10**7)
+
+    @property
+    def maps(self) -> int:
+        return 1 + self.separate
+
+
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """A forest and, optionally, a booster.
+    """A forest and, optionally, a booster and a classifier of inside and outside.
 
     Attributes
     ----------
@@ -87,15 +108,18 @@ class Recipe:
         The first stage.
     booster : BoosterSettings or None
         The second stage, if there is one.
+    interior : InteriorSettings or None
+        What tells objects from the background, if anything does.
     also_grey : bool
         A colour model learns from grey copies of its images too, and then takes grey input.
     either_polarity : bool
-        A grey model learns bright lines, and inverts an image whose lines are dark.
+        A grey model learns bright lines or objects, and inverts an image where they are dark.
     """
 
     channels: ChannelSettings = field(default_factory=ChannelSettings)
     forest: ForestSettings = field(default_factory=ForestSettings)
     booster: BoosterSettings | None = None
+    interior: InteriorSettings | None = None
     also_grey: bool = False
     either_polarity: bool = False
 
@@ -117,6 +141,14 @@ class Recipe:
             )
         if self.booster and not (self.booster.directions or self.booster.scales or self.booster.context != "none"):
             raise SketchEdgesError("A booster needs at least one of directions, scales and context.")
+        if self.interior and self.interior.coarse >= self.interior.passes:
+            raise SketchEdgesError(
+                f"coarse must be less than passes ({self.interior.passes}), not {self.interior.coarse}."
+            )
+
+    @property
+    def finds_separate_objects(self) -> bool:
+        return self.interior is not None and self.interior.separate
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -124,7 +156,12 @@ class Recipe:
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> Self:
         """Invert `to_dict`. What is left out takes its default."""
-        groups = {"channels": ChannelSettings, "forest": ForestSettings, "booster": BoosterSettings}
+        groups = {
+            "channels": ChannelSettings,
+            "forest": ForestSettings,
+            "booster": BoosterSettings,
+            "interior": InteriorSettings,
+        }
         try:
             given = {name: value for name, value in dict(values).items() if value is not None}
             return cls(**{name: groups[name](**value) if name in groups else value for name, value in given.items()})

@@ -39,6 +39,11 @@ class RegionSettings(Settings):
         "Regions that touch the border, or the mask, become background, since only a part of each is seen.",
         label="Drop at the border",
     )
+    keep_background: bool = option(
+        False,
+        "The empty space round cells is a region too. It has no effect on a model of separate objects.",
+        advanced=True,
+    )
 
     def least_pixels(self, scale: float = 1.0, axes: int = 2) -> int:
         """`min_size` if it is given, and otherwise what suits the scale."""

@@ -27,7 +27,7 @@ from ..tokens.features import channel_of
 from ..trees import LEAF
 from .alignment import LOWERING_REACH, draws_high, lowered
 from .polarity import PROBE_SIDE, PROBES, has_dark_lines
-from .prediction import ALIGNMENT, FAINTEST_EDGE, predict, reach
+from .prediction import ALIGNMENT, FAINTEST_EDGE, map_count, predict, reach
 
 _MOST_PIXELS = 2**30
 _DIAMETER = 32.0
@@ -46,6 +46,20 @@ class Edges:
     """The model's own choice of the level at which a thin edge is a boundary."""
     scale: float = 1.0
     """The scale that they were found at. Give it to `find_regions` and `group_contours`, whose sizes follow it."""
+    inside: ImageLike | None = None
+    """From a model that has learnt it, the probability that each pixel is inside an object."""
+    walls: ImageLike | None = None
+    """From a model of separate objects, the map that parts them: 0 in each one's core, and rising to its rim."""
+
+    @classmethod
+    def of(cls, maps: Sequence[ImageLike], threshold: float, scale: float) -> Self:
+        """Invert `maps`."""
+        return cls(maps[0], maps[1], threshold, scale, *maps[2:])
+
+    @property
+    def maps(self) -> list[ImageLike]:
+        """`probability`, `thin`, and those of `inside` and `walls` that there are."""
+        return [values for values in (self.probability, self.thin, self.inside, self.walls) if values is not None]
 
 
 @dataclass(frozen=True)
@@ -74,6 +88,7 @@ class Detector:
         if not isinstance(image, ScaledImage):
             image = scale_image(_choose_channels(image, model, channel_axis, channels))
         _check_channels(image.planes, model)
+        image = replace(image, sparse=True) if model.recipe.finds_separate_objects else image
         scale = settings.scale or float(np.clip(settings.diameter / _DIAMETER or 1, MIN_SCALE, MAX_SCALE))
         detector = cls(model, image, replace(settings, scale=scale, lines="bright"))
         if not model.recipe.either_polarity:
@@ -104,11 +119,11 @@ class Detector:
         require_fits_in_memory(
             shape_of(window), "Detection in memory (a dask or zarr image has no limit)", _MOST_PIXELS
         )
-        maps = [np.empty(shape_of(window), np.float32) for _ in range(2)]
+        maps = [np.empty(shape_of(window), np.float32) for _ in range(map_count(self.model))]
         # Tiles of equal size keep the threads equally busy.
         sides = [ceil(size / ceil(size / self.tile)) if size else 1 for size in shape_of(window)[-2:]]
         fill_by_tiles(maps, self._detect_tile, window, sides, progress, "Detecting edges")
-        return Edges(maps[0], maps[1], self.model.threshold, self.settings.scale)
+        return Edges.of(maps, self.model.threshold, self.settings.scale)
 
     @property
     def _grid(self) -> tuple[int, ...]:
@@ -119,11 +134,11 @@ class Detector:
         plane, area = tile[:-2], tile[-2:]
         maps = self._resized_maps(plane, area)
         if padding := self.image.padding(plane):
-            return list(np.maximum(maps, _rim(padding, area, self.shape[-2:], max(self._scales))))
+            return [*np.maximum(maps[:2], _rim(padding, area, self.shape[-2:], max(self._scales))), *maps[2:]]
         return maps
 
     def _resized_maps(self, plane: Window, area: Window) -> Sequence[FloatImage]:
-        """Both maps for an area of the image."""
+        """The maps for an area of the image."""
         shape = self.shape[-2:]
         if self._grid == shape:
             return self._predict(plane, area)
@@ -131,20 +146,20 @@ class Detector:
         sigma = max(self._scales) / 2
         around = with_halo(area, blur_radius(sigma) + NMS_REACH, shape)
         back = Resampler.to_window(around, self._grid, shape)
-        probability, lines = np.minimum(back.apply(np.array(self._predict(plane, back.source))), 1)
+        probability, lines, *others = np.minimum(back.apply(np.array(self._predict(plane, back.source))), 1)
         crests = find_crests(blur(probability, sigma), junctions=self.model.recipe.forest.junctions)[0]
         thin = probability * (crests & (probability >= FAINTEST_EDGE) & (lines > _ON_A_LINE * probability))
-        return probability[within(area, around)], thin[within(area, around)]
+        return [values[within(area, around)] for values in (probability, thin, *others)]
 
     def _predict(self, plane: Window, area: Window) -> list[FloatImage]:
-        """Both maps for an area of the grid."""
+        """The maps for an area of the grid."""
         planes = self.image.planes
         may_be_missing = planes.data.dtype.kind == "f" or planes.mask is not None or bool(self.image.padding(plane))
         block = with_halo(area, reach(self.model) + LOWERING_REACH + may_be_missing * FILL_REACH, self._grid, ALIGNMENT)
         pixels, visible = self._view(plane + block)
         wanted = within(area, block)
         if visible is not None and not visible[wanted].any():
-            return list(np.zeros((2, *shape_of(area)), np.float32))
+            return list(np.zeros((map_count(self.model), *shape_of(area)), np.float32))
         maps = [values[wanted] for values in predict(self.model, pixels, wanted)]
         return maps if visible is None else [values * visible[wanted] for values in maps]
 

@@ -9,10 +9,11 @@ from dask.delayed import delayed
 
 from ...core.arrays import FloatImage
 from .detector import Detector
+from .prediction import map_count
 
 
-def lazy_edges(detector: Detector) -> tuple[da.Array, da.Array]:
-    """Return the probability and the thin map, in chunks of one tile. Computed together, they share each detection."""
+def lazy_edges(detector: Detector) -> list[da.Array]:
+    """Return the maps of `Edges`, in chunks of one tile. Computed together, they share each detection."""
     shape = detector.shape
     chunks = da.core.normalize_chunks((1,) * (len(shape) - 2) + (detector.tile,) * 2, shape)
     meta = np.empty((0,) * len(shape), np.float32)
@@ -20,12 +21,12 @@ def lazy_edges(detector: Detector) -> tuple[da.Array, da.Array]:
     # to a worker once rather than with every chunk.
     token = uuid4().hex
     shared = delayed(detector, name=f"detector-{token}", traverse=False)
-    both = da.map_blocks(_detect_chunk, shared, chunks=chunks, meta=meta, name=f"edges-{token}")
-    return both.map_blocks(getitem, 0, meta=meta), both.map_blocks(getitem, 1, meta=meta)
+    maps = da.map_blocks(_detect_chunk, shared, chunks=chunks, meta=meta, name=f"edges-{token}")
+    return [maps.map_blocks(getitem, index, meta=meta) for index in range(map_count(detector.model))]
 
 
-def _detect_chunk(detector: Detector, block_id: tuple[int, ...] = ()) -> tuple[FloatImage, FloatImage]:
+def _detect_chunk(detector: Detector, block_id: tuple[int, ...] = ()) -> tuple[FloatImage, ...]:
     sides = (1,) * (len(block_id) - 2) + (detector.tile,) * 2
     places = zip(block_id, sides, detector.shape, strict=True)
     edges = detector.detect(tuple(slice(index * side, min((index + 1) * side, size)) for index, side, size in places))
-    return edges.probability, edges.thin
+    return tuple(edges.maps)

@@ -11,6 +11,7 @@ from ...core.threads import thread_count
 from ...core.tiling import fill_by_tiles, whole, with_halo, within
 from ..edgels.booster import booster_reach, edgel_reach
 from ..edgels.description import describe_edgels
+from ..interior.classifier import interior_reach
 from ..model import Model
 from ..tokens.maps import fuse_maps, fusing_reach, map_reach, scale_maps
 
@@ -25,11 +26,24 @@ _MIN_OWN_SHARE = 0.35
 def reach(model: Model) -> int:
     """How far from a pixel the image can change the result: the halo that a tile needs."""
     forest = map_reach(model.recipe) + NMS_REACH
-    return booster_reach(model.recipe.booster, forest, model.recipe.forest.octaves) if model.recipe.booster else forest
+    edges = booster_reach(model.recipe.booster, forest, model.recipe.forest.octaves) if model.recipe.booster else forest
+    return max(edges, interior_reach(model.recipe.interior) if model.recipe.interior else 0)
 
 
-def predict(model: Model, pixels: FloatImage, wanted: Window) -> tuple[FloatImage, FloatImage]:
-    """Return the block's probability and thin maps. They are right inside `wanted`, given a halo round it."""
+def map_count(model: Model) -> int:
+    """How many of the maps of `Edges` a model gives."""
+    return 2 + (model.recipe.interior.maps if model.recipe.interior else 0)
+
+
+def predict(model: Model, pixels: FloatImage, wanted: Window) -> list[FloatImage]:
+    """Return the block's maps, in the order of `Edges.maps`. They are right inside `wanted`, given a halo round it."""
+    maps = list(_predict_edges(model, pixels, wanted))
+    if model.interior and model.recipe.interior:
+        maps += model.interior.predict(to_luv(pixels) if model.input.colour else pixels, model.recipe.interior, wanted)
+    return maps
+
+
+def _predict_edges(model: Model, pixels: FloatImage, wanted: Window) -> tuple[FloatImage, FloatImage]:
     booster, settings = model.booster, model.recipe.booster
     if booster is None or settings is None:
         return _predict_with_forest(model, pixels)

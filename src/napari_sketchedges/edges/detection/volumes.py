@@ -12,7 +12,7 @@ from ...core.progress import Progress, part, silent
 from ...core.thinning.surfaces import thin_surfaces
 from ...core.tiling import shape_of, tiles, whole
 from .detector import Detector
-from .prediction import FAINTEST_EDGE
+from .prediction import FAINTEST_EDGE, map_count
 
 MIN_DEPTH = 4
 MIN_SCALE = 0.1
@@ -21,8 +21,8 @@ MIN_SCALE = 0.1
 
 def detect_volume(
     detector: Detector, spacing: Spacing = None, progress: Progress = silent, depth_axis: int = -3
-) -> tuple[FloatImage, FloatImage]:
-    """Return the probability and the thin map, taking the last three axes as Z, Y and X.
+) -> list[FloatImage]:
+    """Return the maps of `Edges`, taking the last three axes as Z, Y and X.
 
     Parameters
     ----------
@@ -43,15 +43,16 @@ def detect_volume(
     require_fits_in_memory(shape, "Volume mode")
     size = pixel_size(spacing, 3)
     scales = np.maximum(detector.settings.scale * size[2] / size, MIN_SCALE).tolist()
-    probability, thin = np.empty(shape, np.float32), np.empty(shape, np.float32)
+    maps = [np.empty(shape, np.float32) for _ in range(map_count(detector.model))]
     sides = [size if axis == depth_axis % len(shape) else 1 for axis, size in enumerate(shape[:-2])]
     volumes = tiles(whole(shape), (*sides, *shape[-2:]))
     for index, window in enumerate(volumes):
         report = part(progress, index / len(volumes), (index + 1) / len(volumes))
-        fused = _fuse(detector, _load(detector.image.planes, window), scales, part(report, 0, 0.9))
+        fused, *others = _fuse(detector, _load(detector.image.planes, window), scales, part(report, 0, 0.9))
         crests = thin_surfaces(fused, 1 / np.array(scales), FAINTEST_EDGE, part(report, 0.9, 1))
-        probability[window], thin[window] = fused.reshape(shape_of(window)), crests.reshape(shape_of(window))
-    return probability, thin
+        for result, values in zip(maps, (fused, crests, *others), strict=True):
+            result[window] = values.reshape(shape_of(window))
+    return maps
 
 
 def _load(planes: Planes, window: Window) -> Planes:
@@ -64,8 +65,13 @@ def _load(planes: Planes, window: Window) -> Planes:
 
 
 def _fuse(detector: Detector, volume: Planes, scales: list[float], progress: Progress) -> FloatImage:
-    """Average the two strongest directions: slices that lie along a surface cannot see it, but the other two do."""
-    total, weakest = np.zeros(volume.shape, np.float32), np.ones(volume.shape, np.float32)
+    """Average the two strongest directions: slices that lie along a surface cannot see it, but the other two do.
+
+    Return every map but the thin one. A slice that grazes an object takes the cap for background, so the same serves
+    for the inside.
+    """
+    shape = (map_count(detector.model) - 1, *volume.shape)
+    total, weakest = np.zeros(shape, np.float32), np.ones(shape, np.float32)
     expected = detector.model.input
     image = detector.image.as_volume(volume, jointly=expected.colour, grey=expected.count == 1)
     for axis in range(3):
@@ -73,9 +79,10 @@ def _fuse(detector: Detector, volume: Planes, scales: list[float], progress: Pro
         slices = replace(volume, data=np.moveaxis(volume.data, axis + 1, 1), mask=mask)
         rows, columns = (scale / detector.settings.scale for scale in scales[:axis] + scales[axis + 1 :])
         view = replace(detector, image=replace(image, planes=slices), stretch=(rows, columns))
-        seen = np.moveaxis(view.detect(progress=part(progress, axis / 3, (axis + 1) / 3)).probability, 0, axis)
-        total += seen
-        np.minimum(weakest, seen, out=weakest)
+        probability, _, *others = view.detect(progress=part(progress, axis / 3, (axis + 1) / 3)).maps
+        for index, values in enumerate((probability, *others)):
+            total[index] += (seen := np.moveaxis(values, 0, axis))
+            np.minimum(weakest[index], seen, out=weakest[index])
     total -= weakest
     total *= 0.5
     return np.clip(total, 0, 1, out=total)

@@ -37,11 +37,11 @@ class Crop:
         kept = ~self.image.planes.left_out(self.window).reshape(truth.known.shape)
         return replace(self, truth=replace(truth, boundaries=truth.boundaries & kept, known=truth.known & kept))
 
-    def read(self, is_colour: bool) -> Example:
+    def read(self, is_colour: bool, sparse: bool = False) -> Example:
         """Read the pixels. Nothing is known where they are missing, or just beside that."""
-        pixels, blank = fill_missing(self.image.read(self.window, jointly=is_colour))
+        pixels, blank = fill_missing(replace(self.image, sparse=sparse).read(self.window, jointly=is_colour))
         known = self.truth.known if blank is None else self.truth.known & ~blank
-        return Example(pixels, is_colour, self.truth.boundaries, known, self.image_index)
+        return Example(pixels, is_colour, self.truth.boundaries, known, self.image_index, self.truth.sides)
 
 
 def within_memory_budget(crops: Sequence[Crop], channels: int, settings: TrainSettings) -> list[Crop]:

@@ -17,13 +17,14 @@ from ...core.settings.recipe import MIN_SAMPLES, Recipe
 from ...core.settings.training import KINDS, TrainSettings
 from ..edgels.training import train_booster
 from ..examples import Example, augment, split_in_two
+from ..interior.training import train_interior
 from ..model import Model, ModelInput
 from ..tokens.forest import Forest
 from ..tokens.training import train_forest
 from .crops import Crop, within_memory_budget
 from .fingerprints import PROVENANCE_KEY, fingerprint_planes
-from .polarity import with_bright_lines
-from .recipes import boundary_pixels, choose_recipe
+from .polarity import with_bright_lines, with_bright_objects
+from .recipes import boundary_pixels, choose_interior, choose_recipe
 
 _FOREST_CONTEXT = 48
 """Pixels kept round the annotation for the trees, which cover a patch and the blur of its channels."""
@@ -55,7 +56,8 @@ def train(
         An annotation has its image's spatial shape, or is a list of several people's maps.
     kind : {"strokes", "outlines", "regions"}
         Strokes are 1 on a boundary and 2 on what is not one, outlines are any lines, and regions have a label each.
-        What is 0 is unknown, unless `TrainSettings(complete=True)`.
+        What is 0 is unknown, unless `TrainSettings(complete=True)`. The model also learns inside from outside if there
+        is background: 0 in complete regions, or strokes of 3, with 2 inside the objects.
     areas : tuple of slices, or list with one or None for each image, optional
         The part of the image that the annotation covers, and whose shape it then has. Nothing outside it is known,
         even with `complete`. The range of intensities and the surroundings still come from the whole image.
@@ -101,12 +103,18 @@ def train(
     crops = _find_crops(list(inputs), kind, settings.complete, may_boost, part(progress, 0, 0.05))
     if recipe is None:
         crops = within_memory_budget(crops, expected.count, settings)
-    examples = _read_examples(crops, expected.colour)
-    recipe = recipe or choose_recipe(settings.quality, _for_forest(examples))
+    inner = recipe.interior if recipe else choose_interior(settings.quality, kind, [crop.truth for crop in crops])
+    examples = _read_examples(crops, expected.colour, sparse=inner is not None and inner.separate)
+    recipe = recipe or replace(choose_recipe(settings.quality, _for_forest(examples)), interior=inner)
     if recipe.either_polarity:
         if expected.colour:
             raise SketchEdgesError("A recipe with either_polarity needs grey images, but these are in colour.")
-        examples = [with_bright_lines(example) for example in examples]
+        examples = list(map(with_bright_objects if recipe.finds_separate_objects else with_bright_lines, examples))
+    interior = None
+    if inner:
+        share = 0.5 if inner.separate else 0.1
+        interior = train_interior(examples, inner, settings.seed, part(progress, 0.05, 0.05 + share))
+        progress = part(progress, share / 0.95, 1)
     forest_progress = part(progress, 0.05, 0.3 if recipe.booster else 1)
     forest = train_forest(_for_forest(examples), recipe, settings.seed, forest_progress)
     booster = None
@@ -119,6 +127,7 @@ def train(
         input=expected,
         forest=forest,
         booster=booster,
+        interior=interior,
         threshold=_THRESHOLD,
         title="Trained model",
         description=f"Trained on {kind} in {len(images)} image{'s' * (len(images) > 1)}.",
@@ -215,8 +224,8 @@ def _find_crops(
     return crops
 
 
-def _read_examples(crops: Sequence[Crop], is_colour: bool) -> list[Example]:
-    examples = [example for crop in crops if (example := crop.read(is_colour)).known.any()]
+def _read_examples(crops: Sequence[Crop], is_colour: bool, sparse: bool) -> list[Example]:
+    examples = [example for crop in crops if (example := crop.read(is_colour, sparse)).known.any()]
     if not any(np.ptp(example.pixels, axis=(1, 2)).any() for example in _for_forest(examples)):
         raise SketchEdgesError("The image is blank or missing wherever it is annotated. Check the layer and channels.")
     if not boundary_pixels(examples):

@@ -1,11 +1,15 @@
 """Choosing a recipe to suit the amount of annotation."""
 
 from collections.abc import Sequence
+from functools import partial
 from math import log
 
 import numpy as np
+from scipy import ndimage as ndi
 
-from ...core.settings.recipe import BoosterSettings, ChannelSettings, ForestSettings, Recipe
+from ...annotations import Truth
+from ...core.errors import advise
+from ...core.settings.recipe import BoosterSettings, ChannelSettings, ForestSettings, InteriorSettings, Recipe
 from ..examples import Example, split_in_two
 
 _SMALL_ANNOTATION, _LARGE_ANNOTATION = 2_000, 200_000
@@ -14,6 +18,12 @@ _MIN_BOUNDARY_TO_BOOST = 40
 """Pixels of boundary in each fold. With fewer, there is no booster."""
 _PREVIEW_AREA, _FULL_AREA = 600_000, 5_000_000
 """Pixels of image, over all orientations, for which channels are computed. This bounds the time to train."""
+
+_WIDEST_WALL = 13
+"""In pixels. A narrower band of 0 between labels may be a wall, and does not show that there is background."""
+_LEAST_BACKGROUND_SHARE = 0.02
+_SEPARATE_SHARE = 0.4
+"""Objects count as separate if this share of their boundaries lies beside the background."""
 
 _CHANNELS = ChannelSettings(shrink=1, ridges=True)
 """Strokes are mostly painted on thin lines, which need full resolution and the ridge channels."""
@@ -27,11 +37,8 @@ def choose_recipe(quality: str, examples: Sequence[Example]) -> Recipe:
     """
     if quality == "preview":
         return _preview_recipe(examples)
-    growth = log(max(boundary_pixels(examples), 1) / _SMALL_ANNOTATION) / log(_LARGE_ANNOTATION / _SMALL_ANNOTATION)
-    annotation_share = float(np.clip(growth, 0, 1))
-
-    def interpolate(small: float, large: float) -> int:
-        return round(small * (large / small) ** annotation_share)
+    annotation_share = _annotation_share(boundary_pixels(examples))
+    interpolate = partial(_between, share=annotation_share)
 
     can_boost = quality == "accurate" and min(map(boundary_pixels, split_in_two(examples))) >= _MIN_BOUNDARY_TO_BOOST
     cell = interpolate(3, 8)
@@ -69,9 +76,56 @@ def choose_recipe(quality: str, examples: Sequence[Example]) -> Recipe:
     return Recipe(channels=_CHANNELS, forest=forest, booster=booster if can_boost else None)
 
 
+def choose_interior(quality: str, kind: str, truths: Sequence[Truth]) -> InteriorSettings | None:
+    """Choose how to learn inside from outside, if the annotation shows both."""
+    totals = np.zeros(5)
+    for truth in truths:
+        if truth.sides is not None:
+            space = beside = truth.sides < 0
+            if kind == "regions":
+                space = ndi.minimum_filter(space, _WIDEST_WALL)
+                beside = ndi.maximum_filter(space, _WIDEST_WALL + 6)
+            lines = truth.boundaries.any(axis=0)
+            totals += [
+                np.count_nonzero(truth.known & each) for each in (True, truth.sides > 0, space, lines, lines & beside)
+            ]
+    known, inside, space, length, length_beside = totals
+    if space and not inside and kind == "strokes":
+        advise(
+            "Background is painted, but no object's inside, so the model cannot tell them apart. Paint label 2 there."
+        )
+    if not inside or space <= _LEAST_BACKGROUND_SHARE * known * (kind == "regions"):
+        return None
+    if kind != "regions" or length_beside < _SEPARATE_SHARE * length:
+        return (
+            InteriorSettings(rounds=10, samples=10_000, shrinkage=0.5) if quality == "preview" else InteriorSettings()
+        )
+    if quality == "preview":
+        return InteriorSettings(separate=True, passes=2, coarse=1, rounds=10, samples=20_000, shrinkage=0.5)
+    share = _annotation_share(length)
+    return InteriorSettings(
+        separate=True,
+        passes=2 if quality == "fast" else 3,
+        coarse=1,
+        rounds=_between(30, 100, share),
+        depth=_between(5, 7, share),
+        samples=_between(100_000, 800_000, share),
+        rows=_between(5_000, 20_000, share),
+    )
+
+
 def boundary_pixels(examples: Sequence[Example]) -> int:
     """The length of annotated boundary, as one person drew it."""
     return round(sum(np.count_nonzero(one.boundaries & one.known) / len(one.boundaries) for one in examples))
+
+
+def _annotation_share(length: float) -> float:
+    """0 for a few strokes, and 1 for a data set."""
+    return float(np.clip(log(max(length, 1) / _SMALL_ANNOTATION) / log(_LARGE_ANNOTATION / _SMALL_ANNOTATION), 0, 1))
+
+
+def _between(small: float, large: float, share: float) -> int:
+    return round(small * (large / small) ** share)
 
 
 def _preview_recipe(examples: Sequence[Example]) -> Recipe:

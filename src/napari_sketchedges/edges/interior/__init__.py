@@ -1,0 +1,1 @@
+"""Telling the inside of objects from the background, pixel by pixel."""
