@@ -3,10 +3,12 @@
 It needs a display: `xvfb-run -a -s "-screen 0 1400x900x24" python -m benchmarks.widgets [PART...]`.
 """
 
+import os
 import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -57,6 +59,10 @@ class Window:
         self.clear()
         self.viewer.add_image(image, name="image")
 
+    def flip_image(self) -> None:
+        layer = self.viewer.layers["image"]
+        layer.data = layer.data[::-1]
+
     def run(self, action: Callable[[], object], busy: Callable[[], bool]) -> tuple[float, float, int]:
         """Return the seconds until the canvas has been redrawn, the longest stall, and the most memory in use."""
         QApplication.processEvents()
@@ -98,11 +104,10 @@ def photographs(side: int) -> Array:
 def detect(window: Window) -> Iterator[Row]:
     dock = window.tab("Detect")
     for model, side in [("fast", 1024), *((model, side) for model in ("fast", "accurate") for side in SIDES)]:
-        dock.models.box.value = model
         window.show(photographs(side))
-        size = f"{side}×{side}"
+        dock.models.box.value, size = model, f"{side}×{side}"
         yield window.row(f"Detect, `{model}`, adding its layers", size, dock, repeats=1)
-        yield window.row(f"Detect, `{model}`, again", size, dock)
+        yield window.row(f"Detect, `{model}`, on new pixels", size, dock, window.flip_image)
         if model == "accurate":
             yield window.row("Threshold slider", size, dock, lambda: nudge(dock.threshold))
 
@@ -118,14 +123,56 @@ def steps(window: Window) -> Iterator[Row]:
         window.viewer.add_labels(labels.astype(np.uint16), visible=False)
         dock = window.tab("Detect")
         dock.models.box.value = "membranes"
-        yield window.row("Detect, `membranes`", size, dock)
-        yield window.row("Group contours", size, window.tab("Contours"))
-        yield window.row("Find regions", size, dock := window.tab("Regions"))
+        yield window.row("Detect, `membranes`", size, dock, repeats=1)
+        yield window.row("Find regions", size, dock := window.tab("Regions"), repeats=1)
         yield window.row("Merge slider, with measurements", size, dock, lambda dock=dock: nudge(dock.form["merge"]))
+        yield from edits(window, dock, size)
+        yield window.row("Group contours", size, window.tab("Contours"), repeats=1)
         dock = window.tab("Evaluate")
         dock.kind.value, dock.form["tolerance_px"].value = "regions", 3
         yield window.row("Evaluate", size, dock)
-        yield window.row("Thin edges", size, window.tab("Thin"))
+        yield window.row("Thin edges", size, window.tab("Thin"), repeats=1)
+
+
+def edits(window: Window, dock: Any, size: str) -> Iterator[Row]:
+    """Each ends when the layer is redrawn. The measurements follow."""
+    view, tools, work = dock.view, dock.proofreader, dock.view.analysis
+    # Walls that share no cell, so that each edit can be made whatever the others did.
+    pairs, cells = [], set()
+    for doubt in work.doubts():
+        sides = {work.labels[point] for point in doubt.points}
+        if not doubt.joined and not sides & cells:
+            pairs.append(np.array(doubt.points, float))
+            cells |= sides
+        if len(pairs) == 5:
+            break
+
+    def row(job: str, actions: list[Callable[[], object]]) -> Row:
+        runs = []
+        for action in actions:
+            runs.append(window.run(action, lambda: view.is_stale or view.is_pending))
+            window.run(lambda: None, lambda: dock.busy)
+        if dock.status.failed:
+            raise SystemExit(f"{job}: {dock.status.text}")
+        seconds, stalls, memory = zip(*runs, strict=True)
+        return job, size, statistics.median(seconds), max(stalls), f"{max(memory) / 2**20:,.0f}"
+
+    def clicks(*points: Array) -> None:
+        for point in points:
+            tools.use(point[None], is_click=True)
+
+    for tool, count in (("Join", 2), ("Split", 2), ("Remove", 1)):
+        tools.take(tool)
+        window.run(lambda: None, lambda: dock.busy)
+        yield row(f"{tool}, to the redrawn layer", [partial(clicks, *pair[:count]) for pair in pairs])
+    yield row("Undo", [view.undo] * len(pairs))
+    tools.take(None)
+    layer = view.regions.layer
+    yield row("A brush stroke, taken in", [partial(layer.paint, pair[0], 1) for pair in pairs])
+    yield window.row("Next doubt", size, dock, tools.next.native.click)
+    window.viewer.reset_view()
+    with TemporaryDirectory() as folder:
+        yield window.row("Save analysis", size, dock, partial(dock.bar.save, Path(folder, "a.sketchanalysis")))
 
 
 def train(window: Window) -> Iterator[Row]:
@@ -169,8 +216,8 @@ def lazy(window: Window) -> Iterator[Row]:
             camera.center = np.add(camera.center, (0, 0, 512))
 
         yield window.row("Pan by 512 px there", f"{side}×{side}", dock, pan)
-        dock.models.box.value = "accurate"
-        yield window.row("First edges from a zarr at full zoom, `accurate`", f"{side}×{side}", dock, repeats=1)
+        choose = partial(setattr, dock.models.box, "value", "accurate")
+        yield window.row("First edges from a zarr at full zoom, `accurate`", f"{side}×{side}", dock, choose, repeats=1)
         window.clear()
 
 
@@ -190,10 +237,14 @@ PARTS = {part.__name__: part for part in (detect, train, steps, lazy, batch)}
 
 
 def main(parts: list[str] | None = None) -> None:
+    os.environ["XDG_STATE_HOME"] = (state := TemporaryDirectory()).name
     window = Window()
     rows = (row for name in parts or PARTS for row in PARTS[name](window))
     print_table(["Job", "Input", "Seconds", "Longest stall, s", "Peak memory of napari, MiB"], rows)
+    workspace = window.workbench.open("Detect").workspace
     window.viewer.close()
+    workspace.close()
+    state.cleanup()
 
 
 if __name__ == "__main__":

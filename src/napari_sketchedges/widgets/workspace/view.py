@@ -77,7 +77,7 @@ class View:
         self._front: tuple[str, ...] = ()
         self._hidden: list[Layer] = []
         self._running: Results | None = None
-        self._is_pending = self._is_collecting = False
+        self.is_pending = self._is_collecting = False
         self._pause = QSignalDebouncer()
         self._pause.setTimeout(PAUSE_MS)
         self._pause.triggered.connect(self._on_pause)
@@ -90,7 +90,7 @@ class View:
 
     @property
     def busy(self) -> bool:
-        return self._is_pending or self.jobs.busy
+        return self.is_pending or self.jobs.busy
 
     @property
     def wanted(self) -> tuple[str, ...]:
@@ -154,7 +154,7 @@ class View:
         return self.analysis.results
 
     def notice_change(self) -> None:
-        self._is_pending = True
+        self.is_pending = True
         self._pause.throttle()
 
     def undo(self) -> bool:
@@ -195,7 +195,7 @@ class View:
         """The image has gone. Its result layers stay, as plain layers."""
         self.jobs.abandon()
         self._pause.cancel()
-        self._is_pending = False
+        self.is_pending = False
         self._wanted.clear()
         self._listen(False)
         self.analysis.listeners.remove(self._on_inputs)
@@ -262,7 +262,7 @@ class View:
         self.notice_change()
 
     def _on_pause(self) -> None:
-        self._is_pending = False
+        self.is_pending = False
         reporting(self._reporter, lambda: self.collect(thorough=False))
 
     def _on_inputs(self) -> None:
