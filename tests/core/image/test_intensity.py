@@ -62,7 +62,10 @@ BLEMISHED = {
 
 @pytest.mark.parametrize("image", BLEMISHED.values(), ids=BLEMISHED)
 def test_a_blemish_leaves_the_other_cells(image, clean):
-    assert cells(image)[0] == pytest.approx(clean, rel=0.1)
+    edges = se.detect_edges(image, "membranes")
+    labels = se.find_regions(edges.probability, scale=edges.scale)
+    is_padding = ndi.mean(image == image[0, 0], labels, np.unique(labels)) > 0.5
+    assert np.count_nonzero(~is_padding) == pytest.approx(clean, rel=0.1)
 
 
 def test_each_frame_gives_what_it_gives_alone(clean):

@@ -4,21 +4,28 @@ It is told from a background that is clipped or saturated by its rim, which is c
 grain at once.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
+from math import pi, prod, sqrt
 from typing import Self
 
 import numpy as np
 
-from ..arrays import Array, Mask, Window
+from ..arrays import Array, FloatImage, Mask, Window
+from ..tiling import whole, with_halo, within
+from .filters import blur, blur_radius
 
-CORNER = 16
+_MOST_PIXELS = 2**23
+"""Padding is traced in planes up to this size. In a larger one few cells touch it, and ranges still leave it out."""
+_CORNER = 16
 """Padding runs at least this far from a corner of the plane, along one side."""
 _LEAST_SIDE = 32
 _LEAST_CONVEX_SHARE = 0.9
 _LEAST_RIM_SHARE = 0.75
 """Of the picture's shorter side."""
-_LEAST_CUT_SHARE = 0.75
-_LEAST_GRAINY_SHARE = 0.25
+_LEAST_CUT_SHARE, _LEAST_GRAINY_SHARE = 0.75, 0.25
+"""Of the rim: where the picture differs from the padding, and where it differs from its own next pixel."""
 _JUMP = 2.0
 """The step at the rim is at least this many times that between neighbouring pixels of the picture."""
 _RIM_SLACK = 2
@@ -34,8 +41,18 @@ class Padding:
     """For each row, the picture's first column and the one after its last."""
 
     @classmethod
-    def find(cls, values: Array, fill: Array, grey_level: float) -> Self | None:
-        """Look for padding in (channels, rows, columns), of one value a channel. NaN counts as picture."""
+    def find(cls, read: Callable[[Window], Array], size: Sequence[int], grey_level: float) -> Self | None:
+        """Look for padding in a plane, whose windows `read` gives as (channels, rows, columns).
+
+        Only its corners are read, unless one of them is flat.
+        """
+        if prod(size) > _MOST_PIXELS or min(size) < _LEAST_SIDE or not (fills := _corner_fills(read, size)):
+            return None
+        values = read(whole(size))
+        return next(filter(None, (cls._of_value(values, np.array(fill), grey_level) for fill in fills)), None)
+
+    @classmethod
+    def _of_value(cls, values: Array, fill: Array, grey_level: float) -> Self | None:
         is_picture = np.asarray((values != fill[:, None, None]).any(axis=0))
         # A picture may hold the padding's value too, so each row counts from its first other value to its last.
         across, down = _spans(is_picture), _spans(is_picture.T)
@@ -60,11 +77,28 @@ class Padding:
         rows, columns = window[0], np.arange(window[1].start, window[1].stop)
         return (columns < self.starts[rows, None]) | (columns >= self.stops[rows, None])
 
+    def rim(self, area: Window, size: Sequence[int], sigma: float) -> FloatImage:
+        """A sure edge along the padding's inner side, in an area of the plane: as a ridge of `sigma`, and as a line."""
+        block = with_halo(area, blur_radius(sigma) + 1, size)
+        covered = self.covers(block)
+        inside = np.pad(~covered, 1)
+        touches = inside[2:, 1:-1] | inside[:-2, 1:-1] | inside[1:-1, 2:] | inside[1:-1, :-2]
+        line = (covered & touches).astype(np.float32)
+        ridge = np.clip(blur(line, sigma) * np.float32(sigma * sqrt(2 * pi)), line, 1)
+        return np.array([ridge[within(area, block)], line[within(area, block)]])
 
-def corner_fill(corner: Array) -> Array | None:
-    """The value that runs along a side of a (channels, rows, columns) block, from its first pixel, if one does."""
-    is_same = (corner == corner[:, :1, :1]).all(axis=0)
-    return corner[:, 0, 0] if is_same[0].all() or is_same[:, 0].all() else None
+
+def _corner_fills(read: Callable[[Window], Array], size: Sequence[int]) -> list[tuple[float, ...]]:
+    """The values, one for each channel, that run along a side of the plane from one of its corners."""
+    fills = set()
+    for down, along in product((1, -1), repeat=2):
+        ends = zip((down, along), size, strict=True)
+        corner = read(tuple(slice(0, _CORNER) if way > 0 else slice(side - _CORNER, side) for way, side in ends))
+        corner = corner[:, ::down, ::along]
+        is_same = (corner == corner[:, :1, :1]).all(axis=0)
+        if is_same[0].all() or is_same[:, 0].all():
+            fills.add(tuple(corner[:, 0, 0]))
+    return sorted(fills)
 
 
 def _spans(mask: Mask) -> tuple[Array, Array]:

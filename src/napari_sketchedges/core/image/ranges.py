@@ -4,11 +4,17 @@ A range is measured at the middle of every 4 × 4 squares, from the extremes of 
 lies far from the rest of those, or far beyond the picture close by, is left out.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..arrays import Array, Mask
-from .squares import SQUARE
+from ..arrays import Array, FloatImage, Mask, Window
+from ..threads import kernel
+from ..tiling import shape_of
+from .squares import SQUARE, Squares
 
 _STEP = 4
 RANGE_STEP = _STEP * SQUARE
@@ -20,9 +26,10 @@ RANGE_REACH = _WIDE * SQUARE // 2
 _LEAST_BUSY_SHARE = 0.25
 """With fewer busy squares close by, what is typical is taken from the wide neighbourhood."""
 _FEWEST_BUSY = 12
+"""With fewer even there, nothing is typical, and what little there is to see is no blemish."""
 _GAP = 1.25
 """Going outwards from what is typical, a square this many times further out than the last one is a blemish."""
-_FENCE = 2.0
+_FENCE = 3.0
 """And so is one this many times further out than what is typical."""
 _TRIMMED_SHARE = 0.05
 """Of the busy squares. This clips about one pixel in a thousand at each end, as the bundled models learnt."""
@@ -30,19 +37,53 @@ _HEADROOM = 8.0
 """A range widens by at most this many times itself at each end, so that no glint can crush the picture."""
 
 
-def local_ranges(low: Array, high: Array, is_busy: Mask, sparse: bool = False) -> tuple[Array, Array]:
-    """From the squares of one plane, return both ends of the range at each place. They are NaN far from any pixel.
+@dataclass(frozen=True)
+class Ranges:
+    """Both ends, as (channels, rows, columns) of places. One channel or one place stands for all. NaN is no range."""
 
-    Where `sparse` objects are sought, they are just what lies far from the rest, so the range widens to take them in.
-    """
+    low: Array
+    high: Array
+
+    @classmethod
+    def of(cls, squares: Squares, channels: int, jointly: bool, sparse: bool) -> Self:
+        """Measure the first so many `channels` of a survey, each alone or all `jointly`.
+
+        Where `sparse` objects are sought, they are just what lies far from the rest, so a range widens to take them in.
+        """
+        parts: Sequence[Array] = squares.low[:channels], squares.high[:channels], squares.is_busy[:channels]
+        if jointly:
+            joins = np.fmin, np.fmax, np.logical_or
+            parts = tuple(join.reduce(part, keepdims=True) for join, part in zip(joins, parts, strict=True))
+        return cls(*np.stack([_local_ranges(*channel, sparse) for channel in zip(*parts, strict=True)], axis=1))
+
+    @classmethod
+    def spanning(cls, slices: Sequence[Self], outlying: float) -> Self:
+        """One range for each channel that covers those of all `slices`, less the `outlying` share of them."""
+        lows = np.column_stack([np.fmin.reduce(one.low, axis=(1, 2)) for one in slices])
+        highs = np.column_stack([np.fmax.reduce(one.high, axis=(1, 2)) for one in slices])
+        return cls(-_quantile(-lows, 1 - outlying)[:, None, None], _quantile(highs, 1 - outlying)[:, None, None])
+
+    def apply(self, values: Array, wanted: Window) -> FloatImage:
+        """Bring a window of the surveyed values to 0..1, blending what the four places round each pixel give."""
+        pixels = np.empty((len(values), *shape_of(wanted)), np.float32)
+        has_range = self.high > self.low
+        gain = has_range / np.where(has_range, self.high - self.low, 1)
+        offset = -np.where(has_range, self.low, 0) * gain
+        for channel, plane in enumerate(values):
+            own = channel % len(gain)
+            _blend(plane, gain[own], offset[own], wanted[0].start, wanted[1].start, pixels[channel])
+        return pixels
+
+
+def _local_ranges(low: Array, high: Array, is_busy: Mask, sparse: bool) -> tuple[Array, Array]:
     busy_low, busy_high = (np.where(is_busy, extremes, np.nan) for extremes in (low, high))
     busy, close_busy = (_count(_neighbourhoods(busy_low, side)) for side in (_WIDE, _CLOSE))
     is_dense = close_busy >= np.maximum(_LEAST_BUSY_SHARE * _count(_neighbourhoods(low, _CLOSE)), _FEWEST_BUSY)
 
     def typical(extremes: Array) -> Array:
-        level = quantile_of_rows(_neighbourhoods(extremes, _CLOSE), 0.5)
+        level = _quantile(_neighbourhoods(extremes, _CLOSE), 0.5)
         # The squares that only graze scattered objects outnumber those that show their full height.
-        level[~is_dense] = quantile_of_rows(_neighbourhoods(extremes, _WIDE)[~is_dense], 0.75)
+        level[~is_dense] = _quantile(_neighbourhoods(extremes, _WIDE)[~is_dense], 0.75)
         return np.where(busy >= _FEWEST_BUSY, level, np.nan)
 
     typical_low, typical_high = -typical(-busy_low), typical(busy_high)
@@ -80,7 +121,33 @@ def _count(rows: Array) -> Array:
     return np.count_nonzero(~np.isnan(rows), axis=1)
 
 
-def quantile_of_rows(rows: Array, share: float) -> Array:
+def _quantile(rows: Array, share: float) -> Array:
     """The quantile of each row, less NaN. NumPy's `nanquantile` takes the rows one at a time."""
     count = _count(rows)
     return np.sort(rows)[np.arange(len(rows)), np.minimum(share * count, count - 1).astype(int)]
+
+
+@kernel
+def _blend(plane: Array, gain: Array, offset: Array, top: int, left: int, result: FloatImage) -> None:
+    """Write gain × plane + offset from (top, left) on, clipped to 0..1. Both are given at the places."""
+    (rows, columns), step = gain.shape, RANGE_STEP
+    line = np.empty((2, columns))
+    for y in range(result.shape[0]):
+        row, down = divmod(top + y + step // 2, step)
+        above, below, share = min(max(row - 1, 0), rows - 1), min(row, rows - 1), (down + 0.5) / step
+        for column in range(columns):
+            line[0, column] = gain[above, column] + share * (gain[below, column] - gain[above, column])
+            line[1, column] = offset[above, column] + share * (offset[below, column] - offset[above, column])
+        x = 0
+        while x < result.shape[1]:
+            column, along = divmod(left + x + step // 2, step)
+            before, after = min(max(column - 1, 0), columns - 1), min(column, columns - 1)
+            first_gain, gain_slope = line[0, before], (line[0, after] - line[0, before]) / step
+            first_offset, offset_slope = line[1, before], (line[1, after] - line[1, before]) / step
+            run = min(step - along, result.shape[1] - x)
+            source, target = plane[top + y, left + x : left + x + run], result[y, x : x + run]
+            for i in range(run):
+                place = along + i + 0.5
+                value = source[i] * (first_gain + place * gain_slope) + (first_offset + place * offset_slope)
+                target[i] = 0.0 if value < 0 else 1.0 if value > 1 else value
+            x += run

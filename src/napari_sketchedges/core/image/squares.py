@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from ..arrays import Array, Mask
+from ..arrays import Array, FloatImage, Mask, Window
 from ..threads import kernel
+from .resampling import Resampler
 
 SQUARE = 16
 """The side of a square, in pixels."""
@@ -34,6 +36,11 @@ _ABOVE_NOISE = {1: (1.95, 2.3), 3: (1.55, 1.55)}
 if it has been through JPEG."""
 _BUSY = 1.6
 """The same for a square alone, which noise reaches about once in a hundred."""
+_FULLY_VISIBLE = 1.15
+"""The evidence of a picture from which edges count in full. At 1 they count for nothing."""
+_VISIBLE_MARGIN = 2
+"""In squares. Within this of a picture, edges count even where their own contrast is lost in the noise."""
+VISIBILITY_REACH = SURVEY_REACH + (_VISIBLE_MARGIN + 1) * SQUARE
 
 
 @dataclass(frozen=True)
@@ -58,13 +65,9 @@ class Squares:
         _survey(values, low, high, noises, fine)
         coarse = _halved(fine)
 
-        noise_1, noise_2, rms_1 = (_mean_around(estimate, 1) for estimate in noises)
-        # Cells of a few pixels pass for noise at two. But smoothed noise is faint, or as often bright as dark.
         skew = _mean_around((high + low - 2 * _halved(coarse)) / np.where(high > low, high - low, np.nan), 1)
-        is_fine_pattern = (np.abs(skew) > _SKEWED) & (noise_2 > _MOST_SMOOTHED_NOISE * grey_level)
-        noise = np.minimum(np.maximum(noise_1, noise_2), np.where(is_fine_pattern, rms_1, np.inf))
+        noise, is_white = _noise(noises, skew, grey_level)
         # Nothing has rounded counts of photons, and their picture can be fainter than one level.
-        is_white = (noise_1 > _WHITE * noise_2) & (noise_1 > _LEAST_WHITE_NOISE * grey_level)
         rounding = np.where(is_white & (np.abs(high) < _FEW_PHOTONS * grey_level), 0, _ROUNDING_NOISE * grey_level)
         rounding += np.finfo(values.dtype).eps * np.fmax(np.abs(low), np.abs(high))
 
@@ -80,6 +83,25 @@ class Squares:
         ]
         evidence = np.fmax.reduce(np.concatenate(ratios), initial=0)
         return cls(low, high, evidence, (evidence > 1) & (power(fine, _BIN, inside=True) > _BUSY**2))
+
+    def visibility(self, wanted: Window) -> FloatImage | None:
+        """How much an edge counts in a window of the surveyed pixels, from 0 to 1. None if it is 1 throughout."""
+        weights = np.pad(np.clip((self.evidence.max(axis=0) - 1) / (_FULLY_VISIBLE - 1), 0, 1), _VISIBLE_MARGIN)
+        for axis in (0, 1):
+            weights = sliding_window_view(weights, 2 * _VISIBLE_MARGIN + 1, axis).max(axis=-1)
+        if weights.min() == 1:
+            return None
+        enlarge = Resampler.to_window(wanted, weights.shape, [SQUARE * side for side in weights.shape])
+        return enlarge.apply(weights[enlarge.source].astype(np.float32))
+
+
+def _noise(estimates: Array, skew: Array, grey_level: float) -> tuple[Array, Mask]:
+    """From the three estimates of `_bin`, the σ of the noise round each square, and whether it is white."""
+    finer, coarser, finer_rms = (_mean_around(estimate, 1) for estimate in estimates)
+    # Cells of a few pixels pass for noise at two. But smoothed noise is faint, or as often bright as dark.
+    is_fine_pattern = (np.abs(skew) > _SKEWED) & (coarser > _MOST_SMOOTHED_NOISE * grey_level)
+    noise = np.minimum(np.maximum(finer, coarser), np.where(is_fine_pattern, finer_rms, np.inf))
+    return noise, (finer > _WHITE * coarser) & (finer > _LEAST_WHITE_NOISE * grey_level)
 
 
 def _halved(means: Array) -> Array:

@@ -8,6 +8,8 @@ from .options import Settings, option
 BUNDLED_MODELS = ("accurate", "fast", "membranes")
 DEFAULT_MODEL = "accurate"
 MIN_SCALE, MAX_SCALE = 0.25, 8.0
+MAX_TILE = 4096
+Lines = Literal["auto", "bright", "dark"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +35,7 @@ class DetectSettings(Settings):
         zero="not given",
     )
     volume: bool = option(False, "Treat the last three axes as a volume, and fuse its three directions.", advanced=True)
-    lines: Literal["auto", "bright", "dark"] = option(
+    lines: Lines = option(
         "auto",
         "Whether membranes are bright or dark, for a model that finds both.",
         advanced=True,
@@ -42,7 +44,7 @@ class DetectSettings(Settings):
         0,
         "Side of a tile, in pixels. It never changes the result.",
         min=0,
-        max=4096,
+        max=MAX_TILE,
         advanced=True,
         zero="automatic",
     )

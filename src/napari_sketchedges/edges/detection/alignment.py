@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.arrays import FloatImage
 from ..model import Model
+from ..sizes import learnt_from_bsds
 
 LOWERING_REACH = 2
 _OFFSET = 0.34
@@ -21,7 +22,7 @@ _TAPS = (_LANCZOS / _LANCZOS.sum()).astype(np.float32)
 def draws_high(model: Model) -> bool:
     """Whether the model learnt from upright photographs of BSDS500."""
     is_upright = model.recipe.forest.orientations <= _UPRIGHT_ORIENTATIONS
-    return is_upright and str(model.provenance.get("data")).startswith("BSDS500")
+    return is_upright and learnt_from_bsds(model)
 
 
 def lowered(pixels: FloatImage) -> FloatImage:

@@ -3,34 +3,36 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import ceil, pi, sqrt
+from math import ceil
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from ...core.arrays import FloatImage, ImageLike, Window
-from ...core.errors import SketchEdgesError
 from ...core.image.filters import blur, blur_radius
 from ...core.image.intensity import ScaledImage, View, scale_image
 from ...core.image.missing import FILL_REACH, fill_missing
-from ...core.image.padding import Padding
-from ...core.image.planes import Planes, as_planes, require_fits_in_memory
+from ...core.image.planes import require_fits_in_memory
 from ...core.image.resampling import Resampler
 from ...core.progress import Progress, silent
-from ...core.settings.detection import DEFAULT_MODEL, MAX_SCALE, MIN_SCALE, DetectSettings
+from ...core.settings.detection import DEFAULT_MODEL, MAX_TILE, DetectSettings
 from ...core.thinning.nms import NMS_REACH, find_crests
-from ...core.tiling import fill_by_tiles, scatter, shape_of, whole, with_halo, within
+from ...core.tiling import fill_by_tiles, shape_of, whole, with_halo, within
 from ..model import Model
 from ..model_file import load_model
-from ..tokens.features import channel_of
-from ..trees import LEAF
 from .alignment import LOWERING_REACH, draws_high, lowered
-from .polarity import PROBE_SIDE, PROBES, has_dark_lines
+from .channels import check_channels, choose_channels
 from .prediction import ALIGNMENT, FAINTEST_EDGE, map_count, predict, reach
+from .probing import settle
 
 _MOST_PIXELS = 2**30
-_DIAMETER = 32.0
+_HALOS_A_TILE = 16
+"""With tiles this many halos wide, about a quarter of the work is done twice."""
+_WIDEST_TILE, _FEW_CHANNELS, _WIDEST_TILE_OF_MANY_CHANNELS = 1536, 4, 512
+"""In the model's pixels. These keep a thread under a gigabyte."""
+_TILE_STEP = 256
+"""Tiles are whole chunks of a stored image."""
 _ON_A_LINE = 0.15
 """Tells a resized crest from a ripple on its flank, where the resized thin map is blank."""
 
@@ -83,27 +85,23 @@ class Detector:
         channel_axis: int | None = None,
         channels: Sequence[int] | None = None,
     ) -> Self:
-        """Check that the model can read the image, and measure the image's range."""
+        """Check that the model can read the image, and settle the scale and the polarity from a few probes.
+
+        The parameters are those of `detect_edges`. The image may also be another detector's `image`.
+        """
         model, settings = load_model(model), settings or DetectSettings()
         if not isinstance(image, ScaledImage):
-            image = scale_image(_choose_channels(image, model, channel_axis, channels))
-        _check_channels(image.planes, model)
+            image = scale_image(choose_channels(image, model, channel_axis, channels))
+        check_channels(image.planes, model)
         image = replace(image, sparse=True) if model.recipe.finds_separate_objects else image
-        scale = settings.scale or float(np.clip(settings.diameter / _DIAMETER or 1, MIN_SCALE, MAX_SCALE))
-        detector = cls(model, image, replace(settings, scale=scale, lines="bright"))
-        if not model.recipe.either_polarity:
-            return detector
-        lines = settings.lines
-        if lines == "auto":
-            probes = scatter(detector.shape[:-2] + detector._grid, PROBES, PROBE_SIDE)
-            lines = "dark" if has_dark_lines([detector._view(probe)[0] for probe in probes], model) else "bright"
-        return cls(model, image, replace(settings, scale=scale, lines=lines))
+        return cls(model, image, settle(image, model, settings))
 
     @property
     def tile(self) -> int:
         """The side of a tile, in pixels of the image."""
-        suited = min(16 * reach(self.model), 1536 if self.model.input.count <= 4 else 512) * self.settings.scale
-        return max(self.settings.tile or min(ceil(suited / 256) * 256, 4096), ALIGNMENT)
+        widest = _WIDEST_TILE if self.model.input.count <= _FEW_CHANNELS else _WIDEST_TILE_OF_MANY_CHANNELS
+        suited = min(_HALOS_A_TILE * reach(self.model), widest) * self.settings.scale
+        return max(self.settings.tile or min(ceil(suited / _TILE_STEP) * _TILE_STEP, MAX_TILE), ALIGNMENT)
 
     @property
     def _scales(self) -> tuple[float, ...]:
@@ -134,7 +132,9 @@ class Detector:
         plane, area = tile[:-2], tile[-2:]
         maps = self._resized_maps(plane, area)
         if padding := self.image.padding(plane):
-            return [*np.maximum(maps[:2], _rim(padding, area, self.shape[-2:], max(self._scales))), *maps[2:]]
+            # Without a wall there, the cells that the padding cuts would all join through it.
+            rim = padding.rim(area, self.shape[-2:], max(self.settings.scale, 1))
+            return [*np.maximum(maps[:2], rim), *maps[2:]]
         return maps
 
     def _resized_maps(self, plane: Window, area: Window) -> Sequence[FloatImage]:
@@ -180,48 +180,3 @@ class Detector:
             visible = ~blank * (np.float32(1) if visible is None else visible)
         pixels = lowered(pixels) if draws_high(self.model) else pixels
         return View(pixels if len(pixels) == expected.count else np.repeat(pixels, 3, axis=0), visible)
-
-
-def _rim(padding: Padding, area: Window, shape: Sequence[int], scale: float) -> FloatImage:
-    """Both maps of a sure edge round the picture. Without it, the cells that the padding cuts would join through it."""
-    sigma = max(scale, 1.0)
-    block = with_halo(area, blur_radius(sigma) + 1, shape)
-    covered = padding.covers(block)
-    inside = np.pad(~covered, 1)
-    line = (covered & (inside[2:, 1:-1] | inside[:-2, 1:-1] | inside[1:-1, 2:] | inside[1:-1, :-2])).astype(np.float32)
-    probability = np.maximum(np.minimum(blur(line, sigma) * np.float32(sigma * sqrt(2 * pi)), 1), line)
-    return np.array([probability[within(area, block)], line[within(area, block)]])
-
-
-def _choose_channels(
-    image: ImageLike, model: Model, channel_axis: int | None, channels: Sequence[int] | None
-) -> Planes:
-    planes, stored = as_planes(image, channel_axis, channels), model.input.channels
-    if channels is not None or stored is None or planes.channel_axis is None:
-        return planes
-    # An image with just as many channels as the model reads is taken to hold the chosen ones, in order.
-    is_chosen = len(planes.channels) == len(stored) and max(stored) >= len(stored)
-    if is_chosen or planes.chosen_channels:
-        return planes
-    return planes.choose(stored)
-
-
-def _reads_hue(model: Model) -> bool:
-    """Whether any tree of a colour model tells hues apart. None does if it learnt from grey that was saved as RGB."""
-    trees = model.forest.trees
-    splits = trees.feature != LEAF
-    thresholds = trees.threshold[splits][np.isin(channel_of(trees.feature[splits], 3, model.recipe), (1, 2))]
-    # Grey is stored as 127 or 128, as rounding has it, and two greys differ by 0 or 1.
-    return bool((np.abs((thresholds + 64) % 128 - 64) > 1).any())
-
-
-def _check_channels(planes: Planes, model: Model) -> None:
-    count, expected = len(planes.channels), model.input
-    takes_grey = expected.colour and (model.recipe.also_grey or (count == 1 and not _reads_hue(model)))
-    if count == expected.count or (count == 1 and takes_grey) or (expected.count == 1 and planes.is_colour):
-        return
-    trained = "grey or 3 colour channels" if takes_grey else f"{expected.count} channel{'s' * (expected.count > 1)}"
-    raise SketchEdgesError(
-        f"This model was trained on {trained}, but the image has {count}. "
-        "Check the channel axis, choose other channels, or retrain."
-    )

@@ -27,17 +27,41 @@ def detect_edges(
 
     Parameters
     ----------
-    image
-        A NumPy, dask, zarr or xarray array, or a pyramid, of any real type and range. A last axis of 3 or 4 is
-        colour, and leading axes are a stack. NaN and infinity mean missing.
-    model
-        A `Model`, the name of a bundled one, or the path of a model file.
-    channel_axis
-        The axis that holds channels, if it is not a last axis of colour.
-    channels
+    image : array or ImageFile
+        A NumPy, dask, zarr or xarray array, a pyramid, or what `read_image` returns, of any real type and range. A last
+        axis of 3 or 4 is colour, and leading axes are a stack. NaN and infinity mean missing.
+    model : str, Path or Model
+        The name of a bundled model, the path of a model file, or a `Model`.
+    settings : DetectSettings, optional
+        By default the scale, and whether lines are bright or dark, are found from the image.
+    channel_axis : int, optional
+        The axis of an array that holds separate channels, such as stains. Leave it out for a last axis of colour.
+    channels : sequence of int, optional
         The channels to read, counted from 0. By default, those that the model was trained on.
-    spacing
+    spacing : sequence of float, optional
         The voxel's size along each axis, for `DetectSettings(volume=True)`.
+    progress : callable, optional
+        Called with the share done and the name of the step. It may raise `Cancelled`.
+
+    Returns
+    -------
+    Edges
+        The soft and the thin map, the model's threshold, and the scale that was used.
+
+    References
+    ----------
+    .. [1] Lim, Zitnick and Dollár, "Sketch Tokens: a learned mid-level representation for contour and object
+           detection", CVPR 2013.
+    .. [2] Kokkinos, "Highly accurate boundary detection and grouping", CVPR 2010.
+
+    Examples
+    --------
+    >>> import napari_sketchedges as se
+    >>> from skimage import data
+    >>> edges = se.detect_edges(data.coins(), "fast")
+    >>> edges.thin.shape, edges.scale
+    ((303, 384), 1.0)
+    >>> boundaries = edges.thin > edges.threshold
     """
     settings = settings or DetectSettings()
     detector = Detector.prepare(image, model, settings, channel_axis=channel_axis, channels=channels)

@@ -19,6 +19,7 @@ from ..edgels.training import train_booster
 from ..examples import Example, augment, split_in_two
 from ..interior.training import train_interior
 from ..model import Model, ModelInput
+from ..sizes import measure_sizes
 from ..tokens.forest import Forest
 from ..tokens.training import train_forest
 from .crops import Crop, within_memory_budget
@@ -135,6 +136,7 @@ def train(
             "kind": kind,
             "images": len(images),
             "boundary_pixels": boundary_pixels(examples),
+            **({} if recipe.finds_separate_objects else measure_sizes(scaled)),
             "seed": settings.seed,
             "napari-sketchedges": version("napari-sketchedges"),
             "scikit-learn": version("scikit-learn"),
@@ -199,7 +201,7 @@ def _common_input(images: Sequence[ScaledImage]) -> ModelInput:
             f"All training images need the same channels, but some have {counts[0]} and some {counts[-1]}. "
             "Choose the channels to read, or train on one kind of image."
         )
-    is_colour = all(image.planes.is_colour for image in images) and any(image.is_colour for image in images)
+    is_colour = all(image.planes.is_colour for image in images) and any(image.levels.is_colour for image in images)
     return ModelInput(counts[0], is_colour, first.chosen_channels)
 
 

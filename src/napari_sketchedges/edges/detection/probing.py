@@ -1,0 +1,135 @@
+"""Settling what `DetectSettings` leaves automatic, once for a whole image or stack: the scale and the polarity.
+
+Close up, the gap between two dark walls looks just like a bright wall. So a model with `either_polarity` learns bright
+lines alone, and an image with dark ones is inverted.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import log2, prod, sqrt
+
+import numpy as np
+
+from ...core.errors import advise
+from ...core.image.colour import to_luv
+from ...core.image.filters import blur
+from ...core.image.intensity import ScaledImage
+from ...core.image.magnification import detail_size, line_width
+from ...core.image.probes import Probe, take_probes
+from ...core.settings.detection import MAX_SCALE, MIN_SCALE, DetectSettings, Lines
+from ...core.threads import in_threads
+from ..model import Model
+from ..sizes import LearntSizes
+from ..tokens.maps import scale_maps
+
+_POLARITIES: tuple[Lines, ...] = ("bright", "dark")
+_STEPS_AN_OCTAVE = 4
+_NEAR, _NEAR_ONE_SPECIMEN = 0.5, 0.75
+"""In octaves. Within this of 1 the scale is 1, where nothing is resampled and a model does about as well."""
+_LEAST_GAIN, _LEAST_GAIN_ONE_SPECIMEN = 0.9, 1.25
+"""How clear the lines must be at another scale, against 1. A user's model is most likely given more of the same."""
+_PIXEL_VARIANCE = 0.35
+"""What the pixel grid adds to the square of any line's width."""
+_GRAIN_SCALE = 0.45
+"""Lines thin enough to ask for a scale below this may be the grain of a surface, and have to pass a stricter test."""
+_CLEAR, _ONE_SIDED = 0.007, 2.0
+"""That test: their clarity reaches the first, or is the second times that of the other polarity."""
+_PROBES, _PROBE_SIDE = 2, 112
+_SURROUND_SIGMA = 4.0
+
+
+def settle(image: ScaledImage, model: Model, settings: DetectSettings) -> DetectSettings:
+    """Return the settings with a number for the scale, and with the lines bright or dark."""
+    sizes = LearntSizes.of(model)
+    lines: Lines = settings.lines if model.recipe.either_polarity else "bright"
+    stated = settings.scale or _scale_of_cells(settings.diameter, sizes) or _scale_of_detail(image, sizes)
+    trial = _Trial(image, model, stated or _scale_of_lines(image, sizes), lines)
+    if not stated and trial.scale != 1:
+        # A width comes from any lines or grain at all, so the model has to agree that they are the ones it knows.
+        plain = _Trial(image, model, 1.0, lines)
+        gain = _LEAST_GAIN_ONE_SPECIMEN if sizes.is_one_specimen else _LEAST_GAIN
+        if trial.may_be_grain or trial.clarity(trial.lines) <= gain * plain.clarity(trial.lines):
+            trial = plain
+    return replace(settings, scale=trial.scale, lines=trial.lines)
+
+
+def _scale_of_cells(diameter: float, sizes: LearntSizes) -> float | None:
+    if diameter and sizes.diameter:
+        return _in_range(diameter / sizes.diameter)
+    if diameter:
+        advise("This model does not know how large its cells were, so the diameter is not used. Set the scale instead.")
+    return None
+
+
+def _scale_of_detail(image: ScaledImage, sizes: LearntSizes) -> float | None:
+    """Shrink a photograph until it is sharp, but to no fewer pixels than those that the model learnt from."""
+    if not sizes.area:
+        return None
+    most = sqrt(prod(image.shape[-2:]) / sizes.area)
+    return 1.0 if most < 2**_NEAR else _rounded(min(detail_size(image), most), _NEAR)
+
+
+def _scale_of_lines(image: ScaledImage, sizes: LearntSizes) -> float:
+    """Make the image's lines as wide as those that the model learnt."""
+    if not sizes.line_width or not (width := line_width(image)):
+        return 1.0
+    if not sizes.is_one_specimen:
+        return _rounded(width / sizes.line_width, _NEAR)
+    found, learnt = (max(own**2 - _PIXEL_VARIANCE, _PIXEL_VARIANCE / 4) for own in (width, sizes.line_width))
+    return _rounded(sqrt(found / learnt), _NEAR_ONE_SPECIMEN)
+
+
+def _rounded(scale: float, near: float) -> float:
+    """Coarse steps let images of one kind share a scale."""
+    octaves = log2(scale)
+    return 1.0 if abs(octaves) < near else _in_range(2 ** (round(octaves * _STEPS_AN_OCTAVE) / _STEPS_AN_OCTAVE))
+
+
+def _in_range(scale: float) -> float:
+    return round(min(max(scale, MIN_SCALE), MAX_SCALE), 2)
+
+
+@dataclass
+class _Trial:
+    """The forest on a few probes, at one scale. Nothing is read or run until it is asked for."""
+
+    image: ScaledImage
+    model: Model
+    scale: float
+    asked_lines: Lines
+    _clarities: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def lines(self) -> Lines:
+        return max(_POLARITIES, key=self.clarity) if self.asked_lines == "auto" else self.asked_lines
+
+    @property
+    def may_be_grain(self) -> bool:
+        if self.scale >= _GRAIN_SCALE or (clarity := self.clarity(self.lines)) >= _CLEAR:
+            return False
+        return clarity < _ONE_SIDED * self.clarity("dark" if self.lines == "bright" else "bright")
+
+    def clarity(self, lines: str) -> float:
+        """How far the forest's lines stand out from their surroundings, against its output on a typical boundary."""
+        if lines not in self._clarities:
+            total = sum(in_threads(lambda probe: self._relief(probe, lines), self._probes))
+            self._clarities[lines] = total / max(sum(float(probe.weight.sum()) for probe in self._probes), 1)
+        return self._clarities[lines]
+
+    @cached_property
+    def _probes(self) -> list[Probe]:
+        size = [max(round(side / max(self.scale, 1)), 1) for side in self.image.shape[-2:]]
+        side, expected = round(_PROBE_SIDE * min(self.scale, 1)), self.model.input
+        probes = take_probes(
+            self.image, size, side, _PROBES * side**2, jointly=expected.colour, grey=expected.count == 1
+        )
+        return [probe.enlarged(1 / self.scale) if self.scale < 1 else probe for probe in probes]
+
+    def _relief(self, probe: Probe, lines: str) -> float:
+        model, is_colour = self.model, self.model.input.colour
+        pixels = np.repeat(probe.pixels, model.input.count // len(probe.pixels), axis=0)
+        pixels = 1 - pixels if lines == "dark" else pixels
+        recipe = replace(model.recipe, forest=replace(model.recipe.forest, octaves=1))
+        (boundary,) = scale_maps(model.forest, to_luv(pixels) if is_colour else pixels, is_colour, recipe)
+        relief = np.maximum(boundary - blur(boundary, _SURROUND_SIGMA), 0) / model.forest.typical
+        return float((relief**3 * probe.weight).sum())

@@ -1,0 +1,54 @@
+"""How large things were in the images that a model learnt from. The automatic scale compares an image with that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import Self
+
+from ..core.image.intensity import ScaledImage
+from ..core.image.magnification import line_width
+from .model import Model
+
+_LINE_WIDTH_KEY = "line_width"
+_IMAGES_MEASURED = 5
+_WIDEST_LINE = 5.0
+"""In pixels. What measures wider is shading or whole objects, whose size says little about the magnification."""
+_MOST_SPREAD = 1.6
+"""A model whose images differ by more than this has learnt more than one size."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearntSizes:
+    """Sizes in pixels, or None where they are not known. With none known, the automatic scale is 1."""
+
+    area: int | None = None
+    """Of a whole photograph."""
+    line_width: float | None = None
+    """As `magnification.line_width` measures it."""
+    diameter: float | None = None
+    """Of a cell."""
+    is_one_specimen: bool = False
+    """The width is that of a user's own images, and not the middle of a wide range."""
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        """Look them up by the data that a bundled model names, or read what training measured."""
+        if learnt_from_bsds(model):
+            return cls(area=481 * 321, diameter=30)
+        if model.provenance.get("data") == "synthetic cells":
+            return cls(line_width=2.15, diameter=30)
+        width = model.provenance.get(_LINE_WIDTH_KEY)
+        return cls(line_width=width, is_one_specimen=True) if isinstance(width, float) and 0 < width < 100 else cls()
+
+
+def learnt_from_bsds(model: Model) -> bool:
+    """Whether the model learnt from the photographs of BSDS500."""
+    return str(model.provenance.get("data")).startswith("BSDS500")
+
+
+def measure_sizes(images: Sequence[ScaledImage]) -> dict[str, float]:
+    """What a new model's provenance records: the width of the lines in its images, if they agree on one."""
+    widths = [width for image in images[:: -(-len(images) // _IMAGES_MEASURED)] if (width := line_width(image))]
+    if not widths or max(widths) > min(_WIDEST_LINE, _MOST_SPREAD * min(widths)):
+        return {}
+    return {_LINE_WIDTH_KEY: round(median(widths), 2)}
