@@ -44,7 +44,7 @@ def test_any_shape_type_and_axes(seed):
     image = rng.integers(0, 100, (*shape[:axis], channels, *shape[axis:])).astype(rng.choice(TYPES))
     if image.dtype.kind == "f":
         image[rng.random(image.shape) < 0.002] = rng.choice([np.nan, np.inf, -np.inf])
-    settings = se.DetectSettings(scale=rng.choice([1, 1, 0.25, 0.7, 3, 8]), tile=rng.choice([0, 40]))
+    settings = se.DetectSettings(scale=rng.choice([0, 1, 0.25, 0.7, 3, 8]), tile=rng.choice([0, 40]))
     assert_sound(se.detect_edges(image, model, settings=settings, channel_axis=axis), shape)
 
 

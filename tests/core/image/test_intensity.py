@@ -153,6 +153,7 @@ def test_dust_on_an_empty_field_is_all_that_is_found():
 NOT_PADDED = {
     "a drawing": np.pad(np.ones((60, 60)), 30),
     "a soft disc": (255 * ndi.gaussian_filter(1.0 * (np.hypot(ROWS - 96, COLUMNS - 96) < 50), 2)).astype(np.uint8),
+    "a sharp disc": (255 * ndi.gaussian_filter(1.0 * (np.hypot(ROWS - 96, COLUMNS - 96) < 50), 0.7)).astype(np.uint8),
     "a clipped background": np.maximum(TISSUE, np.median(TISSUE)) * (ROWS + COLUMNS > 30),
     "a white sky": np.minimum(data.camera(), 180),
 }

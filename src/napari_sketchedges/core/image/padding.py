@@ -25,11 +25,13 @@ _LEAST_CONVEX_SHARE = 0.9
 _LEAST_RIM_SHARE = 0.75
 """Of the picture's shorter side."""
 _LEAST_CUT_SHARE, _LEAST_GRAINY_SHARE = 0.75, 0.25
-"""Of the rim: where the picture differs from the padding, and where it differs from its own next pixel."""
+"""Of the rim: where the picture differs from the padding, and where it is neither flat nor an even slope."""
 _JUMP = 2.0
 """The step at the rim is at least this many times that between neighbouring pixels of the picture."""
 _RIM_SLACK = 2
 """In pixels. Interpolation softens a turned rim by this much."""
+_DEPTHS = np.array([_RIM_SLACK, _RIM_SLACK + 1, 10, 11, 12])
+"""Pixels inwards from the rim: two for the step there, and three beyond any blur, for the picture's grain."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Padding:
                 return None
             for ends, border, inwards in ((starts, 0, 1), (stops - 1, plane.shape[2] - 1, -1)):
                 padded = rows[ends[rows] != border]
-                rims.append(plane[:, padded[:, None], ends[padded, None] + inwards * np.arange(_RIM_SLACK + 2)])
+                rims.append(plane[:, padded[:, None], ends[padded, None] + inwards * _DEPTHS])
         rim = np.concatenate(rims, axis=1, dtype=np.float64)
         side = min(np.count_nonzero(stops) for _, stops in (across, down))
         if rim.shape[1] < _LEAST_RIM_SHARE * side or not _cuts_a_picture(rim, fill, grey_level):
@@ -114,10 +116,11 @@ def _is_convex(starts: Array) -> bool:
 
 
 def _cuts_a_picture(rim: Array, fill: Array, grey_level: float) -> bool:
-    """Judge (channels, places, pixels inwards) of values along the rim."""
-    jump, grain = (np.abs(rim[..., -2] - other).max(axis=0) for other in (fill[:, None], rim[..., -1]))
+    """Judge (channels, places, `_DEPTHS`) of values along the rim."""
+    jump, step = (np.abs(rim[..., 0] - other).max(axis=0) for other in (fill[:, None], rim[..., 1]))
+    grain = np.abs(np.diff(rim[..., 2:], 2)[..., 0]).max(axis=0)
     return bool(
         np.mean(jump > 0) >= _LEAST_CUT_SHARE
-        and np.mean(grain > 0) >= _LEAST_GRAINY_SHARE
-        and np.nanmedian(jump) > _JUMP * max(np.nanmedian(grain), 2 * grey_level)
+        and np.mean(grain > grey_level) >= _LEAST_GRAINY_SHARE
+        and np.nanmedian(jump) > _JUMP * max(np.nanmedian(step), 2 * grey_level)
     )

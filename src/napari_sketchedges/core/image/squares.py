@@ -138,14 +138,15 @@ def _survey(values: Array, low: Array, high: Array, noises: Array, means: Array)
                 if least > most:
                     continue
                 if square.size < pixels.size:
-                    pixels[:] = np.nan
+                    pixels.fill(np.nan)
                 for y in range(square.shape[0]):
                     for x in range(square.shape[1]):
                         value = square[y, x]
                         pixels[y, x] = least if value < least else most if value > most else value
                 bins = means[channel, row * _BINS : (row + 1) * _BINS, column * _BINS : (column + 1) * _BINS]
                 low[channel, row, column], high[channel, row, column] = least, most
-                noises[:, channel, row, column] = _bin(pixels, most - least, bins)
+                for index, estimate in enumerate(_bin(pixels, most - least, bins)):
+                    noises[index, channel, row, column] = estimate
 
 
 @kernel

@@ -9,7 +9,6 @@ BUNDLED_MODELS = ("accurate", "fast", "membranes")
 DEFAULT_MODEL = "accurate"
 MIN_SCALE, MAX_SCALE = 0.25, 8.0
 MAX_TILE = 4096
-Lines = Literal["auto", "bright", "dark"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +34,7 @@ class DetectSettings(Settings):
         zero="not given",
     )
     volume: bool = option(False, "Treat the last three axes as a volume, and fuse its three directions.", advanced=True)
-    lines: Lines = option(
+    lines: Literal["auto", "bright", "dark"] = option(
         "auto",
         "Whether membranes are bright or dark, for a model that finds both.",
         advanced=True,

@@ -7,6 +7,7 @@ lines alone, and an image with dark ones is inverted.
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import log2, prod, sqrt
+from typing import Literal
 
 import numpy as np
 
@@ -16,12 +17,13 @@ from ...core.image.filters import blur
 from ...core.image.intensity import ScaledImage
 from ...core.image.magnification import detail_size, line_width
 from ...core.image.probes import Probe, take_probes
-from ...core.settings.detection import MAX_SCALE, MIN_SCALE, DetectSettings, Lines
+from ...core.settings.detection import MAX_SCALE, MIN_SCALE, DetectSettings
 from ...core.threads import in_threads
 from ..model import Model
 from ..sizes import LearntSizes
 from ..tokens.maps import scale_maps
 
+Lines = Literal["auto", "bright", "dark"]
 _POLARITIES: tuple[Lines, ...] = ("bright", "dark")
 _STEPS_AN_OCTAVE = 4
 _NEAR, _NEAR_ONE_SPECIMEN = 0.5, 0.75
