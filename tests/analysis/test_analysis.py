@@ -165,3 +165,8 @@ def test_labels_of_a_part_can_be_laid_back_on_the_image(grid, tmp_path, suffix, 
     other.take_labels(path)
     assert_array_equal(other.labels[1:2, 30:100, 60:], part.labels)
     assert np.count_nonzero(other.labels) == part.labels.size
+
+
+def test_labels_keep_a_depth_that_was_given_for_an_unnamed_axis(rooms, tmp_path):
+    se.Analysis(np.stack([rooms] * 5), None, spacing=(2, 0.25, 0.25)).export("regions", tmp_path / "a.tif")
+    assert se.read_image(tmp_path / "a.tif").spacing == (2, 0.25, 0.25)

@@ -188,3 +188,13 @@ def test_a_flipped_byte_never_opens_as_something_else(on_disk):
         except se.SketchEdgesError:
             refused += 1
     assert refused > 45
+
+
+def test_edits_are_saved_even_while_the_settings_give_no_result(work, tmp_path):
+    work.remove((20, 20))
+    work.settings = se.DetectSettings(volume=True)
+    with pytest.warns(se.SketchEdgesWarning, match="without its results"):
+        work.save(tmp_path / "a")
+    again = se.Analysis.open(tmp_path / "a")
+    again.settings = se.DetectSettings()
+    assert not again.labels[20, 20]

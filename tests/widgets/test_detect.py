@@ -13,7 +13,6 @@ from napari_sketchedges.widgets.docks.thin import ThinWidget
 from napari_sketchedges.widgets.layers.areas import PLANE, RECTANGLE, VIEW
 from napari_sketchedges.widgets.layers.calibrating import calibration_of
 from napari_sketchedges.widgets.layers.frames import Frame
-from napari_sketchedges.widgets.workspace.library import LIBRARY
 
 
 @pytest.fixture(scope="module")
@@ -314,7 +313,7 @@ def test_time_is_not_taken_for_depth(user, viewer, discs):
 def test_the_choice_of_lines_reaches_the_model(user, viewer, lattice, membranes, wrap):
     viewer.add_image(wrap(lattice[0]), name="a")
     dock = user.open(DetectWidget)
-    LIBRARY.add_trained(membranes)
+    dock.workspace.add_trained(membranes)
     dock.form["lines"].value = "dark"
     user.press(dock)
     dark, bright = (

@@ -174,4 +174,4 @@ def test_real_mouse_and_keys_paint_and_closing_the_window_stops_training(
     qtbot.wait(50)
     assert not dock.jobs.busy
     assert not LIBRARY.own
-    LIBRARY.add_trained(se.load_model("fast"))  # The closed window's list of models must not be told.
+    LIBRARY.dropped.emit(se.load_model("fast"))  # The closed window's list of models must not be told.

@@ -30,7 +30,7 @@ def join_two_cells(viewer, name="a regions"):
 
 def settle(user, dock):
     user.wait()
-    while dock.workspace.safekeeping.busy:
+    while dock.workspace.autosaver.busy:
         user.qapp.processEvents()
 
 
@@ -109,7 +109,7 @@ def test_work_on_a_deleted_image_is_offered_back_until_it_is_saved(user, viewer,
     user.wait()
     viewer.layers.clear()
     settle(user, docks.detect)
-    assert not docks.detect.workspace.safekeeping.offers
+    assert not docks.detect.workspace.autosaver.offers
 
 
 def test_a_deleted_strokes_layer_is_offered_back_and_can_be_discarded(user, viewer, lattice, state_folder, monkeypatch):
@@ -119,7 +119,7 @@ def test_a_deleted_strokes_layer_is_offered_back_and_can_be_discarded(user, view
     viewer.layers["a strokes"].data[...] = lattice[1]
     viewer.layers.remove("a strokes")
     settle(user, dock)
-    ((unsaved,),) = dock.workspace.safekeeping.offers
+    ((unsaved,),) = dock.workspace.autosaver.offers
     assert_array_equal(se.Analysis(unsaved.analysis().results).strokes, lattice[1])
     monkeypatch.setattr(TrainWidget, "confirm", lambda *_: True)
     user.press(dock, dock.bar.discard)
@@ -131,7 +131,7 @@ def test_a_failing_autosave_says_so(user, viewer, docks, state_folder):
     state_folder.parent.write_text("a file in the way")
     join_two_cells(viewer)
     user.wait()
-    docks.detect.workspace.safekeeping.keep(docks.detect.view)
+    docks.detect.workspace.autosaver.keep(docks.detect.view)
     settle(user, docks.detect)
     assert "save your work yourself" in docks.regions.bar.notice.value
 
@@ -174,12 +174,12 @@ def test_after_a_kill_the_dock_offers_back_strokes_edits_and_models(user, viewer
         other.send_signal(signal.SIGKILL)
     assert line == b"worked\n"
     dock = user.open(DetectWidget)
-    assert {"a", "Mine"} == {each.name for each in dock.workspace.safekeeping.offers[0]}
+    assert {"a", "Mine"} == {each.name for each in dock.workspace.autosaver.offers[0]}
     user.press(dock, dock.bar.restore)
     settle(user, dock)
     labels = viewer.layers["a regions"].data
     assert labels[20, 20] == labels[20, 60] != labels[20, 100] and viewer.layers["a strokes"].data[7, 9] == 1
-    assert dock.workspace.model.title == "Mine" and not dock.workspace.safekeeping.offers
+    assert dock.workspace.model.title == "Mine" and not dock.workspace.autosaver.offers
 
 
 def test_a_real_window_takes_a_drop_without_a_dock_and_closing_it_loses_nothing(display, user, plugins, grid, tmp_path):

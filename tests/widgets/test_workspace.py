@@ -2,10 +2,13 @@
 
 import csv
 import json
+from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import tifffile
+from napari.components import ViewerModel
 from napari.layers import Labels
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -238,6 +241,8 @@ def test_a_data_bar_that_the_file_records_becomes_a_mask_layer(user, viewer, doc
     kept = np.asarray(docks.work.mask)
     assert kept[:442].all() and not kept[442:].any() and docks.detect.mask.picker.layer.name == f"{image.name} mask"
     assert docks.detect.pixel_size.width.value.startswith("3.372")
+    viewer.layers.remove(image)
+    assert not docks.detect.workspace.autosaver.store.left_behind() and not docks.detect.workspace.autosaver.offers
 
 
 @pytest.mark.parametrize("with_image", [True, False])
@@ -323,3 +328,102 @@ def test_shapes_saved_by_napari_are_measured_under_shear(user, viewer, plugins, 
     shapes.save(str(path := tmp_path / "a.geojson"), plugin=PLUGIN)
     measured = json.loads(path.read_text())["features"][0]["properties"]["measurements"]
     assert [value for name, value in measured.items() if name.startswith("area")] == [pytest.approx(200)]
+
+
+@pytest.mark.parametrize("role", ["edges", "regions"])
+def test_a_stroke_that_is_undone_at_once_leaves_the_layer_too(user, viewer, docks, role):
+    layer = viewer.layers[f"a {role}"]
+    before = layer.data.copy()
+    layer.paint((60, 60), 1)
+    layer.undo()
+    user.wait()
+    assert_array_equal(layer.data, before)
+
+
+@pytest.fixture
+def channels(user, viewer, docks, grid, tmp_path, plugins):
+    """The three layers of a file, of which the middle one has been analysed."""
+    viewer.layers.clear()
+    tifffile.imwrite(
+        path := tmp_path / "m.tif",
+        np.stack([0 * grid, grid, grid.T.reshape(grid.shape)]),
+        imagej=True,
+        metadata={"axes": "CYX"},
+    )
+    layers = viewer.open(path, plugin=PLUGIN)
+    docks.detect.image.picker.layer = layers[1]
+    assert "12 regions" in user.press(docks.detect)
+    return layers
+
+
+def test_selecting_another_channel_does_not_leave_the_work(viewer, docks, channels):
+    viewer.layers.selection.active = channels[0]
+    assert docks.detect.image.layer is channels[1]
+
+
+def test_a_reopened_analysis_keeps_its_channel_and_pixel_size(user, viewer, docks, channels, tmp_path):
+    docks.detect.pixel_size.set(0.5, "µm")
+    docks.detect.bar.save(path := tmp_path / "m.sketchanalysis")
+    user.wait()
+    viewer.layers.clear()
+    docks.detect.bar.open(path)
+    user.wait()
+    viewer.layers.remove(viewer.layers[0])
+    assert "12 regions" in user.press(docks.detect) and docks.batch.same_pixel_size.value
+
+
+def test_an_opened_analysis_without_results_keeps_its_model(user, viewer, docks, grid, tmp_path):
+    se.Analysis(grid, "fast").save(path := tmp_path / "b.sketchanalysis")
+    docks.detect.bar.open(path)
+    user.wait()
+    for name, model in (("a", "membranes"), ("image", "fast")):
+        docks.detect.image.picker.layer = viewer.layers[name]
+        assert docks.detect.models.box.value == model
+
+
+def test_the_plane_on_show_is_found_among_images_in_other_units(user, viewer, docks, grid):
+    viewer.layers.clear()
+    viewer.add_image(np.stack([grid] * 4), scale=(500, 100, 100), units="nm")
+    viewer.add_image(np.stack([grid] * 4), scale=(0.5, 0.1, 0.1), units="um")
+    viewer.dims.set_current_step(0, 1)
+    docks.detect.area.value = "This plane"
+    user.press(docks.detect)
+    assert docks.work.area[0] == slice(1, 2)
+
+
+def test_choosing_an_area_applies_it(user, viewer, docks):
+    viewer.add_shapes([[[10, 10], [49, 69]]], shape_type="rectangle")
+    docks.regions.area.value = RECTANGLE
+    user.wait()
+    assert viewer.layers["a regions"].data.shape == (40, 60)
+
+
+def test_a_mask_that_is_lent_to_another_image_stays_with_the_first(user, viewer, docks, grid):
+    first = docks.work
+    docks.detect.mask.picker.layer = mask = viewer.add_labels(np.triu(np.ones(grid.shape, np.uint8), 100))
+    viewer.add_image(grid, name="b")
+    docks.detect.mask.picker.layer = mask
+    user.press(docks.detect)
+    docks.detect.image.picker.layer = viewer.layers["a"]
+    user.press(docks.detect)
+    assert first.mask is not None
+    assert_array_equal(viewer.layers["a regions"].data, viewer.layers["b regions"].data)
+
+
+def test_a_duplicate_is_an_image_of_its_own(user, viewer, docks, grid):
+    docks.detect.image.choose_channels([str(viewer.layers["a"].unique_id)])
+    viewer.add_image(np.minimum(grid, grid[20]), name="copy", metadata=deepcopy(viewer.layers["a"].metadata))
+    user.press(docks.detect)
+    assert_array_equal(viewer.layers["copy regions"].data, se.segment(viewer.layers["copy"].data, "membranes"))
+
+
+def test_a_model_trained_in_one_window_leaves_another_alone(user, docks):
+    other = TrainWidget(ViewerModel())
+    other.workspace.add_trained(replace(se.load_model("fast"), title="Theirs"))
+    assert docks.work.model is se.load_model("membranes")
+
+
+def test_calibrating_reaches_the_channels_that_napari_split_but_no_other_image(user, viewer, docks, grid):
+    layers = viewer.add_image(np.stack([grid, grid]), channel_axis=0)
+    docks.detect.pixel_size.set(0.5, "µm")
+    assert [layer.scale[0] for layer in (*layers, viewer.layers["a"])] == [0.5, 0.5, 1]

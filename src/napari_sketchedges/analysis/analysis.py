@@ -43,7 +43,8 @@ class Analysis:
     Parameters
     ----------
     image : array, path or ImageFile
-        An array is taken as by `detect_edges`. A file brings its axes and pixel size.
+        An array is taken as by `detect_edges`, and not copied, so do not change it afterwards.
+        A file brings its axes and pixel size.
     model : Model, str, Path or None
         A model, the name of a bundled one, or a model file. With None, the image is another tool's edge map.
     settings : AnalysisSettings, or the settings of one step, optional

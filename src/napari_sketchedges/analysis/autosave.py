@@ -31,7 +31,7 @@ from .stored_image import describe_image
 
 MOST_BYTES, MOST_ITEMS = 2**30, 200
 """Beyond either, the oldest work that nobody holds is deleted."""
-LARGEST_COPY = 2**27
+LARGEST_IMAGE = 2**27
 """Bytes of an image that came from no file. A larger one is asked for when its analysis is taken back."""
 _ABOUT, _LOCK, _IMAGE = "about.json", "lock", "image.npy"
 _ANALYSIS, _MODEL = f"work{SUFFIX}", f"model{model_file.SUFFIX}"
@@ -83,7 +83,7 @@ class Autosave:
         def write(slot: _Slot) -> None:
             if slot.image is not inputs.image:
                 with collecting_advice():  # That the image is too large is said when it is asked for.
-                    slot.entry = describe_image(inputs, slot.folder / _ANALYSIS, LARGEST_COPY)
+                    slot.entry = describe_image(inputs, slot.folder / _ANALYSIS, LARGEST_IMAGE)
                 if slot.entry["pixels"] is not None:
                     with atomic_path(slot.folder / _IMAGE) as scratch:
                         np.save(scratch, slot.entry["pixels"])

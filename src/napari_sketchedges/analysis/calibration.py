@@ -24,11 +24,14 @@ class Calibration:
         For a sheared image, the cosine of the angle between each two of its last axes.
     placement : dict, optional
         The transform of the image's layer, which only a viewer reads.
+    by_hand : bool
+        A person set the pixel size, in place of what the file said.
     """
 
     geometry: Geometry
     cosines: tuple[tuple[float, ...], ...] | None = None
     placement: dict[str, Any] | None = None
+    by_hand: bool = False
 
     @property
     def has_depth(self) -> bool:
@@ -76,15 +79,17 @@ class Calibration:
             raise SketchEdgesError(f'unit must be one of {", ".join(LENGTHS)} or "pixel", not {unit!r}.')
         stretch = dict(zip(old.axes, np.divide(new.spacing, old.spacing).tolist(), strict=True))
         origin = {axis: start * stretch.get(axis, 1) for axis, start in old.origin.items()}
-        return type(self)(replace(new, origin=origin), cosines_of(given) if given.ndim == 2 else None)
+        return type(self)(replace(new, origin=origin), cosines_of(given) if given.ndim == 2 else None, by_hand=True)
 
     def for_file(self, window: Window) -> Geometry:
         """Describe a part of the image, so that a file of it can be laid back on the whole."""
         geometry, steps = self.geometry, self.geometry.spacing
         axes, sizes = geometry.axes, {axis: size for axis, size in geometry.sizes.items() if axis != "Q"}
-        # Files keep no place along an unnamed axis, so one that is cut takes the name that viewers would give it.
+        # Files keep neither a place nor a step along an unnamed axis, so it takes the name that viewers would give it.
         for index in reversed(range(len(axes))):
-            if axes[index] == "Q" and window[index].start and (free := [name for name in "ZT" if name not in axes]):
+            has_depth = index == geometry.axes.rfind("Q") and "Z" not in axes and steps[index] != steps[-1]
+            free = [name for name in "ZT" if name not in axes]
+            if axes[index] == "Q" and (window[index].start or has_depth) and free:
                 axes = axes[:index] + free[0] + axes[index + 1 :]
                 sizes[free[0]] = steps[index]
         starts = {

@@ -17,10 +17,7 @@ def export(results: Results, product: str, path: str | Path, progress: Progress 
         raise SketchEdgesError(f"product must be one of {', '.join(PRODUCTS)}, not {product!r}.")
     path, inputs = Path(path), results.inputs
     geometry, computing, writing = inputs.calibration.geometry, part(progress, 0, 0.9), part(progress, 0.9, 1)
-    if inputs.source and path.exists() and inputs.source.path.exists() and path.samefile(inputs.source.path):
-        raise SketchEdgesError(
-            f'"{path.name}" is the image itself, which a result never replaces. Choose another name.'
-        )
+    inputs.require_not_image(path)
     if product == "contours":
         from ..io.contours import write_contours
 

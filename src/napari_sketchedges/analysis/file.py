@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..core.atomic import atomic_path
-from ..core.errors import SketchEdgesError
+from ..core.errors import SketchEdgesError, advise
 from ..core.progress import Progress, part, silent
 from ..core.settings.analysis import GROUPS, AnalysisSettings
 from ..core.settings.detection import BUNDLED_MODELS
@@ -64,10 +64,14 @@ def save_analysis(
         The image's entry, from `describe_image`, for an autosave. No results are then kept.
     """
     path, inputs = Path(path).expanduser(), results.inputs
-    if inputs.source and path.exists() and inputs.source.path.exists() and path.samefile(inputs.source.path):
-        raise SketchEdgesError(f'"{path.name}" is the image itself, which saving never replaces. Choose another name.')
+    inputs.require_not_image(path)
     shown = _asked_for(results) if shown is None else shown
-    kept = {} if image else _results_to_keep(results, shown, part(progress, 0, 0.6))
+    try:
+        kept = {} if image else _results_to_keep(results, shown, part(progress, 0, 0.6))
+    except SketchEdgesError as error:
+        # The inputs are the work, and must be saved even while they give no result.
+        advise(f"The analysis was saved without its results. {error}")
+        kept = {}
     progress(0.6, "Saving")
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         header = {
@@ -191,4 +195,4 @@ def _settings(stored: dict[str, Any]) -> AnalysisSettings:
 
 def _calibration(stored: dict[str, Any]) -> Calibration:
     cosines = stored["cosines"] and tuple(map(tuple, stored["cosines"]))
-    return Calibration(Geometry(**stored["geometry"]), cosines, stored["placement"])
+    return Calibration(Geometry(**stored["geometry"]), cosines, stored["placement"], stored.get("by_hand", False))

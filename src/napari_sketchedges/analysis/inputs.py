@@ -1,9 +1,11 @@
 """Everything that decides the results of an analysis, as one value that never changes."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from ..core.arrays import Window
+from ..core.errors import SketchEdgesError
 from ..core.image.planes import Planes
 from ..core.settings.analysis import AnalysisSettings
 from ..core.settings.training import TrainSettings
@@ -59,6 +61,13 @@ class Inputs:
     def painted_walls(self) -> tuple[Strokes, ...]:
         """The annotations whose lines are boundaries, which no merging removes."""
         return tuple(each for each in self.strokes if each.kind != "regions" and not each.is_blank)
+
+    def require_not_image(self, target: Path) -> None:
+        """Refuse to write over the image's own file."""
+        if self.source and target.exists() and self.source.path.exists() and target.samefile(self.source.path):
+            raise SketchEdgesError(
+                f'"{target.name}" is the image itself, which is never replaced. Choose another name.'
+            )
 
     def edits(self, kind: Any) -> tuple[Any, ...]:
         """The edits in force that are of a type, in order."""

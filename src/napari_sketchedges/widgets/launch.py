@@ -14,7 +14,7 @@ from ..analysis.archive import is_analysis_file
 from ..analysis.file import open_analysis
 from ..io.images import find_images, read_image
 from .hooks.analyses import DOCK, PLUGIN, analysis_layers
-from .hooks.readers import get_reader, image_layers
+from .hooks.readers import add_layers, get_reader, image_layers
 from .workspace.jobs import reporting
 
 
@@ -35,8 +35,7 @@ def open_viewer(paths: Sequence[str | Path] = ()) -> tuple[napari.Viewer, Any]:
     viewer = napari.Viewer()
     # What exists by now lives as long as the process. Walking through it would stall the window at each collection.
     gc.freeze()
-    for data, attributes, kind in layers:
-        getattr(viewer, f"add_{kind}")(data, **attributes)
+    add_layers(viewer, layers)
     if not layers and not needing_image:
         viewer.open_sample(PLUGIN, "coffee")
     _, workbench = viewer.window.add_plugin_dock_widget(PLUGIN, DOCK)

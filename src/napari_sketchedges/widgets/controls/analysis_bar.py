@@ -7,7 +7,7 @@ from ...analysis.autosave import Unsaved
 from ...analysis.file import SUFFIX, open_analysis, save_analysis
 from ...core.errors import SketchEdgesError
 from ..hooks.analyses import analysis_layers, opened_with_image
-from ..hooks.readers import LayerData
+from ..hooks.readers import add_layers
 from ..workspace.library import LIBRARY
 from ..workspace.view import View
 from ..workspace.workspace import NO_IMAGE
@@ -37,7 +37,7 @@ class AnalysisBar:
         for row in (self.notice, self._offer_row, buttons):
             panel.footer.add(row)
         panel.mirror(self._refresh)
-        panel.listen(self._workspace.safekeeping.changed, self._show_offers)
+        panel.listen(self._workspace.autosaver.changed, self._show_offers)
         self._show_offers()
 
     def save(self, path: str | Path) -> None:
@@ -45,13 +45,16 @@ class AnalysisBar:
         results, shown = view.settled(), view.wanted
 
         def done(_: None) -> str:
-            self._workspace.safekeeping.mark_saved(view, results.inputs)
+            self._workspace.autosaver.mark_saved(view, results.inputs)
             return f'Saved "{path}". Drop it on the window to go on.'
 
         self._saving.start("Saving", lambda progress: save_analysis(results, path, shown, progress), done)
 
     def open(self, path: str | Path) -> str:
-        self._add(analysis_layers(opened_with_image(lambda image: open_analysis(path, image), self._panel.viewer)))
+        add_layers(
+            self._panel.viewer,
+            analysis_layers(opened_with_image(lambda image: open_analysis(path, image), self._panel.viewer)),
+        )
         return f'Opened "{path}".'
 
     def _view(self) -> View:
@@ -73,12 +76,8 @@ class AnalysisBar:
         path = self._panel.ask_to_open("Open an analysis", f"Analyses (*{SUFFIX})")
         return self.open(path) if path else None
 
-    def _add(self, layers: list[LayerData]) -> None:
-        for data, attributes, kind in layers:
-            getattr(self._panel.viewer, f"add_{kind}")(data, **attributes)
-
     def _offered(self) -> list[Unsaved]:
-        return self._workspace.safekeeping.offers[self.offers.value]
+        return self._workspace.autosaver.offers[self.offers.value]
 
     def _restore(self) -> str:
         """What cannot be opened stays on offer, and does not keep the rest from opening."""
@@ -86,11 +85,14 @@ class AnalysisBar:
         for unsaved in self._offered():
             try:
                 if unsaved.is_model:
-                    model = LIBRARY.add_trained(unsaved.model(), choose=False)
-                    self._workspace.safekeeping.adopt(model, unsaved)
+                    model = LIBRARY.add_trained(unsaved.model())
+                    self._workspace.autosaver.adopt(model, unsaved)
                     self._workspace.changed.emit()
                 else:
-                    self._add(analysis_layers(opened_with_image(unsaved.analysis, self._panel.viewer), unsaved))
+                    add_layers(
+                        self._panel.viewer,
+                        analysis_layers(opened_with_image(unsaved.analysis, self._panel.viewer), unsaved),
+                    )
             except SketchEdgesError as error:
                 failures.append(f'"{unsaved.name}" was not restored. {error}')
         if failures:
@@ -99,7 +101,7 @@ class AnalysisBar:
 
     def _discard(self) -> None:
         if self._panel.confirm(f"Delete the unsaved work of {self.offers.current_choice} for good?"):
-            self._workspace.safekeeping.discard(self._offered())
+            self._workspace.autosaver.discard(self._offered())
 
     def _refresh(self) -> None:
         view = self._workspace.current
@@ -107,7 +109,7 @@ class AnalysisBar:
         self.redo.enabled = view is not None and bool(view.analysis.inputs.undone)
 
     def _show_offers(self) -> None:
-        offers, trouble = self._workspace.safekeeping.offers, self._workspace.safekeeping.trouble
+        offers, trouble = self._workspace.autosaver.offers, self._workspace.autosaver.trouble
         if offers:
             self.offers.fill(dict(enumerate(map(_caption, offers))), 0)
         self.notice.value = trouble or "There is work that was not saved:"

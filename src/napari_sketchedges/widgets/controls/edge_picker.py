@@ -6,7 +6,7 @@ import numpy as np
 from napari.layers import Image, Labels, Layer
 
 from ...core.errors import SketchEdgesError
-from ..layers import results
+from ..layers import result_layers
 from ..layers.notes import notes
 from ..workspace.view import View
 from ..workspace.workspace import Workspace
@@ -23,19 +23,19 @@ def edge_box() -> Choice:
 def can_be_edges(layer: Layer) -> bool:
     is_drawing = notes(layer).get("annotates") or notes(layer).get("masks")
     roles = (None, "edges", "thin edges", "probability", "thin map")
-    return isinstance(layer, Image | Labels) and not is_drawing and results.role_of(layer) in roles
+    return isinstance(layer, Image | Labels) and not is_drawing and result_layers.role_of(layer) in roles
 
 
 def holds_regions(layer: Layer) -> bool:
     """A Labels layer of edges has one label, and one of regions has many."""
-    if not isinstance(layer, Labels) or results.role_of(layer) or not isinstance(layer.data, np.ndarray):
+    if not isinstance(layer, Labels) or result_layers.role_of(layer) or not isinstance(layer.data, np.ndarray):
         return False
     return bool(((layer.data != 0) & (layer.data != layer.data.max())).any())
 
 
 def view_behind(workspace: Workspace, layer: Layer) -> View:
     """The analysis whose edges a layer shows, or else that of the layer as an edge map."""
-    if (result := results.result_of(layer)) is not None:
+    if (result := result_layers.result_of(layer)) is not None:
         return result.owner
     if holds_regions(layer):
         raise SketchEdgesError(f'Layer "{layer.name}" holds regions, not edges. Take it up in Regions.')

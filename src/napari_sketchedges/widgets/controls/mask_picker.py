@@ -1,9 +1,11 @@
 """Leaving an area of the image out, with a Shapes or a Labels layer."""
 
+from dataclasses import replace
+
 from magicgui.widgets import CheckBox
 from napari.layers import Labels, Layer, Shapes
 
-from ..layers import annotating, results
+from ..layers import annotating, result_layers
 from ..layers.notes import notes, remember, token
 from .panel import Panel
 from .pickers import Choice, LayerBox
@@ -27,7 +29,11 @@ class MaskPicker:
     def _choose(self, layer: Layer | None) -> None:
         keep, view = self.keep.value, self._workspace.require_picture()
         if layer is not None:
-            annotating.mask_in(view.frame, layer, keep)  # A layer that does not fit is refused before it is taken.
+            mask = annotating.mask_in(view.frame, layer, keep)  # A layer that does not fit is refused here.
+            if annotating.image_of(self._panel.viewer, layer, "masks") not in (None, view.layer):
+                # A layer follows one image, and the other one keeps its mask.
+                layer = annotating.layer_of(view.frame, replace(mask, name=""))
+                result_layers.add_quietly(self._panel.viewer, layer)
         if (earlier := self._layer()) is not None:
             remember(earlier, masks=None)
         if layer is not None:
@@ -53,4 +59,4 @@ class MaskPicker:
 
 
 def _can_mask(layer: Layer) -> bool:
-    return isinstance(layer, Labels | Shapes) and not results.role_of(layer) and not notes(layer).get("annotates")
+    return isinstance(layer, Labels | Shapes) and not result_layers.role_of(layer) and not notes(layer).get("annotates")

@@ -25,7 +25,7 @@ class ModelPicker:
 
     def save(self, path: str | Path) -> str:
         save_model(model := self._workspace.model, path)
-        self._workspace.safekeeping.mark_model_saved(model)
+        self._workspace.autosaver.mark_model_saved(model)
         return f'Saved "{model.title}" as "{path}". Drop it on the window to use it again.'
 
     def _refresh(self) -> None:
@@ -35,7 +35,10 @@ class ModelPicker:
 
     def _ask_open(self) -> str | None:
         path = self._panel.ask_to_open("Open a model", f"Models (*{SUFFIX})")
-        return f'Opened "{LIBRARY.open(path).title}". It is now the chosen model.' if path else None
+        if path is None:
+            return None
+        self._workspace.choose_model(model := LIBRARY.open(path))
+        return f'Opened "{model.title}". It is now the chosen model.'
 
     def _ask_save(self) -> str | None:
         path = self._panel.ask_to_save("Save the model", self._workspace.model.title, {SUFFIX: "Model"})

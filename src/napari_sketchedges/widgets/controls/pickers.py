@@ -10,7 +10,7 @@ from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QComboBox
 
 from ...core.errors import SketchEdgesError
-from ..layers import results
+from ..layers import result_layers
 from ..layers.notes import layer_for, token
 from .panel import Panel
 
@@ -126,7 +126,7 @@ class LayerPicker(LayerBox):
             self.layer = next(filter(self._is_preferred, [layers.selection.active, *reversed(layers)]), None)
 
     def _on_active(self, event: Any) -> None:
-        if not results.is_adding():
+        if not result_layers.is_adding():
             self.offer(event.value)
 
     def _is_preferred(self, layer: Layer | None) -> bool:

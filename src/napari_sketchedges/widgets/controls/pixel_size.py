@@ -7,10 +7,10 @@ from napari.layers import Shapes
 from ...analysis.calibration import pixel_size_from_bar
 from ...core.errors import SketchEdgesError
 from ...io.geometry import LENGTHS, MICRON, PIXEL
-from ..layers import results
+from ..layers import result_layers
 from ..layers.calibrating import calibrate
 from ..layers.following import follow
-from ..layers.sources import channels_of_file
+from ..layers.sources import overlaid_channels
 from ..workspace.view import View
 from .panel import Panel
 from .pickers import Choice
@@ -49,9 +49,17 @@ class PixelSize:
         self._shown: tuple = ()
         panel.mirror(self._refresh)
 
+    @property
+    def _view(self) -> View | None:
+        """Labels that were taken up with no image are measured too."""
+        return self._workspace.picture or self._workspace.current
+
+    def _require_view(self) -> View:
+        return self._view or self._workspace.require_picture()
+
     def set(self, width: float, unit: str) -> str:
         """Set the width of a pixel. Its height keeps its proportion, and so does a depth that has no unit yet."""
-        view = self._workspace.require_picture()
+        view = self._require_view()
         old, old_unit = np.array(view.analysis.spacing), view.analysis.unit
         spacing = old * width / old[-1]
         if old_unit in LENGTHS and unit in LENGTHS:
@@ -61,9 +69,8 @@ class PixelSize:
     def _apply(self, view: View, spacing: np.ndarray, unit: str) -> str:
         viewer, frame = self._viewer, view.frame
         pixel = np.array([span.start for span in frame.shown_plane(viewer)], float)
-        layers = dict.fromkeys([*view.image_layers, *channels_of_file(viewer, view.layer)])
+        layers = dict.fromkeys([*view.image_layers, *overlaid_channels(viewer, view.layer)])
         calibrate(frame, list(layers), spacing.tolist(), unit)
-        view.is_calibrated_by_hand = True
         frame.go_to_plane(viewer, pixel)
         viewer.reset_view()
         self._workspace.changed.emit()
@@ -73,7 +80,7 @@ class PixelSize:
         if box.value == self._text_of(box):
             return None
         try:
-            view = self._workspace.require_picture()
+            view = self._require_view()
             if box is self.width and not box.value.strip():
                 return self._apply(view, np.ones(len(view.analysis.spacing)), "")
             size, unit = _number(box.value, "A size"), "" if self.unit.value == PIXEL else self.unit.value
@@ -88,13 +95,13 @@ class PixelSize:
 
     def _on_unit(self) -> str | None:
         """The number stays and takes the new unit, since it is usually typed first."""
-        view = self._workspace.picture
+        view = self._view
         if view is None or not self.width.value.strip():
             return None
         return self._apply(view, np.array(view.analysis.spacing), "" if self.unit.value == PIXEL else self.unit.value)
 
     def _start_bar(self) -> str:
-        view = self._workspace.require_picture()
+        view = self._require_view()
         self._drop_bar()
         width = max(view.frame.shape[-2:]) / 400
         self._bar = bar = Shapes(ndim=2, name="scale bar", edge_color=BAR_COLOUR, edge_width=width, opacity=1)
@@ -106,7 +113,7 @@ class PixelSize:
         return "Drag a line from one end of the scale bar to the other. Then give its length, and press Set."
 
     def _finish_bar(self) -> str:
-        view, bar = self._workspace.require_picture(), self._bar
+        view, bar = self._require_view(), self._bar
         if bar is None or not bar.nshapes:
             raise SketchEdgesError("There is no line on the scale bar yet. Drag one from end to end.")
         ends = view.frame.points_from(bar, bar.data[-1][[0, -1]])[:, -2:]
@@ -119,10 +126,10 @@ class PixelSize:
     def _drop_bar(self) -> None:
         bar, self._bar = self._bar, None
         if bar in self._viewer.layers:
-            results.remove(self._viewer, bar)
+            result_layers.remove(self._viewer, bar)
 
     def _text_of(self, box: LineEdit) -> str:
-        view = self._workspace.picture
+        view = self._view
         if view is None or "X" not in (calibration := view.analysis.inputs.calibration).geometry.sizes:
             return ""
         if box is self.depth and not calibration.has_depth:
@@ -134,7 +141,7 @@ class PixelSize:
         if self._bar not in self._viewer.layers:
             self._bar = None
         self._panel.show_row(self._bar_row, self._bar is not None)
-        view, boxes = self._workspace.picture, (self.width, self.height, self.depth)
+        view, boxes = self._view, (self.width, self.height, self.depth)
         texts = [self._text_of(box) for box in boxes]
         unit = (view.analysis.unit or PIXEL) if view and texts[0] else MICRON
         # What is half typed must outlast the workspace's other changes.

@@ -43,7 +43,7 @@ class SettingsPanel(Panel):
             finally:
                 show()  # A refused value must not stay on show.
             if self.workspace.current is not None:
-                self.workspace.current.spotlight(product)
+                self.workspace.current.display.spotlight(product)
 
         self.when(form.changed, apply)
         self.mirror(show)
@@ -117,7 +117,7 @@ class StepPanel(SettingsPanel):
             self.focus()
             self.workspace.adjust(replace(self.workspace.settings, threshold=value))
             if self.view is not None:
-                self.view.spotlight("edges")
+                self.view.display.spotlight("edges")
 
         self.when(slider.changed, apply)
         self.mirror(show)
@@ -129,9 +129,11 @@ class StepPanel(SettingsPanel):
         super().stop()
 
     def _on_area(self) -> None:
-        if self.view is not None:
-            self.view.area_choice = self.area.value
+        if (view := self.view) is not None:
+            view.area_choice = self.area.value
             self.workspace.changed.emit()
+            if view.wanted:
+                self.run_on(view)
 
     def _on_progress(self, share: float, step: str) -> None:
         self._described = None
@@ -145,7 +147,7 @@ class StepPanel(SettingsPanel):
         view = self.view
         choice = view.area_choice if view else self.area.value or AREAS[0]
         self.area.fill({area: area for area in (*AREAS, choice)}, choice)
-        if any(each.jobs.busy for each in self.workspace.views.values()):
+        if any(each.display.jobs.busy for each in self.workspace.views.values()):
             return
         self._has_started = False
         text = (view and (OUT_OF_DATE if view.is_stale else self.describe(view))) or self.first_step

@@ -86,7 +86,7 @@ class BatchWidget(SettingsPanel):
                 offers[self.same_channels] = channels, f"Channel {', '.join(map(str, channels))}", True
             if work.unit:
                 text = f"Pixel size {work.spacing[-1]:.4g} {work.unit}"
-                offers[self.same_pixel_size] = (work.spacing, work.unit), text, view.is_calibrated_by_hand
+                offers[self.same_pixel_size] = (work.spacing, work.unit), text, work.inputs.calibration.by_hand
             if work.mask is not None:
                 offers[self.same_mask] = work.mask, "The mask", layer is None or not notes(layer).get("is_data_bar")
         for box in (self.same_channels, self.same_pixel_size, self.same_mask):

@@ -26,7 +26,7 @@ from ..controls.edge_picker import can_be_edges, edge_box, view_behind
 from ..controls.panel import Panel
 from ..controls.pickers import Choice, LayerPicker
 from ..controls.picture import Picture
-from ..layers import results
+from ..layers import result_layers
 from ..layers.annotating import attach, can_annotate, image_of, strokes_in
 from ..layers.areas import AREAS, area_of
 from ..layers.notes import notes
@@ -60,7 +60,9 @@ class EvaluateWidget(Panel):
         self._view: View | None = None
         self._followed: Layer | None = None
         missing = "There is no edge map to score. Run Detect first, or choose another tool's map as Edges."
-        self.edges = LayerPicker(self, edge_box(), missing, can_be_edges, lambda layer: results.role_of(layer) in LINES)
+        self.edges = LayerPicker(
+            self, edge_box(), missing, can_be_edges, lambda layer: result_layers.role_of(layer) in LINES
+        )
         missing = "There is no truth to compare with. Paint some in Train, or open a mask, and choose it as Truth."
         box = Choice("Truth", "Labels, Shapes, or an opened mask.")
         self.truth = LayerPicker(self, box, missing, _can_be_truth, _is_truth)
@@ -114,7 +116,7 @@ class EvaluateWidget(Panel):
             self._followed = layer
             self.edges.offer(layer)
         if self.evaluation and not self._is_up_to_date(self._view, self.evaluation):
-            results.hide(self.viewer, self._view, "matches")
+            result_layers.hide(self.viewer, self._view, "matches")
             self.evaluation = self._view = None
             self.plot.native.hide()
             self.status.say("The results have changed since they were scored. Evaluate again.")
@@ -136,7 +138,7 @@ class EvaluateWidget(Panel):
                 "Choose a truth and edges of the same image."
             )
         drawn, covered = strokes_in(view.frame, truth, self.kind.value), view.frame.cropped(scored.inputs.window)
-        if owner is None and not results.role_of(truth):
+        if owner is None and not result_layers.role_of(truth):
             attach(truth, view.frame)
         area = covered.cropped(area_of(self.viewer, covered, self.area.value))
         window = area.overlap(view.frame.cropped(drawn.window or view.frame.window), "The edges and the truth").window
@@ -153,10 +155,10 @@ class EvaluateWidget(Panel):
             raise SketchEdgesError("The results changed while they were scored. Evaluate again.")
         self.evaluation, self._view, scores = evaluation, view, evaluation.scores
         self.plot.show_pixels(evaluation.plot)
-        colours = results.palette(*(MATCH_COLOURS[label] for label in sorted(MATCH_COLOURS)))
-        result = results.Result(view, "matches", view.frame.cropped(evaluation.window))
-        results.show(self.viewer, result, Labels, evaluation.matches, colormap=colours, opacity=1)
-        results.spotlight(self.viewer, view, "matches")
+        colours = result_layers.palette(*(MATCH_COLOURS[label] for label in sorted(MATCH_COLOURS)))
+        result = result_layers.Result(view, "matches", view.frame.cropped(evaluation.window))
+        result_layers.show(self.viewer, result, Labels, evaluation.matches, colormap=colours, opacity=1)
+        result_layers.spotlight(self.viewer, view, "matches")
         self._refresh()
         self.reveal(self.status)
         caution = " The model was also trained on this image, so expect less on others." * evaluation.was_trained_on
@@ -187,11 +189,11 @@ def _summary(objects: ObjectScores) -> str:
 
 
 def _can_be_truth(layer: Layer) -> bool:
-    return can_annotate(layer) and results.role_of(layer) in (None, "regions", "contours")
+    return can_annotate(layer) and result_layers.role_of(layer) in (None, "regions", "contours")
 
 
 def _is_truth(layer: Layer) -> bool:
-    return isinstance(layer, Labels | Shapes) and results.role_of(layer) is None and not notes(layer).get("masks")
+    return isinstance(layer, Labels | Shapes) and result_layers.role_of(layer) is None and not notes(layer).get("masks")
 
 
 def _evaluate(

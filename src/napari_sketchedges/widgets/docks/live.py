@@ -19,12 +19,12 @@ from ...edges.detection.detector import Detector
 from ...edges.detection.viewing import at_threshold
 from ...edges.model import Model
 from ..controls.panel import Panel
-from ..layers import results
+from ..layers import result_layers
 from ..workspace.jobs import reporting
 from ..workspace.view import View
 
 STROKE_PAUSE_MS, VIEW_PAUSE_MS = 15, 200
-LARGEST_VIEW = 1536
+LARGEST_PREVIEW = 1536
 PREVIEW_COLOUR = "#ffe600"
 CLEAR_TO_RED = Colormap([(1, 0, 0, 0), (1, 0, 0, 1)], name="uncertainty")
 NEXT_STEP = "The yellow edges are a quick preview. Paint where they are wrong, then press Train."
@@ -102,7 +102,7 @@ class LivePreview:
             return
         inputs = view.analysis.inputs
         try:
-            window = middle(view.frame.visible(self._viewer), LARGEST_VIEW)
+            window = middle(view.frame.visible(self._viewer), LARGEST_PREVIEW)
         except SketchEdgesError:
             return  # The image is out of view, and there is nothing to draw.
 
@@ -126,35 +126,37 @@ class LivePreview:
     def _show(self, view: View, outcome: Preview | str, announce: bool) -> str | None:
         if isinstance(outcome, str):
             self._shown = None
-            if not outcome and "preview" not in results.layers_of(self._viewer, view):
+            if not outcome and "preview" not in result_layers.layers_of(self._viewer, view):
                 # Adding a layer holds the window up, which is better done now than between two strokes.
                 corner = (1,) * len(view.frame.shape)
                 self._draw(view, whole(corner), np.zeros(corner, np.uint8))
-            results.hide(self._viewer, view, "preview", "uncertainty")
+            result_layers.hide(self._viewer, view, "preview", "uncertainty")
             return outcome
         before, self._shown, self.fitted = self._shown, outcome, outcome.fitted
-        if outcome is not before or "preview" not in results.layers_of(self._viewer, view):
+        if outcome is not before or "preview" not in result_layers.layers_of(self._viewer, view):
             self._draw(view, outcome.window, at_threshold(outcome.thin, outcome.fitted.model.threshold))
             self._show_doubt()
         is_new = before is None or (before.fitted, before.view) != (outcome.fitted, view)
         if is_new or not announce:
-            results.spotlight(self._viewer, view, "preview", *["uncertainty"] * self.doubt.value)
+            result_layers.spotlight(self._viewer, view, "preview", *["uncertainty"] * self.doubt.value)
         return NEXT_STEP if is_new and announce else None
 
     def _draw(self, view: View, window: Window, lines: np.ndarray) -> None:
-        result = results.Result(view, "preview", view.frame.cropped(window))
-        results.show(self._viewer, result, Labels, lines, colormap=results.palette(PREVIEW_COLOUR), opacity=1)
+        result = result_layers.Result(view, "preview", view.frame.cropped(window))
+        result_layers.show(
+            self._viewer, result, Labels, lines, colormap=result_layers.palette(PREVIEW_COLOUR), opacity=1
+        )
 
     def _show_doubt(self) -> None:
         if (shown := self._shown) is None or shown.view not in self._workspace.views.values():
             return
         if not self.doubt.value:
-            results.hide(self._viewer, shown.view, "uncertainty")
+            result_layers.hide(self._viewer, shown.view, "uncertainty")
             return
-        result = results.Result(shown.view, "uncertainty", shown.view.frame.cropped(shown.window))
+        result = result_layers.Result(shown.view, "uncertainty", shown.view.frame.cropped(shown.window))
         style = {"colormap": CLEAR_TO_RED, "opacity": 0.55, "contrast_limits": (0, 1), "rgb": False}
         doubt = uncertainty(shown.thin, shown.fitted.model.threshold)
-        results.show(self._viewer, result, Image, doubt, **style).visible = True
+        result_layers.show(self._viewer, result, Image, doubt, **style).visible = True
 
     def _on_workspace(self) -> None:
         workspace = self._workspace

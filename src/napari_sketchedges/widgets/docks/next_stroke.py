@@ -49,7 +49,7 @@ class Guide:
         shown, planes = frame.shown_plane(self._viewer), tiles(frame.window, frame.shape[-2:])
         if max(frame.shape[-2:]) > SEARCHED_SIDE:
             centre = frame.cropped(middle(frame.visible(self._viewer), 1))
-            return [_round(frame, centre.origin, SEARCHED_SIDE)]
+            return [_square_about(frame, centre.origin, SEARCHED_SIDE)]
         others = [plane for plane in planes if plane != shown]
         return [shown, *others[:: max(1, -(-len(others) // (SEARCHED_PLANES - 1)))]]
 
@@ -58,14 +58,14 @@ class Guide:
             self._visited.clear()
             return "The model is sure of all that is not yet painted here. Try another image, or press Train."
         frame, viewer = view.frame, self._viewer
-        self._visited.append((view, _round(frame, pixel, 2 * NEIGHBOURHOOD)))
+        self._visited.append((view, _square_about(frame, pixel, 2 * NEIGHBOURHOOD)))
         frame.look_at(viewer, pixel, PIXELS_IN_VIEW)
         self._live.doubt.value = True
         self._live.show_model(fitted)
         return "The model is least sure of the red edges in the middle. Mark some as Boundary or not."
 
 
-def _round(frame: Frame, pixel: Array, side: int) -> Window:
+def _square_about(frame: Frame, pixel: Array, side: int) -> Window:
     """The square about a pixel, as far as it lies in the frame."""
     reach = [0] * (len(pixel) - 2) + [side // 2] * 2
     square = tuple(slice(int(at) - half, int(at) + max(half, 1)) for at, half in zip(pixel, reach, strict=True))

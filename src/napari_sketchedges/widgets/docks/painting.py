@@ -16,7 +16,7 @@ from ...core.tiling import middle, within
 from ..controls.image_picker import ImagePicker
 from ..controls.panel import Panel
 from ..controls.pickers import Choice, LayerBox
-from ..layers import annotating, results
+from ..layers import annotating, result_layers
 from ..layers.frames import Frame
 from ..layers.notes import notes, remember
 from ..workspace.jobs import reporting
@@ -113,7 +113,7 @@ class Painter:
         return lambda layer: reporting(self._panel.status, lambda: self.take_brush(label))
 
     def _is_candidate(self, layer: Layer) -> bool:
-        is_free = results.role_of(layer) in (None, "regions", "contours") and not notes(layer).get("masks")
+        is_free = result_layers.role_of(layer) in (None, "regions", "contours") and not notes(layer).get("masks")
         return layer is not self._image.layer and annotating.can_annotate(layer) and is_free
 
     def _add(self) -> str:
@@ -131,13 +131,13 @@ class Painter:
 
     def _take_edges(self) -> None:
         view = self._workspace.require_picture()
-        own = results.layers_of(self._viewer, view)
+        own = result_layers.layers_of(self._viewer, view)
         preview = own.get("preview")
         if (layer := preview if preview is not None and preview.visible else own.get("edges")) is None:
             raise SketchEdgesError(
                 f'There are no edges of "{view.layer.name}". Run Detect first, or paint for a preview.'
             )
-        shown, frame = results.result_of(layer).frame, self._target()  # type: ignore[union-attr]
+        shown, frame = result_layers.result_of(layer).frame, self._target()  # type: ignore[union-attr]
         area = frame.overlap(
             shown.cropped(middle(shown.visible(self._viewer), LARGEST_ACCEPTED)), "Edges and annotation"
         )
@@ -185,7 +185,7 @@ class Painter:
             annotating.unpair(earlier)
         if layer is not None:
             kind = notes(layer).get("kind", self.kind.value)
-            if (result := results.result_of(layer)) is not None:
+            if (result := result_layers.result_of(layer)) is not None:
                 # It is the user's truth from now on, which no rerun may replace.
                 kind = "regions" if result.role == "regions" else "outlines"
                 result.owner.collect()
@@ -204,7 +204,7 @@ class Painter:
         self._refresh()
 
     def _on_active(self, event: Any) -> None:
-        if not results.is_adding() and annotating.image_of(self._viewer, event.value) is not None:
+        if not result_layers.is_adding() and annotating.image_of(self._viewer, event.value) is not None:
             self._latest = event.value
             self.annotation.refresh()
             self._refresh()
@@ -215,7 +215,7 @@ class Painter:
             return
         layers = self._viewer.layers
         for layer in layers:
-            result = results.result_of(layer)
+            result = result_layers.result_of(layer)
             linked = (annotating.image_of(self._viewer, layer, link) for link in ("annotates", "masks"))
             owner = result.frame.layer if result else next((each for each in linked if each is not None), None)
             covers = (

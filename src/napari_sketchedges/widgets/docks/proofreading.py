@@ -11,7 +11,7 @@ from ...analysis.proofreading import Doubt, open_doubts, region_at
 from ...core.arrays import Array
 from ...core.errors import SketchEdgesError
 from ..controls.panel import Panel
-from ..layers import results
+from ..layers import result_layers
 from ..workspace.jobs import reporting
 from ..workspace.view import View
 
@@ -124,7 +124,7 @@ class Proofreader:
 
     def _select_layer(self) -> Labels:
         view = self._require_view()
-        view.spotlight("regions")
+        view.display.spotlight("regions")
         self._viewer.layers.selection.active = view.regions.layer
         return view.regions.layer
 
@@ -173,7 +173,8 @@ class Proofreader:
 
     def _mark(self, points: Any, size: float = 1.5) -> None:
         view = self._workspace.current
-        if view is None or not (len(points) or "marks" in results.layers_of(self._viewer, view)):
+        if view is None or not len(points):
+            result_layers.hide(self._viewer, view, "marks")
             return
         data = view.frame.points_to_layer(np.reshape(points, (-1, len(view.frame.shape))).astype(float))
 
@@ -185,8 +186,8 @@ class Proofreader:
             layer.data = data
             layer.selected_data, layer.size = set(), size
 
-        layer = results.put(self._viewer, results.Result(view, "marks", view.frame), create, update)
-        layer.editable, layer.visible = False, bool(len(data))
+        layer = result_layers.put(self._viewer, result_layers.Result(view, "marks", view.frame), create, update)
+        layer.editable, layer.visible = False, True
 
     def _on_drag(self, layer: Labels, event: Any) -> Iterator[None]:
         if self._tool is None or event.button != 1 or layer.mouse_pan:
@@ -195,10 +196,10 @@ class Proofreader:
             self._panel.status.complain("The tools need a 2D view, where a click is one point. Switch to it.")
             return
         frame, start, moved = self._require_view().frame, np.array(event.pos), 0.0
-        path = [frame.from_world(event.position)]
+        path = [frame.from_world(event.position, self._viewer.layers.units)]
         yield
         while event.type == "mouse_move":
-            path.append(frame.from_world(event.position))
+            path.append(frame.from_world(event.position, self._viewer.layers.units))
             if (moved := max(moved, float(np.abs(event.pos - start).max()))) >= CLICK_SLIP and self._tool != REMOVE:
                 self._mark(path)
             yield
@@ -236,7 +237,7 @@ class Proofreader:
             self._attach(layer)
             self._tool = None
         if self._asked and (self._asked[0] is not view or view.analysis.inputs is not self._asked[2]):
-            results.hide(self._viewer, self._asked[0], "marks")
+            result_layers.hide(self._viewer, self._asked[0], "marks")
             self._asked = None
         if layer is not None and layer.mode == "pan_zoom" and layer.mouse_pan != (self._tool is None):
             layer.mouse_pan = self._tool is None

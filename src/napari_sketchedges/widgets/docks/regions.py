@@ -18,7 +18,7 @@ from ...regions import measure_regions, region_hierarchy
 from ..controls.edge_picker import edge_picker, require_edges
 from ..controls.pickers import Choice, LayerPicker
 from ..controls.step import StepPanel
-from ..layers import results
+from ..layers import result_layers
 from ..layers.notes import notes
 from ..layers.sources import full_resolution
 from ..workspace.view import View
@@ -121,7 +121,7 @@ class RegionsWidget(StepPanel):
 
 
 def count(view: View) -> str:
-    return f"{view.features.count:,} region{'s' * (view.features.count != 1)}."
+    return f"{view.regions.count:,} region{'s' * (view.regions.count != 1)}."
 
 
 def volume_hint(view: View) -> str:
@@ -133,7 +133,7 @@ def volume_hint(view: View) -> str:
 
 def _is_foreign_labels(layer: Layer) -> bool:
     is_drawing = notes(layer).get("masks") or (notes(layer).get("annotates") and notes(layer)["kind"] != "regions")
-    return isinstance(layer, Labels) and not results.role_of(layer) and not is_drawing
+    return isinstance(layer, Labels) and not result_layers.role_of(layer) and not is_drawing
 
 
 def _take_onto(view: View, layer: Layer, labels: np.ndarray) -> bool:

@@ -9,7 +9,7 @@ from ...core.thinning.nms import thin_edges
 from ..controls.edge_picker import can_be_edges, edge_box
 from ..controls.pickers import LayerPicker
 from ..controls.step import StepPanel
-from ..layers import results
+from ..layers import result_layers
 from ..workspace.view import View
 
 
@@ -48,7 +48,7 @@ class ThinWidget(StepPanel):
 
 
 def _can_be_thinned(layer: Layer) -> bool:
-    return can_be_edges(layer) and results.role_of(layer) in (None, "probability")
+    return can_be_edges(layer) and result_layers.role_of(layer) in (None, "probability")
 
 
 def _is_soft_map(layer: Layer) -> bool:

@@ -21,7 +21,7 @@ from ..controls.model_picker import ModelPicker
 from ..controls.panel import Panel
 from ..controls.picture import Picture
 from ..controls.status import note
-from ..hooks.readers import dataset_layers
+from ..hooks.readers import add_layers, dataset_layers
 from ..layers.annotating import pairs
 from .live import Fitted, LivePreview
 from .next_stroke import Guide
@@ -87,8 +87,7 @@ class TrainWidget(Panel):
 
     def open_annotations(self, folder: str | Path) -> None:
         def add(layers: list) -> str:
-            for data, attributes, kind in layers:
-                getattr(self.viewer, f"add_{kind}")(data, **attributes)
+            add_layers(self.viewer, layers)
             return "Opened. Go on painting, or press Train."
 
         self._opening.start("Reading", lambda progress: dataset_layers(read_dataset(folder, progress=progress)), add)
@@ -97,7 +96,7 @@ class TrainWidget(Panel):
         for view in self.workspace.views.values():
             inputs = view.analysis.inputs
             if not inputs.steps and not inputs.mask and any(inputs.strokes is own.strokes for own, _ in painted.pairs):
-                self.workspace.safekeeping.mark_saved(view, inputs)
+                self.workspace.autosaver.mark_saved(view, inputs)
         return f'Saved the annotations and their images in "{folder}".'
 
     def _refresh(self) -> None:

@@ -17,8 +17,8 @@ from ...analysis.training import with_channels
 from ...io.images import ImageFile
 from ..layers.notes import KEY
 from ..layers.sources import image_source, is_picture
-from ..workspace.workspace import Arrival, Workspace
-from .readers import LayerData, image_layers
+from ..workspace.workspace import PendingAnalysis, Workspace
+from .readers import LayerData, image_layers, ticks
 
 PLUGIN, DOCK = "napari-sketchedges", "All steps"
 
@@ -69,13 +69,13 @@ def analysis_layers(opened: Opened, unsaved: Unsaved | None = None) -> list[Laye
     first = image.channels[0] if len(layers) > 1 else 0
     for index, (_, attributes, _) in enumerate(layers):
         about = attributes.setdefault("metadata", {}).setdefault(KEY, {})
-        about["arriving"] = Arrival(opened, unsaved) if index == first else True
+        about["pending"] = PendingAnalysis(opened, unsaved) if index == first else True
         if calibration.placement is None and calibration.cosines:
             attributes["affine"] = _shear(inputs)
     _, attributes, _ = layers[first]
     attributes["name"] = inputs.name or attributes["name"]
     if len(layers) > 1 or image.chosen_channels:
-        attributes["metadata"][KEY]["channels"] = list(image.channels)
+        attributes["metadata"][KEY]["channels"] = ticks(layers, image.channels)
     return layers
 
 

@@ -25,7 +25,7 @@ from ...io.images.axes import AmbiguousAxes
 from ...io.images.stacks import sliceable, stack_images
 from ..layers.annotating import LARGEST_PLANE, style_for
 from ..layers.notes import KEY
-from ..layers.results import narrowed
+from ..layers.result_layers import narrowed
 from ..workspace.library import LIBRARY
 
 LayerData = tuple[Any, dict[str, Any], str]
@@ -60,7 +60,8 @@ def _showing_advice(read: Callable[[Any], list]) -> Callable[[Any], list]:
 
 
 def _read_model(path: str) -> list:
-    show_info(f'The model "{LIBRARY.open(path).title}" is now chosen in Detect.')
+    LIBRARY.dropped.emit(model := LIBRARY.open(path))
+    show_info(f'The model "{model.title}" is now chosen in Detect.')
     return [(None,)]
 
 
@@ -153,6 +154,16 @@ def image_layers(file: ImageFile, name: str, placement: dict[str, Any] | None = 
     ]
 
 
+def ticks(layers: Sequence[LayerData], channels: Sequence[int]) -> list:
+    """How the choice of some channels is noted: by their layers' aliases, or by their numbers within one layer."""
+    return [layers[channel][1]["metadata"][KEY]["alias"] if len(layers) > 1 else channel for channel in channels]
+
+
+def add_layers(viewer: Any, layers: Sequence[LayerData]) -> None:
+    for data, attributes, kind in layers:
+        getattr(viewer, f"add_{kind}")(data, **attributes)
+
+
 def dataset_layers(dataset: Dataset) -> list[LayerData]:
     """Return each image and its annotation, paired and placed as they were saved. Only the last pair is visible."""
     assert dataset.geometries is not None
@@ -170,7 +181,7 @@ def dataset_layers(dataset: Dataset) -> list[LayerData]:
         is_split = len(images) > 1
         about = images[chosen[0] if is_split else 0][1].setdefault("metadata", {KEY: {"alias": str(uuid4())}})[KEY]
         if is_split or dataset.channels:
-            about["channels"] = chosen
+            about["channels"] = ticks(images, chosen)
         link = {"annotates": about["alias"], "kind": dataset.kind, "complete": dataset.complete}
         people = dataset.annotations[index]
         layers += [(data, attributes, "image") for data, attributes, _ in images]

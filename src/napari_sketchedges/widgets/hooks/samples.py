@@ -1,14 +1,11 @@
 """The Open Sample menu: images that scikit-image ships, and synthetic cells. None needs a download."""
 
-from typing import Any
-
 import numpy as np
 from skimage import data
 
 from ...synthetic import sample_cells
 from ..layers.notes import KEY
-
-LayerData = tuple[Any, dict[str, Any], str]
+from .readers import LayerData
 
 
 def coffee() -> list[LayerData]:

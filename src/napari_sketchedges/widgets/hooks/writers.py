@@ -12,8 +12,6 @@ from ..layers.annotating import outline_of
 from ..layers.notes import KEY
 from ..layers.transforms import pixel_steps, unit_symbol
 
-CONTOUR_FORMATS = {".svg": "SVG", ".geojson": "GeoJSON for QuPath", ".zip": "ImageJ ROIs", ".csv": "Measurements"}
-
 
 def write_shapes(path: str, data: list[Array], attributes: dict[str, Any]) -> list[str]:
     """napari's hook. Lengths and areas are measured afresh, because the shapes may have been edited."""

@@ -17,7 +17,7 @@ from ...core.polylines import Polyline
 from ...core.settings.training import BACKGROUND, BOUNDARY, NOT_BOUNDARY
 from ...core.sparse import Sparse
 from ...core.tiling import middle, tiles, whole, with_halo
-from . import results
+from . import result_layers
 from .following import follow, is_following, pin_shapes
 from .frames import Frame
 from .notes import KEY, layer_for, notes, remember, token
@@ -33,11 +33,11 @@ SHAPES_MARGIN = 128
 
 
 def can_annotate(layer: Layer) -> bool:
-    return isinstance(layer, Labels | Shapes) or (isinstance(layer, Image) and results.role_of(layer) is None)
+    return isinstance(layer, Labels | Shapes) or (isinstance(layer, Image) and result_layers.role_of(layer) is None)
 
 
 def style_for(kind: str) -> dict[str, Any]:
-    return {} if kind == "regions" else {"colormap": results.palette(*COLOURS.values(), "red"), "opacity": 0.7}
+    return {} if kind == "regions" else {"colormap": result_layers.palette(*COLOURS.values(), "red"), "opacity": 0.7}
 
 
 def new_annotation(viewer: ViewerModel, frame: Frame, kind: str) -> Labels:
@@ -124,7 +124,7 @@ def layer_of(frame: Frame, drawing: Drawing) -> Any:
     else:
         assert isinstance(drawing, AreaMask)
         about, name = {"masks": token(frame.layer), "keep": drawing.keep}, "mask"
-        style, lines = {"colormap": results.palette(str(MASK_STYLE["face_color"])), "opacity": 0.35}, MASK_STYLE
+        style, lines = {"colormap": result_layers.palette(str(MASK_STYLE["face_color"])), "opacity": 0.35}, MASK_STYLE
     common = {"name": drawing.name or f"{frame.layer.name} {name}", "metadata": {KEY: about}}
     is_flat = len(drawing.pixels.shape) == 2
     if drawing.shapes is not None:
@@ -139,7 +139,7 @@ def layer_of(frame: Frame, drawing: Drawing) -> Any:
     if drawing.window:
         about["window"] = [(span.start, span.stop) for span in drawing.window]
     values = np.asarray(drawing.covered)
-    values = results.narrowed(values.astype(np.int64)) if name == "regions" else values.astype(np.uint8)
+    values = result_layers.narrowed(values.astype(np.int64)) if name == "regions" else values.astype(np.uint8)
     labels = Labels(values if is_flat else frame.to_layer(values), **style, **common)
     attach(labels, frame)
     return labels
@@ -179,7 +179,7 @@ def vertices_of(line: Polyline, points: Array) -> Array:
 
 def _window_of(layer: Layer, frame: Frame) -> Window | None:
     """The part of the image that a layer covers, if not all of it."""
-    result = results.result_of(layer)
+    result = result_layers.result_of(layer)
     spans = tuple(slice(*span) for span in notes(layer).get("window", ())) or (result.frame.window if result else ())
     window = frame.window[: len(frame.window) - len(spans)] + spans
     return None if window == frame.window else window

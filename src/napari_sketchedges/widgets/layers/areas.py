@@ -9,7 +9,7 @@ from ...core.errors import SketchEdgesError
 from .following import pin_shapes
 from .frames import Frame
 from .notes import notes
-from .results import role_of
+from .result_layers import role_of
 
 WHOLE, PLANE, VIEW, RECTANGLE = AREAS = ("Whole image, all planes", "This plane", "Current view", "Drawn rectangle")
 UNCHANGED = "The part that is shown"

@@ -7,7 +7,7 @@ import numpy as np
 from napari.layers import Layer, Shapes
 
 from .frames import Frame
-from .transforms import TRANSFORMS, place
+from .transforms import TRANSFORMS, converted, place
 
 
 @dataclass(eq=False)
@@ -45,17 +45,18 @@ def pin_shapes(layer: Shapes, frame: Frame) -> None:
     """Make shapes follow an image, leaving them where they are now: their coordinates become the image's pixels."""
     if is_following(layer, frame):
         return
-    before, vertices = _to_world(layer), list(layer.data)
+    before, vertices = _to_world(layer, frame), list(layer.data)
     follow(layer, frame.uncropped(), thick=False)
-    change = np.linalg.solve(_to_world(layer), before)
+    change = np.linalg.solve(_to_world(layer, frame), before)
     if vertices and not np.allclose(change, np.eye(len(change))):
         selected = set(layer.selected_data)
         layer.data = [points @ change[:-1, :-1].T + change[:-1, -1] for points in vertices]
         layer.selected_data = selected
 
 
-def _to_world(layer: Layer) -> np.ndarray:
-    corners = np.array([layer.data_to_world(point) for point in np.eye(layer.ndim + 1, layer.ndim)])
+def _to_world(layer: Layer, frame: Frame) -> np.ndarray:
+    places = (layer.data_to_world(point) for point in np.eye(layer.ndim + 1, layer.ndim))
+    corners = np.array([converted(at, layer.units, frame.layer.units) for at in places])
     matrix = np.eye(layer.ndim + 1)
     matrix[:-1] = np.vstack([corners[:-1] - corners[-1], corners[-1]]).T
     return matrix

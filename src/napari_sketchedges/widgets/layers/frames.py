@@ -12,6 +12,7 @@ from scipy.linalg import block_diag
 from ...core.arrays import Array, ImageLike, Window
 from ...core.errors import SketchEdgesError
 from ...core.tiling import overlap, shape_of, whole
+from .transforms import converted
 
 
 @dataclass(frozen=True)
@@ -127,31 +128,37 @@ class Frame:
     def points_from(self, other: Layer, points: Array) -> Array:
         """Convert points in another layer's data coordinates to the spatial pixels of this frame's layer."""
         basis = np.vstack([np.zeros(other.ndim), np.eye(other.ndim)])
-        mapped = np.array([self.from_world(other.data_to_world(point)) for point in basis])
+        mapped = np.array([self.from_world(other.data_to_world(point), other.units) for point in basis])
         return mapped[0] + np.asarray(points) @ (mapped[1:] - mapped[0])
 
-    def to_world(self, pixel: Array) -> Array:
+    def to_world(self, pixel: Array, units: Any) -> Array:
         position = np.zeros(self.layer.ndim)
         position[self.axes] = pixel
-        return np.array(self.layer.data_to_world(position))
+        return converted(self.layer.data_to_world(position), self.layer.units, units)
+
+    def world_step(self, viewer: ViewerModel) -> float:
+        """The shorter side of a pixel, in the units that the camera's zoom counts in."""
+        corner, *steps = (
+            self.to_world(pixel, viewer.layers.units) for pixel in np.eye(len(self.axes) + 1, len(self.axes))[::-1][:3]
+        )
+        return float(np.linalg.norm(np.subtract(steps, corner), axis=1).min())
 
     def go_to_plane(self, viewer: ViewerModel, pixel: Array) -> None:
         """Move the sliders to the plane that holds a pixel."""
-        world, extra_axes = self.to_world(pixel), viewer.dims.ndim - self.layer.ndim
+        world, extra_axes = self.to_world(pixel, viewer.layers.units), viewer.dims.ndim - self.layer.ndim
         for axis in self.axes[:-2]:
             viewer.dims.set_point(axis + extra_axes, world[axis])
 
     def look_at(self, viewer: ViewerModel, pixel: Array, side: float) -> None:
         """Put a pixel in the middle of the view, with about `side` pixels across it."""
         self.go_to_plane(viewer, pixel)
-        world, extra_axes = self.to_world(pixel), viewer.dims.ndim - self.layer.ndim
-        step = np.linalg.norm(self.to_world(pixel + np.eye(len(pixel))[-1]) - world)
+        world, extra_axes = self.to_world(pixel, viewer.layers.units), viewer.dims.ndim - self.layer.ndim
         viewer.scene.camera.center = tuple(world[axis - extra_axes] for axis in viewer.dims.displayed)
-        viewer.scene.camera.zoom = min(viewer.canvas.size) / (side * step)
+        viewer.scene.camera.zoom = min(viewer.canvas.size) / (side * self.world_step(viewer))
 
     def shown_plane(self, viewer: ViewerModel) -> Window:
         """Return the plane that the sliders have chosen."""
-        index = np.rint(self.from_world(viewer.dims.point)).astype(int)
+        index = np.rint(self.from_world(viewer.dims.point, viewer.layers.units)).astype(int)
         leading = (
             int(np.clip(at, span.start, span.stop - 1)) for at, span in zip(index, self.window[:-2], strict=False)
         )
@@ -163,7 +170,7 @@ class Frame:
         if {axis - extra_axes for axis in viewer.dims.displayed} != set(self.axes[-2:]):
             raise SketchEdgesError("This works on the 2D view of the image's rows and columns. Switch to that view.")
         corners = product(*((0, side) for side in viewer.canvas.viewbox_size(viewer.layers)))
-        points = np.array([self.from_world(viewer.canvas_to_world(corner)) for corner in corners])
+        points = np.array([self.from_world(viewer.canvas_to_world(corner), viewer.layers.units) for corner in corners])
         return self.box(viewer, points, "The view")
 
     def box(self, viewer: ViewerModel, points: Array, what: str) -> Window:
@@ -177,5 +184,6 @@ class Frame:
             raise SketchEdgesError(f'{what} lies outside the data of layer "{self.layer.name}". Move it there.')
         return (*self.shown_plane(viewer)[:-2], *spans)
 
-    def from_world(self, position: Any) -> Array:
-        return np.array(self.layer.world_to_data(position))[self.axes]
+    def from_world(self, position: Any, units: Any) -> Array:
+        """`units` are those of the position: another layer's, or `viewer.layers.units`."""
+        return np.array(self.layer.world_to_data(converted(position, units, self.layer.units)))[self.axes]

@@ -6,14 +6,19 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 
 KEY = "sketchedges"
+_OF_THE_PIXELS = ("channel_axis", "kind", "window", "shape", "axes", "thick_axis")
+"""The notes that hold for a duplicate too. The others tie a layer to other layers, or to a file."""
 
 
 def notes(layer: Layer) -> dict[str, Any]:
-    return layer.metadata.get(KEY, {})
+    own = layer.metadata.get(KEY, {})
+    if own and own.setdefault("token", token(layer)) != token(layer):
+        own = layer.metadata[KEY] = {name: own[name] for name in _OF_THE_PIXELS if name in own}
+    return own
 
 
 def remember(layer: Layer, **values: Any) -> None:
-    layer.metadata[KEY] = {**notes(layer), **values}
+    layer.metadata[KEY] = {**notes(layer), **values, "token": token(layer)}
 
 
 def token(layer: Layer) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import dask.array as da
 import numpy as np
@@ -16,8 +17,8 @@ from ...core.image.planes import Planes, as_array, is_lazy
 from ...edges.model import Model
 from ...io.images import TIFF_SUFFIXES, read_image
 from .frames import Frame
-from .notes import notes, remember, token
-from .results import role_of
+from .notes import layer_for, notes, remember, token
+from .result_layers import role_of
 
 COLOURS = ("red", "green", "blue")
 Channel = int | str
@@ -121,8 +122,9 @@ def offered_channels(viewer: ViewerModel, layer: Image) -> dict[Channel, str]:
 def chosen_channels(viewer: ViewerModel, layer: Image, model: Model | None = None) -> list[Channel]:
     offered = list(offered_channels(viewer, layer))
     if (ticked := notes(layer).get("channels")) is not None:
-        # A reader cannot know tokens, so it ticks the layers of a file by their positions.
-        return [channel for index, channel in enumerate(offered) if channel in ticked or index in ticked]
+        # A reader cannot know tokens, so it ticks the layers of a file by their aliases.
+        tokens = [token(found) for each in ticked if (found := layer_for(viewer, each)) is not None]
+        return [channel for channel in offered if channel in ticked or channel in tokens]
     is_split = token(layer) in offered
     if model is not None and (not is_split or channels_of_file(viewer, layer)):
         stored: Sequence[int] | None = model.input.channels
@@ -131,6 +133,19 @@ def chosen_channels(viewer: ViewerModel, layer: Image, model: Model | None = Non
         if model.input.count == len(offered) and not model.input.colour:
             return offered
     return [token(layer)] if is_split else offered
+
+
+def overlaid_channels(viewer: ViewerModel, layer: Layer) -> list[Image]:
+    """The layers that show other channels of the same picture: those of its file, or those blended with it."""
+    if not is_picture(layer):
+        return []
+    if family := channels_of_file(viewer, layer):
+        return family
+    alike = [other for other in _siblings(viewer, layer) if np.array_equal(other.extent.world, layer.extent.world)]
+    # napari splits a channel axis into one layer that covers, and then layers that add to it.
+    runs = accumulate(other.blending != "additive" for other in alike)
+    run_of = dict(zip(alike, runs, strict=True))
+    return [other for other in alike if run_of[other] == run_of[layer]]
 
 
 def _siblings(viewer: ViewerModel, layer: Image) -> list[Image]:

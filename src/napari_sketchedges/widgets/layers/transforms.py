@@ -34,6 +34,19 @@ def pixel_steps(transform: Mapping[str, Any], axes: Sequence[int]) -> Array:
     return np.asarray(np.linalg.qr(steps[:, list(axes)], mode="r"))
 
 
+def converted(position: Any, units: Sequence[Any] | None, to_units: Sequence[Any] | None) -> Array:
+    """Express the last axes of a position in other units, where those measure the same thing.
+
+    napari shows layers in µm and in nm side by side, so its sliders and camera count in a unit of their own.
+    """
+    position = np.array(position, float)
+    for axis in range(1, min(len(position), len(units or ()), len(to_units or ())) + 1):
+        unit, other = units[-axis], to_units[-axis]  # type: ignore[index]
+        if unit != other and unit.is_compatible_with(other):
+            position[-axis] *= (1 * unit).m_as(other)
+    return position
+
+
 def unit_symbol(unit: Any) -> str:
     return "" if str(unit) == "pixel" else f"{unit:~}"
 

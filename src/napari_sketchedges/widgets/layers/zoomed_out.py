@@ -15,8 +15,8 @@ from superqt.utils import QSignalDebouncer
 from ...core.arrays import Array
 from ...core.errors import SketchEdgesError
 from ...core.tiling import overlap, shape_of, with_halo, within
-from . import results
-from .transforms import pixel_steps, place, transform_of
+from . import result_layers
+from .transforms import place
 
 LINES = {"edges", "thin edges", "preview", "matches"}
 ROLE = "zoomed out"
@@ -43,18 +43,18 @@ class ZoomedOutLines:
     def redraw(self) -> None:
         self.busy = False
         layers = self._viewer.layers
-        lines = next((each for each in reversed(layers) if each.visible and results.role_of(each) in LINES), None)
+        lines = next((each for each in reversed(layers) if each.visible and result_layers.role_of(each) in LINES), None)
         if self._overlay not in layers:
             self._overlay = None
         if lines is not None and (blocks := self._blocks(lines)):
             self._show(lines, *blocks)
-        elif self._overlay is not None and not any(results.role_of(each) in LINES for each in layers):
-            results.remove(self._viewer, self._overlay)
+        elif self._overlay is not None and not any(result_layers.role_of(each) in LINES for each in layers):
+            result_layers.remove(self._viewer, self._overlay)
         elif self._overlay is not None:
             self._overlay.visible = False
 
     def _watch(self, event: Any) -> None:
-        if results.role_of(layer := event.value) in LINES:
+        if result_layers.role_of(layer := event.value) in LINES:
             for name in ("visible", "data", "paint", "opacity", "colormap", "scale", "translate", "affine"):
                 getattr(layer.events, name).connect(self._schedule)
             self._schedule()
@@ -67,7 +67,7 @@ class ZoomedOutLines:
 
     def _blocks(self, lines: Labels) -> tuple[Array, Array, int] | None:
         """The largest label in each block, the pixel at which the blocks start, and their side."""
-        viewer, result = self._viewer, results.result_of(lines)
+        viewer, result = self._viewer, result_layers.result_of(lines)
         assert result is not None
         frame = result.frame
         if frame.axes[-2:] != [frame.layer.ndim - 2, frame.layer.ndim - 1]:
@@ -76,8 +76,7 @@ class ZoomedOutLines:
             visible = frame.visible(viewer)
         except SketchEdgesError:
             return None
-        step = np.linalg.norm(pixel_steps(transform_of(lines), [lines.ndim - 2, lines.ndim - 1]), axis=0).min()
-        side = ceil(1 / (viewer.scene.camera.zoom * step) - 1e-6)
+        side = ceil(1 / (viewer.scene.camera.zoom * frame.world_step(viewer)) - 1e-6)
         planes = frame.uncropped().shown_plane(viewer)[:-2]
         if side < 2 or planes != visible[:-2]:
             return None
@@ -98,7 +97,7 @@ class ZoomedOutLines:
         return _block_maxima(np.asarray(data[(*key, *spans)]), side), corner, side * coarser
 
     def _show(self, lines: Labels, blocks: Array, corner: Array, side: int) -> None:
-        result = results.result_of(lines)
+        result = result_layers.result_of(lines)
         assert result is not None
         start = result.frame.origin
         start[-2:] += corner
@@ -106,8 +105,8 @@ class ZoomedOutLines:
         transform = result.frame.cropped(window).placement(2, block=side)
         if self._overlay is None:
             self._overlay = Labels(blocks, name="edges, zoomed out", colormap=lines.colormap, **transform)
-            results.register(self._overlay, results.Result(self, ROLE, result.frame))
-            results.add_quietly(self._viewer, self._overlay)
+            result_layers.register(self._overlay, result_layers.Result(self, ROLE, result.frame))
+            result_layers.add_quietly(self._viewer, self._overlay)
         else:
             self._overlay.data = blocks
             place(self._overlay, transform)

@@ -16,7 +16,7 @@ from ...core.polylines import Polyline
 from ...core.progress import Progress
 from ...core.tiling import shape_of
 from ...grouping.contours import Contour, contour_table, draw_contours
-from ..layers import results as layers
+from ..layers import result_layers
 from ..layers.annotating import outline_of, vertices_of
 from ..layers.notes import remember
 from .products import Owner, Product
@@ -59,26 +59,29 @@ class ContourLayers(Product):
             paths = [frame.points_to_layer(vertices_of(contour, contour.path)) for contour in contours]
             shape = shape_of(results.inputs.window)
             looks = _looks(contours, found, shape)
-            labels = layers.narrowed(draw_contours([each.moved(-results.origin) for each in contours], shape))
+            labels = result_layers.narrowed(draw_contours([each.moved(-results.origin) for each in contours], shape))
             layer = _new_layer(paths, frame.ndim, looks) if is_new else None
             return _Content(contours, paths, looks, labels, len(found), layer)
 
         return compute
 
+    def is_slow(self, results: Results) -> bool:
+        return results.known("grouped") is None
+
     def redraws(self, content: _Content) -> bool:
         return self.layer is None or sorted(map(_identity, content.contours)) != sorted(map(_identity, self.contours))
 
-    def draw(self, results: Results, content: _Content, anew: bool) -> None:
+    def _draw(self, results: Results, content: _Content, anew: bool) -> None:
         viewer, frame, table = self._owner.viewer, self._owner.frame, contour_table(content.contours)
         if self._wants("contour labels", anew):
             result = self._result(results, "contour labels")
-            labels = layers.show(viewer, result, Labels, content.labels, opacity=1, visible=False)
+            labels = result_layers.show(viewer, result, Labels, content.labels, opacity=1, visible=False)
             labels.features = {"index": table["label"], **table}
         if self.redraws(content):
             # Shapes are in the pixels of the whole image, so that exports of a part fit that image.
-            layer = layers.put(
+            layer = result_layers.put(
                 viewer,
-                layers.Result(self._owner, self.role, frame),
+                result_layers.Result(self._owner, self.role, frame),
                 lambda: (
                     _new_layer(content.paths, frame.ndim, content.looks) if content.layer is None else content.layer
                 ),
@@ -97,11 +100,10 @@ class ContourLayers(Product):
             layer.features = contour_table(self.contours)
             # A shape that is added by hand must not inherit the measurements of another.
             layer.feature_defaults = {name: column.dtype.type(0) for name, column in table.items()}
-        self.shown, self.found = results, content.found
+        self.found = content.found
 
-    def take_edits(self) -> Step:
-        if self.shown is None or (layer := self.layer) is None:
-            return ()
+    def _read_edits(self, shown: Results) -> Step:
+        layer = self.layer
         data, axis = layer.data, self._owner.frame.channel_axis
         if (vertices := [points.tobytes() for points in data]) == self._vertices:
             return ()

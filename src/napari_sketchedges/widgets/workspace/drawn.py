@@ -9,7 +9,7 @@ from napari.layers import Labels, Layer, Shapes
 from ...analysis import Analysis
 from ...analysis.drawings import AreaMask, Drawing, Strokes
 from ...core.errors import SketchEdgesError
-from ..layers import annotating, results
+from ..layers import annotating, result_layers
 from ..layers.frames import Frame
 from ..layers.notes import notes
 
@@ -60,7 +60,7 @@ class DrawnLayers:
         for drawing in filter(None, (analysis.inputs.mask, *analysis.inputs.strokes)):
             layer = annotating.layer_of(frame, drawing)
             self._read[layer] = self._link(layer, frame), drawing
-            results.add_quietly(self._viewer, layer)
+            result_layers.add_quietly(self._viewer, layer)
             on_finished_change(layer, self._on_event)
 
     def collect(self, frame: Frame, analysis: Analysis, thorough: bool) -> None:

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
 
-import numpy as np
-from napari.layers import Image, Labels
+from napari.layers import Image
 
 from ...analysis.edits import Step
 from ...analysis.edits.edges import edge_edits
@@ -14,9 +13,9 @@ from ...core.arrays import Array, ImageLike, Window
 from ...core.progress import Progress
 from ...core.tiling import middle, shape_of
 from ...edges.detection.viewing import PROBABILITY, THIN, EdgeTiles, at_threshold
-from ..layers import results as layers
+from ..layers import result_layers
 from ..layers.pyramids import WHOLE_PLANE_PIXELS, pyramid
-from .products import Owner, Product
+from .products import Owner, PaintedProduct
 
 EDGE_COLOUR = "#00e5ff"
 OVERVIEW_SIDE, LARGEST_VIEW = 1024, 4096
@@ -32,7 +31,7 @@ class _Content:
     tiles: EdgeTiles | None = None
 
 
-class EdgeLayers(Product):
+class EdgeLayers(PaintedProduct):
     def __init__(self, owner: Owner, of_map: bool) -> None:
         super().__init__(owner)
         # Another tool's map is on show already, so its companion is the thin one.
@@ -40,7 +39,6 @@ class EdgeLayers(Product):
         self.scale = 1.0
         self.tiles: EdgeTiles | None = None
         """What has been detected so far, if the edges are computed as they come into view."""
-        self._drawn: Array | None = None
 
     def depends_on(self, results: Results) -> tuple:
         return depends_on("edges", results.inputs), results.threshold
@@ -64,27 +62,22 @@ class EdgeLayers(Product):
 
         return compute
 
-    def redraws(self, content: _Content) -> bool:
-        return self._drawn is None or content.tiles is not None or not np.array_equal(self._drawn, content.lines)
+    def is_slow(self, results: Results) -> bool:
+        return not (self._has_same_maps(results) or results.known("detected"))
 
-    def draw(self, results: Results, content: _Content, anew: bool) -> None:
+    def redraws(self, content: _Content) -> bool:
+        return self._differs(content.lines)
+
+    def _draw(self, results: Results, content: _Content, anew: bool) -> None:
         viewer, (companion,) = self._owner.viewer, self.companions
         if self._wants(companion, anew) and (anew or not self._has_same_maps(results)):
-            layers.show(viewer, self._result(results, companion), Image, content.strength, **_MAP_STYLE)
-        if anew or self.redraws(content) or not self.shown or self.shown.inputs.window != results.inputs.window:
-            self._drawn = None if content.tiles else content.lines.copy()
-            style = {"colormap": layers.palette(EDGE_COLOUR), "opacity": 1, "cache": False}
-            self._watch(layers.show(viewer, self._result(results, self.role), Labels, content.lines, **style))
-        self.shown, self.scale, self.tiles = results, content.scale, content.tiles
+            result_layers.show(viewer, self._result(results, companion), Image, content.strength, **_MAP_STYLE)
+        style = {"colormap": result_layers.palette(EDGE_COLOUR), "opacity": 1, "cache": False}
+        self._draw_labels(results, content.lines, anew, **style)
+        self.scale, self.tiles = content.scale, content.tiles
 
-    def take_edits(self) -> Step:
-        if self._drawn is None or self.shown is None or (layer := self.layer) is None:
-            return ()
-        painted = np.asarray(self._owner.frame.from_layer(layer.data))
-        if painted.shape != self._drawn.shape or np.array_equal(painted, self._drawn):
-            return ()
-        before, self._drawn = self._drawn, painted.copy()
-        return edge_edits(before > 0, painted > 0, self.shown.origin.tolist(), self.shown.inputs.image.shape)
+    def _edits(self, before: Array, after: Array, origin: list[int], shape: tuple[int, ...]) -> Step:
+        return edge_edits(before > 0, after > 0, origin, shape)
 
     def first_view(self) -> Window:
         """The part of a lazy image that napari will ask for first."""

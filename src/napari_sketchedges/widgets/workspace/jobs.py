@@ -37,6 +37,7 @@ class _Job:
     done: Done
     inputs: Sequence[Layer]
     is_shown: bool
+    failed: Callable[[], None] | None
     cancelled: bool = False
     advice: list[str] = field(default_factory=list)
 
@@ -62,14 +63,17 @@ class JobRunner(QObject):
     def busy(self) -> bool:
         return bool(self._jobs)
 
-    def start(self, step: str, work: Work, done: Done, inputs: Sequence[Layer] = ()) -> None:
+    def start(
+        self, step: str, work: Work, done: Done, inputs: Sequence[Layer] = (), failed: Callable[[], None] | None = None
+    ) -> None:
         """Run `work(progress)` in the background, then `done(result)` here, which returns what to tell the user.
 
         The result is dropped if one of the `inputs` is deleted meanwhile. With no `step`, no progress is shown.
+        If the work raises, `failed` is called before the reason is shown.
         """
         if not self.saves:
             self.cancel()
-        self._jobs.append(job := _Job(done, inputs, is_shown=bool(step)))
+        self._jobs.append(job := _Job(done, inputs, bool(step), failed))
         self._thread.submit(self._run, job, work, step).add_done_callback(lambda ended: self._ended.emit(job, ended))
 
     def cancel(self, reason: str = "") -> None:
@@ -115,6 +119,8 @@ class JobRunner(QObject):
     def _on_end(self, job: _Job, ended: Future) -> None:
         if job in self._jobs:
             self._finish(job)
+            if job.failed and ended.exception():
+                job.failed()
             reporting(self._reporter, lambda: job.done(ended.result()), job.advice)
 
     def _finish(self, job: _Job) -> None:

@@ -25,8 +25,8 @@ class Entry:
 class Library:
     """Models by key: a bundled model's name, a file's path, or the title of a trained one."""
 
-    added = Signal(object)
-    """Carries a model that the user has just trained or opened, and so wants to use."""
+    dropped = Signal(object)
+    """Carries a model whose file was dropped on a window. A reader is not told on which."""
 
     def __init__(self) -> None:
         self.own: dict[str, Entry] = {}
@@ -43,21 +43,18 @@ class Library:
     def newest(self) -> Model:
         return self.entries[next(reversed(self.own), DEFAULT_MODEL)].model
 
-    def add_trained(self, model: Model, choose: bool = True) -> Model:
+    def add_trained(self, model: Model) -> Model:
         """Offer a model. One that has an earlier one's title gets a number, since the earlier may be the better."""
         titles = (model.title if number == 1 else f"{model.title} {number}" for number in count(1))
         title = next(title for title in titles if f"trained:{title}" not in self.own)
         model = model if title == model.title else replace(model, title=title)
         self.own[f"trained:{title}"] = Entry(f"{title} (trained here)", model)
-        if choose:
-            self.added.emit(model)
         return model
 
     def open(self, path: str | Path) -> Model:
         model, key = load_model(path), str(Path(path).resolve())
         self.own.pop(key, None)
         self.own[key] = Entry(f"{model.title} ({Path(path).name})", model)
-        self.added.emit(model)
         return model
 
     def key_of(self, model: Model) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from inspect import unwrap
 from typing import Any
 
+import napari
 from napari.components import ViewerModel
 from napari.layers import Layer
 from psygnal import Signal
@@ -19,21 +20,20 @@ from ...core.settings.analysis import AnalysisSettings
 from ...core.settings.options import Settings
 from ...core.settings.training import TrainSettings
 from ...edges.model import Model
-from ..layers import annotating, results
-from ..layers.areas import UNCHANGED
+from ..layers import annotating, result_layers
 from ..layers.notes import notes
-from ..layers.sources import is_picture
+from ..layers.sources import channels_of_file, is_picture
 from ..layers.zoomed_out import ZoomedOutLines
+from .autosaver import Autosaver
 from .jobs import reporting
 from .library import LIBRARY
-from .safekeeping import Safekeeping
 from .view import View
 
 NO_IMAGE = "There is no image to work on. Open one (File ▸ Open, or File ▸ Open Sample), and choose it as Image."
 
 
 @dataclass(frozen=True)
-class Arrival:
+class PendingAnalysis:
     """An opened analysis, which rides in the notes of its image's layer until the workspace takes it in."""
 
     opened: Opened
@@ -86,7 +86,7 @@ class Workspace:
         self.current: View | None = None
         self.picture: View | None = None
         self.model, self.settings, self.training = LIBRARY.newest, AnalysisSettings(), TrainSettings()
-        self.safekeeping, self._lines = Safekeeping(self.views), ZoomedOutLines(viewer)
+        self.autosaver, self._lines = Autosaver(self.views), ZoomedOutLines(viewer)
         self.has_docks = self._is_pending = False
         self._pause = QSignalDebouncer()
         self._pause.setTimeout(0)
@@ -166,13 +166,14 @@ class Workspace:
         if self.picture is not None:
             self.require_picture()
         self.adjust(replace(self.settings.detect, scale=0.0, diameter=0.0))
-        self.safekeeping.keep_model(model := LIBRARY.add_trained(model))
+        self.autosaver.keep_model(model := LIBRARY.add_trained(model))
+        self.choose_model(model)
         return model
 
     def cancel(self) -> None:
-        if running := [view for view in self.views.values() if view.jobs.busy]:
+        if running := [view for view in self.views.values() if view.display.jobs.busy]:
             for view in running:
-                view.stop()
+                view.display.stop()
             self.changed.emit()
 
     def close(self) -> None:
@@ -184,7 +185,7 @@ class Workspace:
         for view in self.views.values():
             view.changed.disconnect(self._on_view)
             reporting(Broadcast(), view.collect)
-        self.safekeeping.close()
+        self.autosaver.close()
         for view in self.views.values():
             view.close()
         self._pause.cancel()
@@ -198,14 +199,14 @@ class Workspace:
             (layers.events.removed, self._on_removed),
             (layers.events.renamed, self._on_view),
             (layers.selection.events.active, self._on_active),
-            (LIBRARY.added, self.choose_model),
+            (LIBRARY.dropped, self._on_dropped_model),
             (application.aboutToQuit, self.close),
         ]
 
     def _add(self, view: View) -> View:
         self.views[view.layer, view.is_map] = view
         view.changed.connect(self._on_view)
-        view.forgetting.connect(lambda: self.safekeeping.set_aside(view))
+        view.forgetting.connect(lambda: self.autosaver.offer_back(view))
         return view
 
     def _hand_over(self, view: View) -> None:
@@ -216,6 +217,10 @@ class Workspace:
         model = None if view.is_map else self.model
         view.analysis.update(model=model, settings=replace(settings, detect=detect, threshold=threshold, nms=None))
 
+    def _on_dropped_model(self, model: Model) -> None:
+        if (window := napari.current_viewer()) is None or unwrap(window) is self.viewer:
+            self.choose_model(model)
+
     def _on_view(self) -> None:
         if self.current is not None:
             self.model, self.settings = self.current.analysis.model or self.model, self.current.analysis.settings
@@ -223,23 +228,26 @@ class Workspace:
 
     def _offer(self, layer: Layer | None) -> None:
         """Move to a new or selected layer's analysis."""
-        if layer is None or results.is_adding() or "arriving" in notes(layer) or layer not in self.viewer.layers:
+        if layer is None or result_layers.is_adding() or "pending" in notes(layer) or layer not in self.viewer.layers:
             return
         image = annotating.image_of(self.viewer, layer) or annotating.image_of(self.viewer, layer, "masks")
-        if (result := results.result_of(layer)) is not None:
+        if (result := result_layers.result_of(layer)) is not None:
             if isinstance(result.owner, View):
                 self.select(result.owner)
         elif image is None and (layer, True) in self.views and self.views[layer, True].is_started:
             self.select(self.views[layer, True])
         elif is_picture(image := layer if image is None else image):
-            reporting(self.news, lambda: self.select(self.view_of(image)))
+            # People select another channel to set its contrast, not to leave the work that they have done on this one.
+            family = [self.views.get((each, False)) for each in (image, *channels_of_file(self.viewer, image))]
+            begun = (view for view in family if view and (view.is_started or view.analysis.inputs.strokes))
+            reporting(self.news, lambda: self.select(next(begun, None) or self.view_of(image)))
 
     def _choose_any_picture(self) -> None:
         layers = self.viewer.layers
         self._offer(next((each for each in (layers.selection.active, *reversed(layers)) if is_picture(each)), None))
 
     def _on_inserted(self, event: Any) -> None:
-        if not results.is_adding():
+        if not result_layers.is_adding():
             self._offer(event.value)
             self.notice_layers()
 
@@ -249,25 +257,25 @@ class Workspace:
     def _on_removing(self, event: Any) -> None:
         """What is deleted with a layer can be had back, as after a crash."""
         layer = self.viewer.layers[event.index]
-        result = results.result_of(layer)
+        result = result_layers.result_of(layer)
         for view in list(self.views.values()):
             if layer is view.layer or layer in view.drawn.layers or (result and result.owner is view):
                 reporting(Broadcast(), view.collect)
                 if layer is view.layer or view.drawn.holds_work(layer):
-                    self.safekeeping.set_aside(view)
+                    self.autosaver.offer_back(view)
 
     def _on_removed(self, event: Any) -> None:
-        if (result := results.result_of(layer := event.value)) and isinstance(result.owner, View):
+        if (result := result_layers.result_of(layer := event.value)) and isinstance(result.owner, View):
             result.owner.let_go(layer)
         for view in filter(None, [self.views.pop((layer, as_map), None) for as_map in (False, True)]):
-            self.safekeeping.forget(view)
+            self.autosaver.forget(view)
             view.close()
             self.news.hide_progress()
             self.picture = None if view is self.picture else self.picture
             self.current = self.picture if view is self.current else self.current
         if self.picture is None and self.current is None:
             self._choose_any_picture()
-        if not results.is_adding():
+        if not result_layers.is_adding():
             self.notice_layers()
         self._on_view()
 
@@ -278,12 +286,12 @@ class Workspace:
 
     def _on_pause(self) -> None:
         self._is_pending = False
-        reporting(self.news, self._take_stock)
+        reporting(self.news, self._read_layers)
 
-    def _take_stock(self) -> None:
+    def _read_layers(self) -> None:
         for layer in list(self.viewer.layers):
-            if isinstance(arrival := notes(layer).pop("arriving", None), Arrival):
-                self._take_in(layer, arrival)
+            if isinstance(pending := notes(layer).pop("pending", None), PendingAnalysis):
+                self._add_opened(layer, pending)
             # A folder that was saved as complete is trained on as it was.
             if notes(layer).pop("complete", False):
                 self.adjust_training(replace(self.training, complete=True))
@@ -295,22 +303,23 @@ class Workspace:
             view.collect(thorough=False)
         self._on_view()
 
-    def _take_in(self, layer: Layer, arrival: Arrival) -> None:
-        analysis = Analysis(arrival.opened.results)
+    def _add_opened(self, layer: Layer, pending: PendingAnalysis) -> None:
+        analysis = Analysis(pending.opened.results)
         view = self._add(View(self.viewer, layer, analysis.model, self.news, analysis))
-        view.area_choice = UNCHANGED if analysis.area else view.area_choice
-        if arrival.unsaved:
-            self.safekeeping.adopt(view, arrival.unsaved)
+        if pending.unsaved:
+            self.autosaver.adopt(view, pending.unsaved)
         else:
-            self.safekeeping.mark_saved(view, analysis.inputs)
-        self.current = view
+            self.autosaver.mark_saved(view, analysis.inputs)
         self.select(view)
         if analysis.inputs.strokes:
             self.adjust_training(analysis.inputs.training)
-        shown = arrival.opened.shown
+        shown = pending.opened.shown
         view.run(*shown, front=tuple(name for name in shown if name != "edges") or shown)
 
     def _mask_data_bar(self, view: View, row: int) -> None:
         """The file says where its data bar is. As a layer, the mask can be seen, and more can be added to it."""
         if view.drawn.mask_layer is None and view.analysis.mask is None:
-            results.add_quietly(self.viewer, annotating.data_bar_layer(view.frame, row))
+            result_layers.add_quietly(self.viewer, annotating.data_bar_layer(view.frame, row))
+            view.collect()
+            if not view.analysis.inputs.steps and not view.analysis.inputs.strokes:
+                self.autosaver.mark_saved(view, view.analysis.inputs)  # Nobody has worked for it.

@@ -125,7 +125,7 @@ def spotlight(viewer: ViewerModel, owner: Any, *roles: str) -> None:
 
 def hide(viewer: ViewerModel, owner: Any, *roles: str) -> None:
     for role, layer in layers_of(viewer, owner).items():
-        if role in roles:
+        if role in roles and layer.visible:
             layer.visible = False
 
 

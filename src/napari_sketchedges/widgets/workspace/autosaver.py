@@ -15,13 +15,13 @@ from .view import View
 INTERVAL_MS = 2000
 
 
-class _Courier(QObject):
+class _WriteSignal(QObject):
     """Carries the end of a write from the writer's thread to the GUI's."""
 
     written = QtSignal(object, bool)
 
 
-class Safekeeping:
+class Autosaver:
     changed = Signal()
     """`offers` or `trouble` has changed."""
 
@@ -33,12 +33,12 @@ class Safekeeping:
         self._views = views
         self._kept: dict[View, Inputs] = {}
         self._saved: dict[View, Inputs] = {}
-        self._aside: dict[View, Inputs] = {}
+        self._offered: dict[View, Inputs] = {}
         """For each analysis, the state in the autosave, in a file of the user's, and among the offers."""
         self._writing = 0
-        self._courier = _Courier()
-        self._courier.written.connect(self._on_written)
-        self._timer = QTimer(self._courier)
+        self._signal = _WriteSignal()
+        self._signal.written.connect(self._on_written)
+        self._timer = QTimer(self._signal)
         self._timer.timeout.connect(self._on_tick)
         self._timer.start(INTERVAL_MS)
 
@@ -49,7 +49,7 @@ class Safekeeping:
     def keep(self, view: View) -> None:
         """Write an analysis down, if it holds work that is nowhere else."""
         inputs = view.analysis.inputs
-        is_elsewhere = any(_holds(other.get(view), inputs) for other in (self._saved, self._aside))
+        is_elsewhere = any(_holds(other.get(view), inputs) for other in (self._saved, self._offered))
         if inputs.has_work and not is_elsewhere and inputs is not self._kept.get(view):
             self._kept[view] = inputs
             shown = tuple(dict.fromkeys([*view.wanted, *inputs.edited]))
@@ -58,17 +58,17 @@ class Safekeeping:
     def keep_model(self, model: Model) -> None:
         self._follow(self.store.keep_model(model))
 
-    def set_aside(self, view: View) -> None:
+    def offer_back(self, view: View) -> None:
         """Leave an analysis as it is now to be offered back, because some of it is about to go."""
         self.keep(view)
         if kept := self._kept.pop(view, None):
-            self._aside[view] = kept
+            self._offered[view] = kept
             self._follow(self.store.release(view, delete=False), offers_change=True)
 
     def forget(self, view: View) -> None:
-        self.set_aside(view)
+        self.offer_back(view)
         self._saved.pop(view, None)
-        self._aside.pop(view, None)
+        self._offered.pop(view, None)
 
     def mark_saved(self, view: View, inputs: Inputs) -> None:
         """These inputs are in a file of the user's."""
@@ -86,7 +86,7 @@ class Safekeeping:
         self._follow(self.store.adopt(owner, unsaved), offers_change=True)
 
     def discard(self, unsaved: list[Unsaved]) -> None:
-        self._aside.clear()
+        self._offered.clear()
         self._follow(self.store.discard(unsaved), offers_change=True)
 
     def close(self) -> None:
@@ -102,7 +102,7 @@ class Safekeeping:
 
     def _follow(self, write: Future, offers_change: bool = False) -> None:
         self._writing += 1
-        write.add_done_callback(lambda ended: self._courier.written.emit(ended.exception(), offers_change))
+        write.add_done_callback(lambda ended: self._signal.written.emit(ended.exception(), offers_change))
 
     def _on_written(self, error: BaseException | None, offers_change: bool) -> None:
         self._writing -= 1
