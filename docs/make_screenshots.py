@@ -34,6 +34,9 @@ class Stage:
         # napari frees a layer's textures in whichever OpenGL context is current, which can crash Mesa.
         self.workbench.native.window().findChild(QOpenGLWidget).makeCurrent()
         self.viewer.layers.clear()
+        autosaver = self.workbench.open("Detect").workspace.autosaver
+        QTest.qWait(500)
+        autosaver.discard([work for offer in autosaver.offers for work in offer])
         self.viewer.open(path, plugin=PLUGIN)
 
     def press(self, dock: Any, button: Any = None) -> None:
@@ -81,6 +84,9 @@ def cells(stage: Stage) -> None:
     dock.models.box.value, dock.with_regions.value = "membranes", True
     stage.press(dock)
     stage.shoot("cells")
+    regions = stage.workbench.open("Regions")
+    stage.press(regions, regions.proofreader.next)
+    stage.shoot("proofread")
     dock.with_regions.value = False
 
 
@@ -131,12 +137,14 @@ def grains(stage: Stage) -> None:
 
 
 def main() -> None:
-    stage = Stage()
     with TemporaryDirectory() as folder:
+        os.environ["XDG_STATE_HOME"] = folder  # No unsaved work of whoever runs this is shown.
+        stage = Stage()
         os.chdir(folder)
         for tutorial in (photograph, cells, grains):
             tutorial(stage)
         os.chdir(FOLDER)
+        stage.workbench.open("Detect").workspace.close()
     stage.viewer.close()
 
 

@@ -1,6 +1,7 @@
 """Whatever a person does in the docks, the layers, the saved files and a fresh analysis of the same inputs agree."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -45,6 +46,7 @@ class Person:
             (docks.regions.form["min_size"], -1, 5, 300),
             (self.pick(docks.detect.form, docks.batch.detect)["scale"], 0.0, 1.0, 1.5),
             (self.pick(docks.contours.form, docks.batch.group)["gap"], 0.0, 6.0),
+            (docks.regions.form["drop_border"], True, False, False),
             (docks.contours.form["threshold"], 0.1, 0.3),
             (docks.contours.filter["strongest"], 0, 3),
             (docks.contours.filter["min_length"], 0.0, 30.0),
@@ -62,6 +64,8 @@ class Person:
     def do_paint_on_edges(self):
         if (layer := self.layer("edges")) is not None:
             self.expect_to_stay(layer, lambda: layer.paint(self.point(layer), self.pick(0, 1)))
+            if self.rng.random() < 0.2:
+                layer.undo()
 
     def expect_to_stay(self, layer, paint):
         is_settled = not self.docks.detect.busy
@@ -70,7 +74,18 @@ class Person:
             painted = layer.data.copy()
             self.user.wait()
             kept = np.asarray(self.docks.work.mask) if self.docks.work.mask is not None else True
-            assert_array_equal(layer.data * kept, painted * kept)
+            assert self.docks.work.settings.region.drop_border or np.array_equal(layer.data * kept, painted * kept)
+
+    def do_proofread(self):
+        self.user.wait()
+        if (layer := self.layer("regions")) is None:
+            return
+        tools = self.docks.regions.proofreader
+        tools.take(None)
+        tools.take(self.pick("Join", "Split", "Remove"))
+        self.user.wait()
+        with suppress(se.SketchEdgesError):
+            tools.use(np.array([self.point(layer), self.point(layer)], float), is_click=False)
 
     def do_edit_contours(self):
         if (layer := self.layer("contours")) is None:
@@ -125,7 +140,7 @@ class Person:
     def check(self):
         docks, inputs = self.docks, self.docks.work.inputs
         assert not any(dock.status.failed for dock in self.user.panels), [dock.status.text for dock in self.user.panels]
-        # The fresh analysis takes what the controls and the image's layer show, and only the edits from the docks' own.
+        # The fresh analysis takes what the controls and the image show, and only drawings and edits from the docks.
         shown = se.AnalysisSettings(
             detect=docks.detect.form.value,
             group=docks.contours.form.value,
@@ -138,7 +153,7 @@ class Person:
         image = self.viewer.layers["a"]
         steps = np.transpose([image.data_to_world(axis) for axis in np.eye(2)]) - np.c_[image.data_to_world((0, 0))].T
         fresh = se.Analysis(image.data, docks.detect.models.box.value, settings=shown, spacing=steps, mask=inputs.mask)
-        fresh = se.Analysis(Results(replace(fresh.inputs, steps=inputs.steps)))
+        fresh = se.Analysis(Results(replace(fresh.inputs, steps=inputs.steps, strokes=inputs.strokes)))
         assert (inputs.mask is None) == (self.layer("mask") is None)
 
         for layer in self.viewer.layers:

@@ -1,17 +1,19 @@
 """Labels while edits are made on them."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Array, FloatImage, Mask, Window
 from ...core.polylines import Polyline
+from ...core.sparse import Sparse
 from ...core.tiling import shape_of
 from .cutting import sides_of_line
 
 RELIEF_SIGMA = 1.0
+SEARCHES_A_LISTING = 6
+"""Listing every region's box costs about as much as this many searches for one."""
 
 Point = tuple[int, ...]
 """An index along every axis of the whole image."""
@@ -45,12 +47,8 @@ class Canvas:
     ) -> None:
         self.labels, self.window, self._kept = labels, window, kept
         self.probability, self.hierarchy = probability, hierarchy
-
-    @cached_property
-    def _boxes(self) -> dict[int, Window]:
-        from scipy.ndimage import find_objects  # Slow to import, and detection needs none of it.
-
-        return {label: box for label, box in enumerate(find_objects(self.labels), start=1) if box}
+        self._boxes: dict[int, Window] | None = None
+        self._searches = 0
 
     def index(self, point: Sequence[int], box: Window | None = None) -> Point:
         """Where a point of the image lies in the labels, or in a box of them."""
@@ -69,7 +67,7 @@ class Canvas:
 
     def region(self, label: int) -> tuple[Window, Mask]:
         """A box, and the pixels in it that have the label."""
-        box = self._boxes.get(label, (slice(0, 0),) * self.labels.ndim)
+        box = self._box(label)
         return box, self.labels[box] == label
 
     def relief(self, box: Window) -> FloatImage:
@@ -96,14 +94,28 @@ class Canvas:
         """The wanted label if no region has it, and else one after the last."""
         if 0 < wanted <= LARGEST_LABEL and not self.is_used(wanted):
             return wanted
+        if self._boxes is None:
+            return int(self.labels.max()) + 1
         return next(filter(self.is_used, sorted(self._boxes, reverse=True)), 0) + 1
 
     def fill(self, box: Window, pixels: Mask, label: int) -> None:
         np.copyto(self.labels[box], label, where=pixels if self._kept is None else pixels & self._kept[box])
-        if label:
+        if label and self._boxes is not None:
             spans = zip(box, self._boxes.get(label, box), strict=True)
             self._boxes[label] = tuple(slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in spans)
 
     def is_used(self, label: int) -> bool:
         """A box outlasts its region, which may have been painted over."""
-        return label in self._boxes and bool(self.region(label)[1].any())
+        return bool(self.region(label)[1].any())
+
+    def _box(self, label: int) -> Window:
+        """One new edit searches the image for its regions. Making many again lists the boxes of all, once."""
+        nothing = (slice(0, 0),) * self.labels.ndim
+        if self._boxes is None and self._searches < SEARCHES_A_LISTING:
+            self._searches += 1
+            return Sparse.of(self.labels == label).bounds or nothing
+        if self._boxes is None:
+            from scipy.ndimage import find_objects  # Slow to import, and detection needs none of it.
+
+            self._boxes = {label: box for label, box in enumerate(find_objects(self.labels), start=1) if box}
+        return self._boxes.get(label, nothing)

@@ -92,7 +92,7 @@ class Proofreader:
         else:
             region_at(work.results, path[0])
             self._first_click = path[0]
-            self._mark(path[:1], size=3)
+            self._mark(path[:1], size=10)
             return f"Now click {'the other cell' if self._tool == JOIN else 'on the other side of the wall'}."
         return None
 
@@ -167,15 +167,17 @@ class Proofreader:
         side = np.ptp(shown, axis=0).max() + 2 * DOUBT_SURROUNDINGS
         view.frame.look_at(self._viewer, wall.mean(axis=0), side)
         # Every few pixels, so that the picture under the wall can be seen.
-        self._mark(wall[(wall[:, -2:].sum(axis=1) % 4 == 0) | (len(wall) < 8)], size=1.2)
+        self._mark(wall[(wall[:, -2:].sum(axis=1) % 4 == 0) | (len(wall) < 8)])
         self._workspace.changed.emit()
         return None
 
-    def _mark(self, points: Any, size: float = 1.5) -> None:
+    def _mark(self, points: Any, size: float = 5) -> None:
+        """Show dots of a size in the screen's pixels."""
         view = self._workspace.current
         if view is None or not len(points):
             result_layers.hide(self._viewer, view, "marks")
             return
+        size /= self._viewer.scene.camera.zoom * view.frame.world_step(self._viewer)
         data = view.frame.points_to_layer(np.reshape(points, (-1, len(view.frame.shape))).astype(float))
 
         def create() -> Points:
