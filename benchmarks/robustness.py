@@ -23,7 +23,7 @@ TISSUES = ("isbi2012", "epicure", "steel")
 SYNTHETIC_SEEDS, SYNTHETIC_SHAPE = range(8000, 8030), (352, 352)
 """Neither training nor the choice of any constant saw these."""
 ZOOMS = (0.4, 1, 3)
-PHOTOGRAPHS, ENLARGEMENT, MOSAIC_COLUMNS = 30, 5, 6
+PHOTOGRAPHS, ENLARGEMENT, MOSAIC_COLUMNS, SEAM = 30, 5, 6, 5
 UNSCALED = se.DetectSettings(scale=1)
 
 Tissue = tuple[list[Array], list[Mask], list[Mask] | None]
@@ -68,6 +68,8 @@ def regions(image: Array, settings: se.DetectSettings) -> Array:
 
 def photographs() -> Iterator[list[object]]:
     images, truths = load_bsds("val", PHOTOGRAPHS)
+    # The seams of a mosaic are true edges that nobody marked.
+    inner = [np.pad(np.ones(np.subtract(image.shape[:2], 2 * SEAM), bool), SEAM) for image in images]
     for model in ("accurate", "fast"):
         for label, settings in (("automatic", se.DetectSettings()), ("1", UNSCALED)):
 
@@ -76,7 +78,9 @@ def photographs() -> Iterator[list[object]]:
 
             plain = [thin(image) for image in images]
             enlarged = [block_reduce(thin(enlarge(image)), ENLARGEMENT, np.max) for image in images]
-            scores = (se.evaluate(maps, truths).ods for maps in (plain, enlarged, through_mosaic(images, thin)))
+            scores = (
+                se.evaluate(maps, truths, masks=inner).ods for maps in (plain, enlarged, through_mosaic(images, thin))
+            )
             yield [f"`{model}`", label, *scores]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 from statistics import median
 from typing import Self
 
@@ -11,8 +12,10 @@ from .model import Model
 
 _LINE_WIDTH_KEY = "line_width"
 _IMAGES_MEASURED = 5
-_WIDEST_LINE = 5.0
-"""In pixels. What measures wider is shading or whole objects, whose size says little about the magnification."""
+_LEAST_AGREEMENT = 0.5
+"""Below this an image is no network of lines, and its width would swing from one such image to the next."""
+_THINNEST_LINE = 0.9
+"""In pixels. What measures thinner is the grain of a surface, or is limited by the pixel grid."""
 _MOST_SPREAD = 1.6
 """A model whose images differ by more than this has learnt more than one size."""
 
@@ -48,7 +51,10 @@ def learnt_from_bsds(model: Model) -> bool:
 
 def measure_sizes(images: Sequence[ScaledImage]) -> dict[str, float]:
     """What a new model's provenance records: the width of the lines in its images, if they agree on one."""
-    widths = [width for image in images[:: -(-len(images) // _IMAGES_MEASURED)] if (width := line_width(image))]
-    if not widths or max(widths) > min(_WIDEST_LINE, _MOST_SPREAD * min(widths)):
+    found = [width for image in images[:: ceil(len(images) / _IMAGES_MEASURED)] if (width := line_width(image))]
+    if not found or median(width.agreement for width in found) < _LEAST_AGREEMENT:
+        return {}
+    widths = [width.sigma for width in found]
+    if min(widths) < _THINNEST_LINE or max(widths) > _MOST_SPREAD * min(widths):
         return {}
     return {_LINE_WIDTH_KEY: round(median(widths), 2)}

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import ndimage as ndi
 from skimage import data
+from skimage.segmentation import find_boundaries
 from skimage.transform import rescale, resize
 
 import napari_sketchedges as se
@@ -34,7 +35,7 @@ def test_the_measured_width_is_proportional_to_that_of_the_lines(sign):
     distance = np.abs((np.indices((400, 400)) * np.c_[[0.6, 0.8]][..., None]).sum(axis=0) % 80 - 40)
     noise = np.random.default_rng(0).normal(0, 0.05, distance.shape)
     sigmas = np.array([1.0, 2.0, 4.0])
-    widths = [line_width(scale_image(sign * np.exp(-0.5 * (distance / sigma) ** 2) + noise)) for sigma in sigmas]
+    widths = [line_width(scale_image(sign * np.exp(-0.5 * (distance / s) ** 2) + noise)).sigma for s in sigmas]
     assert np.ptp(np.log2(widths / sigmas)) < 0.3
 
 
@@ -55,7 +56,9 @@ def test_a_bar_and_a_flash_do_not_move_the_scale():
 
 def test_grain_is_not_taken_for_tiny_cells(shared_data):
     roads = load_task("crackforest").images
-    assert np.median([line_width(scale_image(road)) for road in roads]) < 1, "the asphalt must look like thin lines"
+    assert np.median([line_width(scale_image(road)).sigma for road in roads]) < 1, (
+        "the asphalt must look like thin lines"
+    )
     assert [chosen(road) for road in roads] == [1] * len(roads)
 
 
@@ -83,6 +86,14 @@ def test_a_trained_model_keeps_to_its_own_size_and_follows_another():
     assert chosen(large, replace(model, provenance={})) == 1, "a model of the first release has no size to compare with"
     with pytest.warns(se.SketchEdgesWarning, match="diameter is not used"):
         assert chosen(CELLS.image, model, diameter=90) == 1
+
+
+def test_a_model_of_what_is_no_network_of_lines_stays_at_its_own_scale():
+    photograph = data.camera()[::2, ::2]
+    assert line_width(scale_image(photograph)).sigma > 1, "there is a width that could be recorded"
+    outline = find_boundaries(ndi.median_filter(photograph, 9) < 60)
+    model = se.train(photograph, outline, "outlines", settings=se.TrainSettings(quality="preview", complete=True))
+    assert [chosen(image, model) for image in (data.coins(), data.moon(), data.brick())] == [1, 1, 1]
 
 
 @pytest.mark.parametrize("model", ["fast", "membranes"])

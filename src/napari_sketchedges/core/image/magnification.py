@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import prod, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,7 @@ _FEWEST_WIDTHS = 28
 """A plane holds several cells, and so is at least this many times as wide as their walls."""
 _PEAK_POWER = 12
 """Sharpens the strengths, so that their weighted mean is the peak, found between the widths that were tried."""
+_AGREEING_OCTAVES = 0.75
 _WIDE, _MOST_SHRINKING = 4.0, 4
 """Probes hold too few lines wider than this, so those are measured again in a smaller copy of the image."""
 _DIFFERENCE_VARIANCE = 0.2
@@ -38,18 +40,24 @@ _MOST_GROWTH = 0.55
 _MEDIAN_TO_SIGMA = 1.48
 
 
-def line_width(image: ScaledImage) -> float | None:
-    """The width of an image's lines, bright or dark, as the σ in pixels at which they stand out most.
+class LineWidth(NamedTuple):
+    """The width of an image's lines, bright or dark."""
 
-    Curvature is scaled by σ², so that each width peaks alike. An empty image has no width.
-    """
+    sigma: float
+    """The σ, in pixels, of the Gaussian at which they stand out most."""
+    agreement: float
+    """The share of the image where that holds. It is over a half in a tissue, and less where lines are incidental."""
+
+
+def line_width(image: ScaledImage) -> LineWidth | None:
+    """Find where the curvature along lines peaks, scaled by σ² so that all widths peak alike. None if it is empty."""
     if prod(image.shape[-2:]) <= _LINE_PROBE_PIXELS:
         return _width_when_shrunk(image, 1)
     # The probes of a large image hold few lines, unless it is first shrunk as far as its detail allows.
     factor = int(min(detail_size(image), _MOST_SHRINKING))
     width = _width_when_shrunk(image, factor)
-    if width and width > _WIDE * factor and factor < _MOST_SHRINKING:
-        return _width_when_shrunk(image, min(round(width / 2), _MOST_SHRINKING)) or width
+    if width and width.sigma > _WIDE * factor and factor < _MOST_SHRINKING:
+        return _width_when_shrunk(image, min(round(width.sigma / 2), _MOST_SHRINKING)) or width
     return width
 
 
@@ -69,7 +77,7 @@ def detail_size(image: ScaledImage) -> float:
     return float(2 ** np.interp(-_MOST_GROWTH, -growth, np.arange(len(growth))))
 
 
-def _width_when_shrunk(image: ScaledImage, factor: int) -> float | None:
+def _width_when_shrunk(image: ScaledImage, factor: int) -> LineWidth | None:
     size = [max(side // factor, 1) for side in image.shape[-2:]]
     probes = take_probes(image, size, _LINE_PROBE_SIDE, _LINE_PROBE_PIXELS, jointly=False, grey=image.planes.is_colour)
     if not probes:
@@ -80,7 +88,10 @@ def _width_when_shrunk(image: ScaledImage, factor: int) -> float | None:
     strength = strengths @ _even_weights(strengths.max(axis=0))
     if not strength.any():
         return None
-    return factor * float(2 ** np.average(np.log2(_SIGMAS), weights=(strength / strength.max()) ** _PEAK_POWER))
+    octaves = np.log2(_SIGMAS)
+    peak = float(np.average(octaves, weights=(strength / strength.max()) ** _PEAK_POWER))
+    own_peaks = octaves[strengths.argmax(axis=0)[strengths.any(axis=0)]]
+    return LineWidth(factor * 2**peak, float(np.mean(np.abs(own_peaks - peak) <= _AGREEING_OCTAVES)))
 
 
 def _even_weights(peaks: Array) -> Array:

@@ -76,8 +76,8 @@ def _scale_of_lines(image: ScaledImage, sizes: LearntSizes) -> float:
     if not sizes.line_width or not (width := line_width(image)):
         return 1.0
     if not sizes.is_one_specimen:
-        return _rounded(width / sizes.line_width, _NEAR)
-    found, learnt = (max(own**2 - _PIXEL_VARIANCE, _PIXEL_VARIANCE / 4) for own in (width, sizes.line_width))
+        return _rounded(width.sigma / sizes.line_width, _NEAR)
+    found, learnt = (max(own**2 - _PIXEL_VARIANCE, _PIXEL_VARIANCE / 4) for own in (width.sigma, sizes.line_width))
     return _rounded(sqrt(found / learnt), _NEAR_ONE_SPECIMEN)
 
 
