@@ -44,7 +44,11 @@ fades, which teaches too high a prior.
 
 
 def main(
-    name: Literal["fast", "accurate", "membranes"], *, hold_out_val: bool = False, output: Path | None = None
+    name: Literal["fast", "accurate", "membranes"],
+    *,
+    hold_out_val: bool = False,
+    merge_only: bool = False,
+    output: Path | None = None,
 ) -> None:
     """Train a model and save it over the bundled one.
 
@@ -52,10 +56,21 @@ def main(
     ----------
     hold_out_val
         Train `accurate` on BSDS500's `train` alone, so that it can be scored on `val`. `fast` always is.
+    merge_only
+        Keep the forest and the booster of `membranes`, and learn only its merge again.
     output
         Where to save it instead.
     """
-    start = time.perf_counter()
+    start, path = time.perf_counter(), output or BUNDLED / f"{name}{SUFFIX}"
+    if merge_only and name != "membranes":
+        raise SystemExit(f"Only membranes has a learned merge, not {name}.")
+    model = se.load_model(name) if merge_only else _train(name, hold_out_val)
+    se.save_model(membranes.with_merge(model) if name == "membranes" else model, path)
+    minutes, peak = (time.perf_counter() - start) / 60, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"{path.name}: {path.stat().st_size / 1e6:.1f} MB in {minutes:.1f} minutes, with {peak:.1f} GB at peak")
+
+
+def _train(name: str, hold_out_val: bool) -> se.Model:
     if name == "membranes":
         recipe, data, (images, truths) = membranes.MEMBRANES, "synthetic cells", membranes.training_set()
     else:
@@ -76,10 +91,7 @@ def main(
         model,
         booster=replace(model.booster, calibration=model.booster.calibration + np.float32([0, LOG_ODDS_SHIFT[name]])),
     )
-    path = output or BUNDLED / f"{name}{SUFFIX}"
-    se.save_model(replace(model, provenance=model.provenance | {"data": data}, **CARDS[name]), path)
-    minutes, peak = (time.perf_counter() - start) / 60, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"{path.name}: {path.stat().st_size / 1e6:.1f} MB in {minutes:.1f} minutes, with {peak:.1f} GB at peak")
+    return replace(model, provenance=model.provenance | {"data": data}, **CARDS[name])
 
 
 if __name__ == "__main__":

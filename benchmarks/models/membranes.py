@@ -1,11 +1,21 @@
 """The recipe of `membranes`, and its training images, which are all synthetic."""
 
+from dataclasses import replace
+
+import numpy as np
+
 import napari_sketchedges as se
 from napari_sketchedges.core.arrays import Array, Mask
 from napari_sketchedges.core.threads import in_threads
+from napari_sketchedges.core.tiling import whole
+from napari_sketchedges.edges.detection.detector import Detector
+from napari_sketchedges.edges.merge.targets import LabelledWalls, label_walls
+from napari_sketchedges.edges.merge.training import fit_classifier
 from napari_sketchedges.synthetic import generate_cells
 
 IMAGES = 900
+MERGE_SEEDS = range(1000, 1600)
+"""Images that the forest and the booster never saw, so that their maps are like those of new images."""
 MEMBRANES = se.Recipe(
     channels=se.ChannelSettings(shrink=1, ridges=True),
     forest=se.ForestSettings(
@@ -36,3 +46,16 @@ def training_set(count: int = IMAGES) -> tuple[list[Array], list[list[Mask]]]:
     """Seeds from 0. Tests and benchmarks use seeds from 5000."""
     cells = list(in_threads(generate_cells, range(count)))
     return [one.image for one in cells], [[one.walls] for one in cells]
+
+
+def with_merge(model: se.Model) -> se.Model:
+    """Learn the merge, and leave the rest of the model as it is."""
+
+    def walls_of(seed: int) -> LabelledWalls:
+        cells = generate_cells(seed)
+        detector = Detector.prepare(cells.image, model, se.DetectSettings(scale=1))
+        seen = detector.filtered(lambda pixels: pixels, 0, whole(cells.image.shape))
+        return label_walls(detector.detect().probability, seen, cells.walls, np.ones_like(cells.walls))
+
+    walls = LabelledWalls.join(list(in_threads(walls_of, MERGE_SEEDS)))
+    return replace(model, merge=fit_classifier(walls, np.arange(1)))

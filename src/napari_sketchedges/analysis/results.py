@@ -78,7 +78,7 @@ class Results:
 
     def detector(self) -> Detector:
         """The model, ready to give any window of the edges, with the edits made."""
-        detector = self._once("detector", lambda: stages.prepare(self.inputs))
+        detector = self._prepared()
         edits = self.inputs.edits(EdgeEdit)
         return cast(Detector, stages.CorrectedDetector(detector, edits)) if edits else detector
 
@@ -108,7 +108,7 @@ class Results:
         def compute() -> Edges:
             if inputs.model is None:
                 return stages.read_map(inputs, progress)
-            detector = self._once("detector", lambda: stages.prepare(inputs))
+            detector = self._prepared()
             return self._cut_from_earlier() or stages.detect(inputs, detector, progress)
 
         return self._once("detected", compute)
@@ -140,7 +140,7 @@ class Results:
         def compute() -> Any:
             stages.require_room(self.inputs, "regions")
             edges, rest = self._edges_first(progress)
-            return stages.build_hierarchy(self.inputs, edges, self._kept(), rest)
+            return stages.build_hierarchy(self.inputs, edges, self._kept(), self._prepared, rest)
 
         return self._once("hierarchy", compute)
 
@@ -197,6 +197,9 @@ class Results:
             return None
         window = within(inputs.window, earlier.window)
         return Edges.of([values[window].copy() for values in edges.maps], edges.threshold, edges.scale)
+
+    def _prepared(self) -> Detector:
+        return self._once("detector", lambda: stages.prepare(self.inputs))
 
     def _kept(self) -> Mask | None:
         return self._once("kept", lambda: (stages.kept_pixels(self.inputs),))[0]

@@ -3,7 +3,7 @@
 Grouping and regions are imported when they run, since they need SciPy and detection alone does not.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
@@ -132,7 +132,9 @@ def wall_map(edges: Edges) -> FloatImage:
     return edges.probability if edges.walls is None else edges.walls
 
 
-def build_hierarchy(inputs: Inputs, edges: Edges, kept: Mask | None, progress: Progress) -> Any:
+def build_hierarchy(
+    inputs: Inputs, edges: Edges, kept: Mask | None, detector: Callable[[], Detector], progress: Progress
+) -> Any:
     from ..regions import region_hierarchy
 
     volume, probability = inputs.settings.detect.volume, wall_map(edges)
@@ -149,6 +151,7 @@ def build_hierarchy(inputs: Inputs, edges: Edges, kept: Mask | None, progress: P
         spacing=inputs.calibration.proportions(volume),
         mask=None if kept is None else _depth_last(inputs, kept),
         painted=None if painted is None else _depth_last(inputs, painted),
+        learned=_learned_merge(inputs, detector()) if inputs.model and inputs.model.merge else None,
         progress=progress,
     )
     if not volume:
@@ -176,6 +179,22 @@ def without_background(inputs: Inputs, edges: Edges, labels: Array) -> Array:
     for index in np.ndindex(blocks.shape[:-axes]):
         is_background[np.flatnonzero(background.surrounding(blocks[index]))] = True
     return background.without(labels, is_background)
+
+
+def _learned_merge(inputs: Inputs, detector: Detector) -> Any:
+    from ..edges.detection.cues import read_cues
+    from ..regions.learned.merge import LearnedMerge
+
+    def cues(plane: tuple[int, ...]) -> FloatImage:
+        """`plane` counts from the area's start, with a volume's depth last."""
+        index = list(plane)
+        if inputs.settings.detect.volume:
+            index.insert(inputs.calibration.depth_axis % len(inputs.window), index.pop())
+        starts = (span.start + at for span, at in zip(inputs.window, index, strict=False))
+        return read_cues(detector, (*(slice(start, start + 1) for start in starts), *inputs.window[-2:]))
+
+    assert detector.model.merge is not None
+    return LearnedMerge(detector.model.merge.probability, cues)
 
 
 def filtered(inputs: Inputs, labels: Array, kept: Mask | None) -> Array:

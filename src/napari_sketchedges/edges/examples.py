@@ -44,12 +44,7 @@ class Example:
 
     def turned(self, orientation: int) -> Self:
         """One of the eight flips and quarter turns. 0 is the example itself, and 1 its mirror image."""
-
-        def turn(values: Array) -> Array:
-            values = values[..., :: -1 if orientation & 4 else 1, :: -1 if orientation & 1 else 1]
-            return values.swapaxes(-1, -2) if orientation & 2 else values
-
-        return self._mapped(turn)
+        return self._mapped(lambda values: turn(values, orientation))
 
     def in_grey(self) -> Self:
         return replace(self, pixels=np.broadcast_to(to_grey(self.pixels), self.pixels.shape))
@@ -57,6 +52,12 @@ class Example:
     def _mapped(self, change: Callable[[Array], Array]) -> Self:
         arrays = {name: getattr(self, name) for name in ("pixels", "boundaries", "known", "sides")}
         return replace(self, **{name: None if values is None else change(values) for name, values in arrays.items()})  # type: ignore[arg-type]
+
+
+def turn(values: Array, orientation: int) -> Array:
+    """Flip and turn the last two axes, as `Example.turned` does."""
+    values = values[..., :: -1 if orientation & 4 else 1, :: -1 if orientation & 1 else 1]
+    return values.swapaxes(-1, -2) if orientation & 2 else values
 
 
 def augment(examples: Sequence[Example], orientations: int, also_grey: bool) -> list[Example]:
@@ -69,19 +70,22 @@ def augment(examples: Sequence[Example], orientations: int, also_grey: bool) -> 
     ]
 
 
-def split_in_two(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
-    """Halve the annotation: by image where there are many, else by crop, else like a checkerboard within each crop."""
-    images, folds = np.unique([example.image_index for example in examples], return_inverse=True)
+def second_fold(examples: Sequence[Example]) -> list[Mask]:
+    """Each example's pixels in fold two of two: by image where there are many, else by crop, else by squares."""
+    images, parts = np.unique([example.image_index for example in examples], return_inverse=True)
     if len(images) < _MIN_PARTS_TO_ALTERNATE:
-        folds = np.arange(len(examples))
+        parts = np.arange(len(examples))
+    shapes = [example.known.shape for example in examples]
+    if len(examples) >= _MIN_PARTS_TO_ALTERNATE:
+        return [np.broadcast_to(part % 2 == 1, shape) for part, shape in zip(parts, shapes, strict=True)]
+    return [(np.indices(shape) // _FOLD_SQUARE).sum(axis=0) % 2 == 1 for shape in shapes]
+
+
+def split_in_two(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
+    """Halve the annotation, as `second_fold` says."""
     halves: tuple[list[Example], list[Example]] = ([], [])
-    for example, fold in zip(examples, folds, strict=True):
-        if len(examples) >= _MIN_PARTS_TO_ALTERNATE:
-            halves[fold % 2].append(example)
-            continue
-        rows, columns = np.indices(example.known.shape)
-        is_black = (rows // _FOLD_SQUARE + columns // _FOLD_SQUARE) % 2 == 0
-        for half, squares in zip(halves, (is_black, ~is_black), strict=True):
-            if (known := example.known & squares).any():
-                half.append(replace(example, known=known))
+    for example, fold in zip(examples, second_fold(examples), strict=True):
+        for half, pixels in zip(halves, (~fold, fold), strict=True):
+            if (known := example.known & pixels).any():
+                half.append(example if pixels.all() else replace(example, known=known))
     return halves

@@ -8,6 +8,7 @@ from ..core.image.planes import MAX_CHANNELS
 from ..core.settings.recipe import Recipe
 from .edgels.booster import Booster
 from .interior.classifier import Interior
+from .merge.classifier import WallClassifier
 from .tokens.features import feature_count
 from .tokens.forest import Forest
 
@@ -39,6 +40,8 @@ class Model:
         The second stage, which re-scores that map's crests.
     interior : Interior or None
         What tells objects from the background, if the annotation showed any.
+    merge : WallClassifier or None
+        What says whether a wall between two regions is real. Without it, regions merge by the walls' strength.
     threshold : float
         A good level at which to call a thin edge a boundary.
     title, description : str
@@ -52,6 +55,7 @@ class Model:
     forest: Forest = field(repr=False)
     booster: Booster | None = field(repr=False)
     interior: Interior | None = field(default=None, repr=False)
+    merge: WallClassifier | None = field(default=None, repr=False)
     threshold: float
     title: str
     description: str

@@ -19,6 +19,7 @@ from ..core.errors import SketchEdgesError
 from .edgels.booster import Booster
 from .edgels.projection import Projection
 from .interior.classifier import Interior
+from .merge.classifier import WallClassifier
 from .model import Model
 from .tokens.forest import Forest
 from .trees import Trees
@@ -29,6 +30,7 @@ _ARRAYS: dict[type, dict[str, tuple[type, int]]] = {
     Booster: {"values": (np.float32, 1), "calibration": (np.float32, 1), "channels": (np.int32, 1)},
     Interior: {"values": (np.float32, 1), "channels": (np.int32, 1)},
     Projection: {"weights": (np.int8, 2), "scale": (np.float32, 1), "offset": (np.float32, 1)},
+    WallClassifier: {"values": (np.float32, 1), "ranges": (np.float32, 2), "channels": (np.int32, 1)},
 }
 """The arrays of each class, with their types and numbers of axes."""
 _MAX_MAGNITUDE = 1e6

@@ -8,7 +8,7 @@ from scipy import ndimage as ndi
 from scipy.special import expit, logit
 
 from ..core.arrays import Array, Mask, Window
-from .graph import WallGraph
+from .graph import RateWalls, WallGraph
 from .merging import regions_after
 from .walls import facing_pixels
 
@@ -71,11 +71,19 @@ class Doubt:
 
 
 def find_doubts(
-    basins: Array, boxes: Array, graph: WallGraph, merges: Array, rated: Array, sides: Array, level: float, least: int
+    basins: Array,
+    boxes: Array,
+    graph: WallGraph,
+    rate_walls: RateWalls,
+    merges: Array,
+    rated: Array,
+    sides: Array,
+    level: float,
+    least: int,
 ) -> list[Doubt]:
     """`merges` are those of the cut, with the probability of each one's wall and the (n, 2) sizes of its sides."""
     regions = regions_after(merges, len(boxes))
-    kept, kept_rated = graph.rate_walls(regions)
+    kept, kept_rated = rate_walls(regions)
     bound = {frozenset(pair) for pair in regions[graph.apart].tolist()}
     is_open = np.array([frozenset(pair) not in bound for pair in regions[kept].tolist()], bool)
     kept, kept_rated = kept[is_open], kept_rated[is_open]

@@ -16,14 +16,14 @@ from ..core.image.planes import as_array, require_fits_in_memory
 from ..core.progress import Progress, part, silent
 from ..core.settings.regions import RegionSettings
 from ..core.threads import kernel
-from .basins import OUTSIDE, basins_within, find_basins, floors_of_pieces
+from .basins import OUTSIDE
 from .doubts import Doubt, find_doubts
 from .filtering import filter_regions
-from .graph import WallGraph
+from .graph import RateWalls, WallGraph, find_graph
+from .learned.merge import LearnedMerge, find_fragments
+from .learned.statistics import Statistics
 from .merging import merge_basins, regions_after
-from .painted import read_strokes
 from .splitting import Point, split_basins, split_pixels
-from .walls import find_walls
 
 MAX_BLOCK_PIXELS = 2**27
 """In one plane, or in one volume."""
@@ -43,6 +43,8 @@ class RegionHierarchy:
         Two touching basins whose regions merge.
     ratings : (n,) float array
         The strength of the wall that each merge removes or, with a learned merge, the probability that it is real.
+    rate_walls : callable
+        Rates the walls of any cut in the same way: see `WallGraph.rate_walls`.
     scale : float
         The scale of the edges, which the least size of a region follows.
     axes : int
@@ -53,6 +55,7 @@ class RegionHierarchy:
     graph: WallGraph
     merges: Array
     ratings: Array
+    rate_walls: RateWalls
     scale: float = 1.0
     axes: int = 2
 
@@ -82,7 +85,7 @@ class RegionHierarchy:
         sides, least = self._merged_sizes(settings), settings.least_pixels(self.scale, self.axes)
         is_made = sides.all(axis=1)
         made = self.merges[is_made], self.ratings[is_made], sides[is_made]
-        return find_doubts(self.basins, self._boxes, self.graph, *made, settings.merge, least)
+        return find_doubts(self.basins, self._boxes, self.graph, self.rate_walls, *made, settings.merge, least)
 
     def split(self, box: Window, inside: Mask, a: Point, b: Point, probability: FloatImage) -> Mask:
         """Part a region along the best wall between two of its points.
@@ -174,6 +177,7 @@ def region_hierarchy(
     spacing: Spacing = None,
     mask: Mask | None = None,
     painted: Mask | None = None,
+    learned: LearnedMerge | None = None,
     progress: Progress = silent,
 ) -> RegionHierarchy:
     """Do the work of `find_regions` once for all settings.
@@ -186,6 +190,8 @@ def region_hierarchy(
         Where it is false the labels are 0, and no regions merge through there.
     painted : bool array of the map's shape, optional
         Strokes along boundaries. They may be a few pixels off, and cover a part of a wall. No cut merges it away.
+    learned : LearnedMerge, optional
+        A classifier that rates the walls, in place of their strength. `segment` and `Analysis` bring their model's.
 
     Returns
     -------
@@ -213,42 +219,32 @@ def region_hierarchy(
     blocks = as_edge_map(probability).reshape(-1, *shape[-axes:])
     masks, strokes = (_as_blocks(pixels, blocks) for pixels in (mask, painted))
 
-    basins, count, graphs = np.empty(blocks.shape, np.int32), 0, []
+    basins, count, graphs, faint, fragments = np.empty(blocks.shape, np.int32), 0, [], [], []
     for index, (block, kept, stroke) in enumerate(zip(blocks, masks, strokes, strict=True)):
         report = part(progress, 0.75 * index / len(blocks), 0.75 * (index + 1) / len(blocks))
-        found, graph = _block_graph(block, kept, stroke, size, scale, report)
+        found, graph = find_graph(block, kept, stroke, size, scale, report)
         np.add(found, count, out=basins[index])
         if kept is not None:
             basins[index][~kept] = OUTSIDE
+        if learned:
+            cues = learned.cues(tuple(map(int, np.unravel_index(index, shape[:-axes]))), block.shape)
+            merges, statistics = find_fragments(found, graph, block, cues, size / size[-1] / scale)
+            faint.append(merges + count)
+            fragments.append(statistics)
         graphs.append(graph)
         count += len(graph.sizes)
     progress(0.75, "Merging regions")
     graph = WallGraph.join(graphs)
-    merges, ratings = merge_basins(graph.walls, graph.floors, graph.apart)
+    if learned:
+        merging = learned.merge(np.concatenate(faint), Statistics.join(fragments), graph.apart)
+    else:
+        merging = *merge_basins(graph.walls, graph.floors, graph.apart), graph.rate_walls
     progress(1.0, "Merging regions")
-    return RegionHierarchy(basins.reshape(shape), graph, merges, ratings, scale, axes)
+    return RegionHierarchy(basins.reshape(shape), graph, *merging, scale, axes)
 
 
 def _as_blocks(pixels: Mask | None, blocks: Array) -> Iterable[Mask | None]:
     return [None] * len(blocks) if pixels is None else (block != 0 for block in np.reshape(pixels, blocks.shape))
-
-
-def _block_graph(
-    probability: FloatImage, mask: Mask | None, painted: Mask | None, size: Array, scale: float, progress: Progress
-) -> tuple[Array, WallGraph]:
-    """The basins of a plane or a volume, and their graph."""
-    progress(0.0, "Finding basins")
-    basins, floors = find_basins(probability, size, scale)
-    if mask is not None:
-        basins, floors = basins_within(mask, basins, floors)
-    apart = np.empty((0, 2), np.int64)
-    if painted is not None and painted.any():
-        whole_basins = basins
-        basins, apart = read_strokes(painted, basins, probability, scale)
-        floors = floors_of_pieces(basins, whole_basins, floors)
-    progress(0.6, "Measuring walls")
-    sizes = np.bincount(basins.ravel() if mask is None else basins[mask])
-    return basins, WallGraph(sizes, floors, find_walls(basins, len(floors), probability, size), apart)
 
 
 @kernel

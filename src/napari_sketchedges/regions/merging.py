@@ -16,15 +16,15 @@ from .walls import Walls
 NONE = -1
 
 
-def merge_basins(walls: Walls, floors: Array, apart: Array) -> tuple[Array, Array]:
+def merge_basins(walls: Walls, floors: Array, apart: Array, up_to: float = np.inf) -> tuple[Array, Array]:
     """Return, in order, the two touching basins that each merge joins, and the height of the wall that it removes.
 
-    No merge brings together a pair of basins that is listed in `apart`.
+    No merge brings together a pair of basins that is listed in `apart`. They end where the walls pass `up_to`.
     """
     walls, is_bound = with_bonds(walls, apart)
     merged, levels = np.empty(len(floors), np.int64), np.empty(len(floors))
     sides, extent, strength = (values.copy() for values in walls)
-    done = _merge(sides, extent, strength, is_bound, floors.astype(float), merged, levels)
+    done = _merge(sides, extent, strength, is_bound, floors.astype(float), up_to, merged, levels)
     return walls.basins[merged[:done]], levels[:done]
 
 
@@ -67,7 +67,14 @@ def _heights(sides: Array, strength: Array, floors: Array, result: Array) -> Non
 
 @kernel
 def _merge(
-    sides: Array, extent: Array, strength: Array, is_bound: Mask, floors: Array, merged: Array, levels: Array
+    sides: Array,
+    extent: Array,
+    strength: Array,
+    is_bound: Mask,
+    floors: Array,
+    up_to: float,
+    merged: Array,
+    levels: Array,
 ) -> int:
     """Return the number of merges. Where a mask or paint parts the image, they end before all is one region."""
     count = len(floors)
@@ -86,7 +93,7 @@ def _merge(
             degree[region] += 1
 
     done = 0
-    while len(queue) > 0 and done < count - 1:
+    while len(queue) > 0 and done < count - 1 and queue[0][0] <= up_to:
         level, wall = heapq.heappop(queue)
         if not extent[wall] or is_bound[wall]:
             continue

@@ -114,6 +114,8 @@ class Recipe:
         A colour model learns from grey copies of its images too, and then takes grey input.
     either_polarity : bool
         A grey model learns bright lines or objects, and inverts an image where they are dark.
+    learn_merge : bool
+        Also learn which walls between regions are real. That is kept only if it helps on held-out annotation.
     """
 
     channels: ChannelSettings = field(default_factory=ChannelSettings)
@@ -122,10 +124,13 @@ class Recipe:
     interior: InteriorSettings | None = None
     also_grey: bool = False
     either_polarity: bool = False
+    learn_merge: bool = False
 
     def __post_init__(self) -> None:
-        if not isinstance(self.also_grey, bool) or not isinstance(self.either_polarity, bool):
-            raise SketchEdgesError("also_grey and either_polarity must each be true or false.")
+        if not all(isinstance(switch, bool) for switch in (self.also_grey, self.either_polarity, self.learn_merge)):
+            raise SketchEdgesError("also_grey, either_polarity and learn_merge must each be true or false.")
+        if self.learn_merge and self.finds_separate_objects:
+            raise SketchEdgesError("Separate objects are parted by their rims, so learn_merge must be false for them.")
         forest, shrink = self.forest, self.channels.shrink
         if not shrink <= forest.stride <= forest.output:
             raise SketchEdgesError(

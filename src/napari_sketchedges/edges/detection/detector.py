@@ -1,6 +1,6 @@
 """Applying a model to an image of any size."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
@@ -122,6 +122,15 @@ class Detector:
         sides = [ceil(size / ceil(size / self.tile)) if size else 1 for size in shape_of(window)[-2:]]
         fill_by_tiles(maps, self._detect_tile, window, sides, progress, "Detecting edges")
         return Edges.of(maps, self.model.threshold, self.settings.scale)
+
+    def filtered(self, apply: Callable[[FloatImage], FloatImage], halo: int, window: Window) -> FloatImage:
+        """Filter what the model sees in a window of one plane, and return the result's planes in the image's pixels."""
+        plane, area, shape = window[:-2], window[-2:], self.shape[-2:]
+        back = None if self._grid == shape else Resampler.to_window(area, self._grid, shape)
+        source = back.source if back else area
+        block = with_halo(source, halo + LOWERING_REACH + FILL_REACH, self._grid)
+        planes = apply(self._view(plane + block).pixels)[:, *within(source, block)]
+        return back.apply(planes) if back else planes
 
     @property
     def _grid(self) -> tuple[int, ...]:

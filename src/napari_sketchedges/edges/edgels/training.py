@@ -44,7 +44,7 @@ def train_booster(held_out: Sequence[tuple[Example, Forest]], recipe: Recipe, se
     """Fit the recipe's booster. Each example comes with a forest that was not trained on it."""
     settings, rng = recipe.booster, np.random.default_rng(seed)
     assert settings is not None
-    channels = _useful_channels(held_out[0][1], len(held_out[0][0].pixels), recipe)
+    channels = useful_channels(held_out[0][1], len(held_out[0][0].pixels), recipe)
     found = in_threads(lambda pair: _label_edgels(*pair, channels, recipe, settings.tolerance), held_out)
     labelled = [one for one in track(found, len(held_out), part(progress, 0, 0.2), "Finding edgels") if one]
     if not labelled:
@@ -156,7 +156,7 @@ def _learn_projection(
     return Projection.along(find(moments, settings.directions), moments)
 
 
-def _useful_channels(forest: Forest, image_channels: int, recipe: Recipe) -> Array:
+def useful_channels(forest: Forest, image_channels: int, recipe: Recipe) -> Array:
     """The image channels that the forest asks about most, counting early questions higher."""
     trees = forest.trees
     splits = np.flatnonzero(trees.feature != LEAF)

@@ -24,6 +24,7 @@ from ..tokens.forest import Forest
 from ..tokens.training import train_forest
 from .crops import Crop, within_memory_budget
 from .fingerprints import PROVENANCE_KEY, fingerprint_planes
+from .merging import learn_merge
 from .polarity import with_bright_lines, with_bright_objects
 from .recipes import boundary_pixels, choose_interior, choose_recipe
 
@@ -31,6 +32,7 @@ _FOREST_CONTEXT = 48
 """Pixels kept round the annotation for the trees, which cover a patch and the blur of its channels."""
 BOOSTER_CONTEXT = 162
 """Pixels kept for the booster: the reach of a model from a few strokes. With less, its wide features see padding."""
+_TREES_FOR_MERGE = 6
 _THRESHOLD = 0.5
 """A trained model's output is a probability, so an edge counts where it is more likely than not."""
 
@@ -106,7 +108,7 @@ def train(
         crops = within_memory_budget(crops, expected.count, settings)
     inner = recipe.interior if recipe else choose_interior(settings.quality, kind, [crop.truth for crop in crops])
     examples = _read_examples(crops, expected.colour, sparse=inner is not None and inner.separate)
-    recipe = recipe or replace(choose_recipe(settings.quality, _for_forest(examples)), interior=inner)
+    recipe = recipe or choose_recipe(settings.quality, _for_forest(examples), inner)
     if recipe.either_polarity:
         if expected.colour:
             raise SketchEdgesError("A recipe with either_polarity needs grey images, but these are in colour.")
@@ -116,14 +118,15 @@ def train(
         share = 0.5 if inner.separate else 0.1
         interior = train_interior(examples, inner, settings.seed, part(progress, 0.05, 0.05 + share))
         progress = part(progress, share / 0.95, 1)
-    forest_progress = part(progress, 0.05, 0.3 if recipe.booster else 1)
+    forest_progress = part(progress, 0.05, 0.3 if recipe.booster or recipe.learn_merge else 1)
     forest = train_forest(_for_forest(examples), recipe, settings.seed, forest_progress)
-    booster = None
+    booster, forests = None, []
+    if recipe.booster or recipe.learn_merge:
+        forests = _fold_forests(examples, recipe, settings.seed, part(progress, 0.3, 0.5))
     if recipe.booster:
-        held_out = cross_fit(examples, recipe, recipe.booster.orientations, settings.seed, part(progress, 0.3, 0.5))
-        booster = train_booster(held_out, recipe, settings.seed, part(progress, 0.5, 1))
-    progress(1.0, "Trained")
-    return Model(
+        held_out = _held_out(examples, forests, recipe.booster.orientations, recipe.also_grey)
+        booster = train_booster(held_out, recipe, settings.seed, part(progress, 0.5, 1 - 0.15 * recipe.learn_merge))
+    model = Model(
         recipe=recipe,
         input=expected,
         forest=forest,
@@ -147,6 +150,11 @@ def train(
             ],
         },
     )
+    if recipe.learn_merge:
+        merge_progress = part(progress, 0.85 if recipe.booster else 0.5, 1)
+        model = replace(model, merge=learn_merge(model, examples, forests, settings.seed, merge_progress))
+    progress(1.0, "Trained")
+    return model
 
 
 def cross_fit(
@@ -156,13 +164,30 @@ def cross_fit(
 
     A forest is overconfident on what it was trained on, and a booster that saw that would trust it too much.
     """
-    halves = split_in_two(examples)
-    smaller = replace(recipe, forest=replace(recipe.forest, samples=max(recipe.forest.samples // 2, MIN_SAMPLES)))
-    held_out = []
-    for index, (half, other) in enumerate([halves, halves[::-1]]):
-        forest = train_forest(_for_forest(other), smaller, seed, part(progress, index / 2, (index + 1) / 2))
-        held_out += [(example, forest) for example in augment(half, orientations, recipe.also_grey)]
-    return held_out
+    return _held_out(examples, _fold_forests(examples, recipe, seed, progress), orientations, recipe.also_grey)
+
+
+def _fold_forests(examples: Sequence[Example], recipe: Recipe, seed: int, progress: Progress) -> list[Forest]:
+    """For each half of the annotation, a forest that learnt from the other."""
+    smaller = replace(recipe.forest, samples=max(recipe.forest.samples // 2, MIN_SAMPLES))
+    if not recipe.booster:
+        # These serve the merge alone, which reads whole walls and so needs less exact maps.
+        smaller = replace(
+            smaller, trees=min(smaller.trees, _TREES_FOR_MERGE), orientations=min(smaller.orientations, 2)
+        )
+    return [
+        train_forest(
+            _for_forest(other), replace(recipe, forest=smaller), seed, part(progress, index / 2, (index + 1) / 2)
+        )
+        for index, other in enumerate(split_in_two(examples)[::-1])
+    ]
+
+
+def _held_out(
+    examples: Sequence[Example], forests: Sequence[Forest], orientations: int, also_grey: bool
+) -> list[tuple[Example, Forest]]:
+    halves = zip(split_in_two(examples), forests, strict=True)
+    return [(example, forest) for half, forest in halves for example in augment(half, orientations, also_grey)]
 
 
 def _as_lists(images: ImageLike, annotations: ImageLike) -> tuple[Sequence[ImageLike], Sequence[ImageLike]]:

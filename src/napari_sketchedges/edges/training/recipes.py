@@ -1,6 +1,7 @@
 """Choosing a recipe to suit the amount of annotation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from math import log
 
@@ -16,6 +17,8 @@ _SMALL_ANNOTATION, _LARGE_ANNOTATION = 2_000, 200_000
 """Pixels of boundary in a few minutes' strokes, and in a data set of fully outlined images."""
 _MIN_BOUNDARY_TO_BOOST = 40
 """Pixels of boundary in each fold. With fewer, there is no booster."""
+_MIN_BOUNDARY_TO_MERGE = 200
+"""The same for a learned merge. Fewer never settle enough walls."""
 _PREVIEW_AREA, _FULL_AREA = 600_000, 5_000_000
 """Pixels of image, over all orientations, for which channels are computed. This bounds the time to train."""
 
@@ -29,18 +32,19 @@ _CHANNELS = ChannelSettings(shrink=1, ridges=True)
 """Strokes are mostly painted on thin lines, which need full resolution and the ridge channels."""
 
 
-def choose_recipe(quality: str, examples: Sequence[Example]) -> Recipe:
+def choose_recipe(quality: str, examples: Sequence[Example], interior: InteriorSettings | None = None) -> Recipe:
     """Choose every size and switch of a model.
 
     Patch size, samples and tree depth grow with the annotated length, log-linearly between a recipe for a few strokes
     and one for a data set. Few strokes call for small patches, since a tree with few samples is misled by far pixels.
     """
     if quality == "preview":
-        return _preview_recipe(examples)
+        return replace(_preview_recipe(examples), interior=interior)
     annotation_share = _annotation_share(boundary_pixels(examples))
     interpolate = partial(_between, share=annotation_share)
 
-    can_boost = quality == "accurate" and min(map(boundary_pixels, split_in_two(examples))) >= _MIN_BOUNDARY_TO_BOOST
+    in_each_fold = min(map(boundary_pixels, split_in_two(examples)))
+    can_boost = quality == "accurate" and in_each_fold >= _MIN_BOUNDARY_TO_BOOST
     cell = interpolate(3, 8)
     forest = ForestSettings(
         patch=3 * cell,
@@ -73,7 +77,13 @@ def choose_recipe(quality: str, examples: Sequence[Example]) -> Recipe:
         orientations=2 if annotation_share < 0.5 else 1,
         tolerance=2.5,
     )
-    return Recipe(channels=_CHANNELS, forest=forest, booster=booster if can_boost else None)
+    return Recipe(
+        channels=_CHANNELS,
+        forest=forest,
+        booster=booster if can_boost else None,
+        interior=interior,
+        learn_merge=in_each_fold >= _MIN_BOUNDARY_TO_MERGE and not (interior and interior.separate),
+    )
 
 
 def choose_interior(quality: str, kind: str, truths: Sequence[Truth]) -> InteriorSettings | None:

@@ -1,0 +1,41 @@
+"""Fitting the classifier of walls."""
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.progress import Progress, part, silent, track
+from ...core.settings.recipe import BoosterSettings
+from ..edgels.boosting import boost
+from ..trees import Trees
+from .classifier import EVEN_LEVEL, WallClassifier, as_bytes, prior_log_odds
+from .targets import LabelledWalls
+
+_TAIL = 0.002
+"""The share of each feature's values, at either end, that a byte does not tell apart."""
+_WALLS_PER_ROUND = 100
+_ROUNDS = 30, 160
+
+
+def fit_classifier(walls: LabelledWalls, channels: Array, seed: int = 0, progress: Progress = silent) -> WallClassifier:
+    """Boost on from the plain merge's opinion, for more rounds the more walls there are."""
+    count = len(walls.is_real)
+    rounds = int(np.clip(count // _WALLS_PER_ROUND, *_ROUNDS))
+    settings = BoosterSettings(rounds=rounds, depth=5, shrinkage=0.12, rows=max(count // 20, 2000), tries=12)
+    ranges = np.quantile(walls.features, [_TAIL, 1 - _TAIL], axis=1).T.astype(np.float32, order="C")
+    ranges[:, 1] += 1e-3
+    table, targets = as_bytes(walls.features, ranges), walls.is_real.astype(np.float32)
+    grown = boost(table, targets, prior_log_odds(walls.features), settings, np.random.default_rng(seed))
+    trees, values = zip(*track(grown, rounds, progress, "Learning to merge"), strict=True)
+    return WallClassifier(Trees.join(trees), np.concatenate(values), ranges, channels)
+
+
+def held_out_mistakes(walls: LabelledWalls, seed: int, progress: Progress = silent) -> tuple[int, int]:
+    """The walls that the plain merge gets wrong, and those that a classifier does which learnt from the other half."""
+    is_early = walls.places < np.median(walls.places)
+    ratings = np.empty(len(is_early))
+    for index, half in enumerate((is_early, ~is_early)):
+        other = LabelledWalls(*(values[..., ~half] for values in walls))
+        classifier = fit_classifier(other, np.arange(1), seed, part(progress, index / 2, (index + 1) / 2))
+        ratings[half] = classifier.probability(walls.features[:, half])
+    plain, learned = (int(((values > EVEN_LEVEL) != walls.is_real).sum()) for values in (walls.features[0], ratings))
+    return plain, learned

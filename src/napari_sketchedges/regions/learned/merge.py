@@ -1,0 +1,69 @@
+"""A learned merge from end to end: fragments, their statistics, and the rounds that merge them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ...core.arrays import Array, FloatImage
+from ..graph import RateWalls, WallGraph
+from ..merging import merge_basins, regions_after
+from .features import wall_features
+from .rounds import merge_in_rounds
+from .statistics import AMOUNT, DRAWN, Statistics, measure
+
+FAINT = 0.1
+"""Walls that are lower than this, as erased ones are, go unasked. The regions that remain are the fragments."""
+
+
+@dataclass(frozen=True)
+class LearnedMerge:
+    """A model's classifier of walls, bound to an image.
+
+    Attributes
+    ----------
+    classify : callable
+        Turns `wall_features` into the probability that each wall is real.
+    read_cues : callable
+        Given the index of a plane of the edge map, returns `find_cues` there, in the map's pixels.
+    """
+
+    classify: Callable[[FloatImage], Array]
+    read_cues: Callable[[tuple[int, ...]], FloatImage]
+
+    def cues(self, index: tuple[int, ...], shape: tuple[int, ...]) -> FloatImage:
+        """The cues of the plane or the volume, of this `shape`, at an index along the leading axes."""
+        if len(shape) == 2:
+            return self.read_cues(index)
+        cues = np.empty((len(first := self.read_cues((*index, 0))), *shape), np.float32)
+        for plane in range(shape[0]):
+            cues[:, plane] = self.read_cues((*index, plane)) if plane else first
+        return cues
+
+    def merge(self, faint: Array, fragments: Statistics, apart: Array) -> tuple[Array, Array, RateWalls]:
+        """Return `RegionHierarchy.merges`, `ratings` and `rate_walls`. The `faint` merges made the fragments."""
+        merges, ratings = merge_in_rounds(fragments, self._rate, fragments.members[apart])
+        return np.concatenate([faint, merges]), np.pad(ratings, (len(faint), 0)), partial(self._rate_walls, fragments)
+
+    def _rate(self, statistics: Statistics, walls: Array) -> Array:
+        """The share of a wall that a person drew is real, whatever the classifier makes of it."""
+        drawn = statistics.walls[walls, DRAWN] / statistics.walls[walls, AMOUNT]
+        return np.minimum(drawn + (1 - drawn) * self.classify(wall_features(statistics, walls)), 1)
+
+    def _rate_walls(self, fragments: Statistics, regions: Array) -> tuple[Array, Array]:
+        """As `WallGraph.rate_walls`, for regions that are made of whole fragments."""
+        merged = np.empty(len(fragments.regions), regions.dtype)
+        merged[fragments.members] = regions
+        statistics = fragments.pooled(merged)[0]
+        return statistics.basins, self._rate(statistics, np.arange(len(statistics.walls)))
+
+
+def find_fragments(
+    basins: Array, graph: WallGraph, probability: FloatImage, cues: FloatImage, steps: Array
+) -> tuple[Array, Statistics]:
+    """Return the merges that make the fragments of a plane or a volume, and their statistics."""
+    merges = merge_basins(graph.walls, graph.floors, graph.apart, FAINT)[0]
+    return merges, measure(
+        basins, regions_after(merges, len(graph.sizes)), graph.walls.basins, probability, cues, steps
+    )

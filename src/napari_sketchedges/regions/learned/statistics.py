@@ -1,0 +1,182 @@
+"""Sums over the pixels of regions and the faces of walls. They add up when regions merge, so pixels are read once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ...core.arrays import Array, FloatImage
+from ...core.threads import kernel
+from ..walls import group_pairs
+
+LEVELS = (0.1, 0.3, 0.5, 0.7, 1.0)
+"""A wall keeps the extent that reaches each of these probabilities. Only a drawn edge reaches the last."""
+
+# The columns of both tables. Lengths are in pixels at a scale of 1.
+AMOUNT = 0
+"""A region's area or volume, and a wall's length or area. The other columns are sums weighted by it."""
+PLACE, SPREAD = 1, 4
+"""The three coordinates, and their six products: 00, 11, 22, 01, 02 and 12."""
+MAP = 10
+"""The boundary probability, and its square."""
+REACHED = 12
+"""Of a wall: see `LEVELS`."""
+DRAWN = REACHED + len(LEVELS) - 1
+BORDER, CORE, IN_CORE = 12, 13, 14
+"""Of a region: its extent along the border or mask; its amount away from walls; the first cue and its square there."""
+CUES = 17
+"""Each cue, and its square."""
+
+
+class Statistics(NamedTuple):
+    """A row for each region, and one for each two that touch."""
+
+    regions: Array
+    walls: Array
+    sides: Array
+    """(walls, 2): the regions, the lower number first."""
+    basins: Array
+    """(walls, 2): two basins that face each other across each."""
+    members: Array
+    """The region of each basin."""
+    axes: int
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """The planes of a stack as one, with each plane's regions and basins numbered on from the last's."""
+        starts = np.cumsum([0] + [len(one.regions) for one in parts])
+        basin_starts = np.cumsum([0] + [len(one.members) for one in parts])
+        moved = [
+            (one.regions, one.walls, one.sides + start, one.basins + basin_start, one.members + start)
+            for one, start, basin_start in zip(parts, starts, basin_starts, strict=False)
+        ]
+        regions, walls, sides, basins, members = map(np.concatenate, zip(*moved, strict=True))
+        return cls(regions, walls, sides, basins, members, parts[0].axes)
+
+    def pooled(self, merged: Array) -> tuple["Statistics", Array]:
+        """The statistics once each region has become the one that `merged` says, and each new wall's first old one."""
+        sides, first, group = group_pairs(merged[self.sides])
+        regions, walls = (
+            _sum_rows(self.regions, merged, merged.max(initial=-1) + 1),
+            _sum_rows(self.walls, group, len(sides)),
+        )
+        return Statistics(regions, walls, sides, self.basins[first], merged[self.members], self.axes), first
+
+
+def measure(
+    basins: Array, regions: Array, pairs: Array, probability: FloatImage, cues: FloatImage, steps: Array
+) -> Statistics:
+    """Measure a plane or a volume.
+
+    `regions` holds each basin's region, and `pairs` every two basins that touch. `cues` is (cues, *shape), and `steps`
+    is the size of a pixel along each axis.
+    """
+    sides, first, _ = group_pairs(regions[pairs])
+    count, width = regions.max(initial=-1) + 1, CUES + 2 * len(cues)
+    starts = np.searchsorted(sides[:, 0], np.arange(count + 1))
+    found = Statistics(
+        np.zeros((count, width)), np.zeros((len(sides), width)), sides, pairs[first], regions, basins.ndim
+    )
+    shape = (1,) * (3 - basins.ndim) + basins.shape
+    labels = np.append(regions, -1).astype(np.int32)[basins].reshape(shape)
+    planes = np.ascontiguousarray(probability).reshape(shape), np.ascontiguousarray(cues).reshape(-1, *shape)
+    steps = np.r_[np.ones(3 - basins.ndim), steps]
+    _sum_regions(labels, *planes, steps, found.regions)
+    _sum_walls(labels, *planes, steps, 3 - basins.ndim, starts, sides[:, 1].copy(), found.walls, found.regions)
+    return found
+
+
+@kernel
+def _sum_rows(rows: Array, group: Array, count: int) -> Array:
+    """Add up the rows of each of `count` groups. Those of group −1 are dropped."""
+    sums = np.zeros((count, rows.shape[1]))
+    for row in range(len(rows)):
+        if group[row] >= 0:
+            for column in range(rows.shape[1]):
+                sums[group[row], column] += rows[row, column]
+    return sums
+
+
+@kernel
+def _add_place(sums: Array, row: int, amount: float, z: float, y: float, x: float) -> None:
+    sums[row, AMOUNT] += amount
+    for column, value in enumerate((z, y, x, z * z, y * y, x * x, z * y, z * x, y * x)):
+        sums[row, PLACE + column] += amount * value
+
+
+@kernel
+def _sum_regions(labels: Array, probability: FloatImage, cues: FloatImage, steps: Array, sums: Array) -> None:
+    """Go by runs of one label along a row, so that each sum stays in a register."""
+    pixel, width = steps.prod(), labels.shape[2]
+    for z in range(labels.shape[0]):
+        for y in range(labels.shape[1]):
+            start = 0
+            for stop in range(1, width + 1):
+                region = labels[z, y, start]
+                if stop < width and labels[z, y, stop] == region:
+                    continue
+                if region >= 0:
+                    length = stop - start
+                    middle = (start + stop - 1) / 2
+                    _add_place(sums, region, pixel * length, z * steps[0], y * steps[1], middle * steps[2])
+                    sums[region, SPREAD + 2] += pixel * length * (length**2 - 1) / 12 * steps[2] ** 2
+                    total = squares = core = in_core = squares_in_core = 0.0
+                    for x in range(start, stop):
+                        value, cue = probability[z, y, x], cues[0, z, y, x]
+                        weight = max(1 - 5 * value, 0.01)
+                        total, squares, core = total + value, squares + value * value, core + weight
+                        in_core, squares_in_core = in_core + weight * cue, squares_in_core + weight * cue * cue
+                    for column, value in enumerate((total, squares, 0.0, core, in_core, squares_in_core)):
+                        sums[region, MAP + column] += pixel * value
+                    for cue in range(len(cues)):
+                        total = squares = 0.0
+                        for x in range(start, stop):
+                            total, squares = total + cues[cue, z, y, x], squares + cues[cue, z, y, x] ** 2
+                        sums[region, CUES + 2 * cue] += pixel * total
+                        sums[region, CUES + 2 * cue + 1] += pixel * squares
+                start = stop
+
+
+@kernel
+def _sum_walls(
+    labels: Array,
+    probability: FloatImage,
+    cues: FloatImage,
+    steps: Array,
+    first_axis: int,
+    starts: Array,
+    partners: Array,
+    sums: Array,
+    regions: Array,
+) -> None:
+    """The walls of region `a` with higher ones are the rows from `starts[a]`, whose `partners` are in order."""
+    depth, height, width = labels.shape
+    for axis in range(first_axis, 3):
+        dz, dy, dx, face = int(axis == 0), int(axis == 1), int(axis == 2), steps.prod() / steps[axis]
+        for z in range(-dz, depth):
+            for y in range(-dy, height):
+                for x in range(-dx, width):
+                    a = labels[z, y, x] if min(z, y, x) >= 0 else -1
+                    b = labels[z + dz, y + dy, x + dx] if z + dz < depth and y + dy < height and x + dx < width else -1
+                    if a == b:
+                        continue
+                    low, high = min(a, b), max(a, b)
+                    if low < 0:
+                        regions[high, BORDER] += face
+                        continue
+                    wall, end = starts[low], starts[low + 1] - 1
+                    while wall < end:
+                        middle = (wall + end) // 2
+                        wall, end = (middle + 1, end) if partners[middle] < high else (wall, middle)
+                    _add_place(
+                        sums, wall, face, (z + dz / 2) * steps[0], (y + dy / 2) * steps[1], (x + dx / 2) * steps[2]
+                    )
+                    value = max(probability[z, y, x], probability[z + dz, y + dy, x + dx])
+                    sums[wall, MAP] += face * value
+                    sums[wall, MAP + 1] += face * value * value
+                    for index, level in enumerate(LEVELS):
+                        sums[wall, REACHED + index] += face * (value >= level)
+                    for cue in range(len(cues)):
+                        mean = (cues[cue, z, y, x] + cues[cue, z + dz, y + dy, x + dx]) / 2
+                        sums[wall, CUES + 2 * cue] += face * mean
+                        sums[wall, CUES + 2 * cue + 1] += face * mean * mean
