@@ -3,7 +3,18 @@
 import subprocess
 import sys
 
-PARTS = ("detection", "robustness", "strokes", "grouping", "regions", "evaluation", "features", "large", "widgets")
+PARTS = (
+    "detection",
+    "robustness",
+    "strokes",
+    "grouping",
+    "regions",
+    "proofreading",
+    "evaluation",
+    "features",
+    "large",
+    "widgets",
+)
 
 for name in sys.argv[1:] or PARTS:
     print(f"## {name}\n", flush=True)

@@ -94,7 +94,11 @@ def score_task(thin_maps: Sequence[Array], task: Task) -> Scores:
 
 def load_peer(name: str) -> ModuleType:
     """Import a baseline: "pixel_classifier" or "structured_edges"."""
-    spec = importlib.util.spec_from_file_location(name, existing(SHARED / "peers" / f"{name}.py"))
+    return load_module(SHARED / "peers" / f"{name}.py")
+
+
+def load_module(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(path.stem, existing(path))
     assert spec is not None and spec.loader is not None
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
