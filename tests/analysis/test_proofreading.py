@@ -156,3 +156,22 @@ def test_a_model_learns_from_the_corrected_planes_which_are_then_kept(tmp_path):
     labels = Results(se.Analysis.open(tmp_path / "a").inputs).labels()
     assert se.evaluate_objects(labels[0], checked).rand_error == 0 and not labels[0, 48, 48]
     assert labels[1].max() != other.max() and not set(labels[0].flat) & set(labels[1].flat)
+
+
+def test_a_split_after_a_join_keeps_the_join_if_another_wall_allows_it():
+    walls = np.zeros((30, 90), np.float32)
+    walls[:, 30], walls[:, 60] = 0.7, 0.35
+    work = se.Analysis(walls, None)
+    assert work.labels[15, 15] != work.labels[15, 45] == work.labels[15, 75]
+    work.join((15, 15), (15, 45))
+    work.split((15, 15), (15, 75))
+    assert work.labels[15, 15] == work.labels[15, 45] != work.labels[15, 75]
+
+
+def test_a_doubt_that_is_answered_with_a_wall_gets_the_very_wall_that_was_shown(tissue):
+    work = se.Analysis(tissue, None, settings=se.RegionSettings(merge=0.6))
+    for doubt in list(islice((each for each in work.doubts() if each.joined), 8)):
+        work.answer(doubt, is_wall=True)
+        found = [np.unique(work.labels[np.asarray(doubt.sides) == side]).tolist() for side in (1, 2)]
+        assert found == [[work.labels[point]] for point in doubt.points] and found[0] != found[1]
+        work.undo()

@@ -10,11 +10,16 @@ from ..core.arrays import Array, ImageLike
 from ..core.errors import SketchEdgesError
 from ..core.polylines import Polyline
 from ..core.progress import Progress, silent
+from ..core.sparse import Sparse
+from ..core.tiling import with_halo
 from .edits import Join, RegionEdit, Remove, Split, Step
 from .edits.brush import middle_of
-from .edits.canvas import Point
+from .edits.canvas import Canvas, Point
 from .edits.ties import Ties
 from .results import Results
+
+LIKELY_WALL = 0.3
+"""A split keeps the earlier joins if it can follow a wall this strong, as a share of the one that would break them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +36,15 @@ class Doubt:
         That the wall is real.
     wall : (n, axes) int array
         The wall's pixels.
+    sides : array
+        1 and 2 on the two sides, in the image's shape. `numpy.asarray` reads it whole.
     """
 
     points: tuple[Point, Point]
     joined: bool
     probability: float
     wall: Array
+    sides: Sparse
 
 
 def pixel_at(results: Results, point: Sequence[float]) -> Point:
@@ -114,7 +122,7 @@ def removing(results: Results, point: Sequence[float]) -> Step:
 def answering(results: Results, doubt: Doubt, is_wall: bool) -> Step:
     """An answer that changes nothing is kept too, so that it holds under other settings and is learnt from."""
     a, b = (region_at(results, point)[0] for point in doubt.points)
-    return overruling(results, Split(a, b) if is_wall else Join(a, b))
+    return overruling(results, Split(a, b, sides=doubt.sides if doubt.joined else None) if is_wall else Join(a, b))
 
 
 def overruling(results: Results, *edits: Join | Split) -> Step:
@@ -127,7 +135,23 @@ def overruling(results: Results, *edits: Join | Split) -> Step:
         return edits
     for edit in edits:
         edit.apply(canvas)
-    return (replace(edits[0], overrules=ties.broken(canvas)), *edits[1:])
+    first, broken = edits[0], ties.broken(canvas)
+    if broken and isinstance(first, Split) and first.line is None and first.sides is None:
+        # A person who joined a stray piece to its cell, and now splits the rest off, still means both.
+        first.apply(other := results.canvas(), ties.joined)
+        if not ties.broken(other) and _wall_strength(other, first) >= LIKELY_WALL * _wall_strength(canvas, first):
+            return edits
+    return (replace(first, overrules=broken), *edits[1:])
+
+
+def _wall_strength(canvas: Canvas, split: Split) -> float:
+    """The mean of the edge map along the wall that a split has made."""
+    from scipy.ndimage import binary_dilation  # Slow to import, and detection needs none of it.
+
+    around = with_halo(canvas.region(canvas.label_at(split.b))[0], 1, canvas.labels.shape)
+    first, second = (canvas.labels[around] == canvas.label_at(point) for point in (split.a, split.b))
+    wall = (binary_dilation(first) & second) | (binary_dilation(second) & first)
+    return float(canvas.probability()[around][wall].mean()) if wall.any() else 1.0
 
 
 def open_doubts(results: Results, progress: Progress = silent) -> Iterator[Doubt]:
@@ -146,7 +170,9 @@ def open_doubts(results: Results, progress: Progress = silent) -> Iterator[Doubt
             continue
         box, wall = doubt.wall
         a, b = (tuple((origin + point).tolist()) for point in doubt.points)
-        yield Doubt((a, b), doubt.joined, doubt.probability, np.argwhere(wall) + origin + [span.start for span in box])
+        corner = origin + [span.start for span in box]
+        sides = Sparse.of(doubt.sides[1], corner, results.inputs.image.shape)
+        yield Doubt((a, b), doubt.joined, doubt.probability, np.argwhere(wall) + corner, sides)
 
 
 def _spans(doubt: Any, joins: Array) -> bool:

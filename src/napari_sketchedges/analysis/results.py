@@ -228,9 +228,7 @@ class Results:
             return labels
         canvas, ties = self._canvas(labels, progress), Ties(edits[:start])
         for edit in edits[start:]:
-            edit.apply(canvas)
-            ties.add(edit)
-            ties.mend(canvas)
+            ties.make(edit, canvas)
         return canvas.labels
 
     def _canvas(self, labels: Array, progress: Progress) -> Canvas:

@@ -1,6 +1,6 @@
 """Regions at every level from fine to coarse, and cutting them at one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -87,7 +87,16 @@ class RegionHierarchy:
         made = self.merges[is_made], self.ratings[is_made], sides[is_made]
         return find_doubts(self.basins, self._boxes, self.graph, self.rate_walls, *made, settings.merge, least)
 
-    def split(self, box: Window, inside: Mask, a: Point, b: Point, probability: FloatImage) -> Mask:
+    def split(
+        self,
+        box: Window,
+        inside: Mask,
+        a: Point,
+        b: Point,
+        probability: FloatImage,
+        links: Sequence[tuple[Point, Point]] = (),
+        sides: Array | None = None,
+    ) -> Mask:
         """Part a region along the best wall between two of its points.
 
         Parameters
@@ -100,17 +109,19 @@ class RegionHierarchy:
             Two of its pixels, as indices of the whole labels.
         probability : array
             The whole edge map. It is read only if both points are in one basin, which then has no wall to follow.
+        links : sequence of pairs of points, optional
+            Pixels of the region that stay together.
+        sides : array of the box's shape, optional
+            1 and 2 where pixels are known to go with `a` and with `b`.
 
         Returns
         -------
         bool array of the box's shape
             The part that goes with `b`.
         """
-        basins = self.basins[box]
-        a, b = (tuple(at - span.start for at, span in zip(point, box, strict=True)) for point in (a, b))
-        if basins[a] == basins[b] or OUTSIDE in (basins[a], basins[b]):
-            return split_pixels(probability[box], inside, a, b, self.scale)
-        return split_basins(basins, inside, a, b, self.graph, self.merges)
+        pairs = np.array([(a, b), *links]) - [span.start for span in box]
+        part = split_basins(self.basins[box], inside, pairs[0], pairs[1:], sides, self.graph, self.merges)
+        return split_pixels(probability[box], inside, pairs[0], pairs[1:], self.scale) if part is None else part
 
     @cached_property
     def _boxes(self) -> Array:

@@ -1,6 +1,7 @@
 """Regions that a person joined, split, removed, painted or brought from elsewhere."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from math import prod
@@ -13,6 +14,8 @@ from ...core.sparse import Sparse
 from ...core.tiling import overlap, within
 from .canvas import Canvas, Point
 
+Pair = tuple[Point, Point]
+
 
 @dataclass(frozen=True, eq=False)
 class Join:
@@ -20,7 +23,7 @@ class Join:
 
     a: Point
     b: Point
-    overrules: tuple[tuple[Point, Point], ...] = ()
+    overrules: tuple[Pair, ...] = ()
     """The points of the earlier joins and splits that this went against when it was made."""
 
     def apply(self, canvas: Canvas) -> None:
@@ -35,11 +38,14 @@ class Split:
 
     a: Point
     b: Point
-    overrules: tuple[tuple[Point, Point], ...] = ()
+    overrules: tuple[Pair, ...] = ()
     line: Polyline | None = None
     """Roughly where that wall is, in one plane."""
+    sides: Sparse | None = None
+    """1 and 2 on what is known to lie on either side of it."""
 
-    def apply(self, canvas: Canvas) -> None:
+    def apply(self, canvas: Canvas, joined: Sequence[Pair] = ()) -> None:
+        """Pairs of points that are `joined` stay so."""
         label = canvas.label_at(self.a)
         if not label or label != canvas.label_at(self.b):
             return
@@ -50,8 +56,13 @@ class Split:
             if first and second and first != second:
                 canvas.fill(box, found[1] == second, canvas.free_label())
                 return
-        part = canvas.hierarchy().split(box, inside, canvas.index(self.a), canvas.index(self.b), canvas.probability())
-        canvas.fill(box, part, canvas.free_label())
+        is_within = (canvas.labels_at(np.array(joined, int).reshape(-1, 2, len(box))) == label).all(axis=1)
+        links = [(canvas.index(joined[at][0]), canvas.index(joined[at][1])) for at in np.flatnonzero(is_within)]
+        sides = None if self.sides is None else self.sides.cropped(canvas.window)[box]
+        ends = canvas.index(self.a), canvas.index(self.b)
+        canvas.fill(
+            box, canvas.hierarchy().split(box, inside, *ends, canvas.probability(), links, sides), canvas.free_label()
+        )
 
 
 @dataclass(frozen=True, eq=False)

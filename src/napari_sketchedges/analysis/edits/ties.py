@@ -1,19 +1,16 @@
 """What joins and splits promise, and keeping those promises when the regions under them change.
 
-Making the edits again in order is not enough. Under a coarser setting a later join may bring two split points back
-together, and a later split may fall between two joined ones.
+Making the edits again in order is not enough: under a coarser setting, a later join may bring two split points back
+together.
 """
 
 from collections.abc import Iterable
-from itertools import combinations
 
 import numpy as np
 
 from ...core.arrays import Array
-from .canvas import Canvas, Point
-from .regions import Join, Paint, RegionEdit, Split, TakeLabels
-
-Pair = tuple[Point, Point]
+from .canvas import Canvas
+from .regions import Join, Paint, Pair, RegionEdit, Split, TakeLabels
 
 
 class Ties:
@@ -30,12 +27,29 @@ class Ties:
                 self.together.pop(pair, None)
             self.together[edit.a, edit.b] = isinstance(edit, Join)
         elif isinstance(edit, Paint) and self.together:
-            is_covered = edit.pixels.at(np.array(list(self.together))).any(axis=1)
-            self.together = {
-                pair: tie for (pair, tie), ends in zip(self.together.items(), is_covered, strict=True) if not ends
-            }
+            is_painted_over = edit.pixels.at(np.array(list(self.together))).any(axis=1)
+            for pair in [pair for pair, ends in zip(self.together, is_painted_over, strict=True) if ends]:
+                del self.together[pair]
         elif isinstance(edit, TakeLabels):
             self.together = {}
+
+    def make(self, edit: RegionEdit, canvas: Canvas) -> None:
+        """Make an edit, and then whatever it takes for every pair to hold."""
+        self.add(edit)
+        if isinstance(edit, Split):
+            edit.apply(canvas, self.joined)
+        elif not isinstance(edit, TakeLabels):
+            edit.apply(canvas)
+        if self.broken(canvas):
+            # Joins come first, since a split keeps joined points together, but a join heeds no split.
+            for pair in self.joined:
+                Join(*pair).apply(canvas)
+            for pair in self.broken(canvas):
+                Split(*pair).apply(canvas, self.joined)
+
+    @property
+    def joined(self) -> list[Pair]:
+        return [pair for pair, is_together in self.together.items() if is_together]
 
     def labels(self, canvas: Canvas) -> Array:
         """(pairs, 2): the label at each point."""
@@ -46,43 +60,3 @@ class Ties:
         labels, pairs = self.labels(canvas), list(self.together)
         is_broken = labels.all(axis=1) & ((labels[:, 0] == labels[:, 1]) != list(self.together.values()))
         return tuple(pairs[index] for index in np.flatnonzero(is_broken))
-
-    def mend(self, canvas: Canvas) -> None:
-        """Share out the regions that hold broken pairs among the points in them, and rejoin what may be rejoined."""
-        if not (broken := self.broken(canvas)):
-            return
-        label_of = {point: canvas.label_at(point) for pair in self.together for point in pair}
-        live = {pair: tie for pair, tie in self.together.items() if label_of[pair[0]] and label_of[pair[1]]}
-        regions = sorted({label_of[point] for pair in broken for point in pair})
-        points = [point for point in dict.fromkeys(end for pair in live for end in pair) if label_of[point] in regions]
-
-        groups = {point: frozenset([point]) for point in points}
-        joined = [pair for pair, tie in live.items() if tie and pair[0] in groups and pair[1] in groups]
-        apart = [pair for pair, tie in live.items() if not tie]
-        for a, b in (*joined, *(pair for pair in combinations(points, 2) if label_of[pair[0]] == label_of[pair[1]])):
-            both = groups[a] | groups[b]
-            if not any(c in both and d in both for c, d in apart):
-                groups |= dict.fromkeys(both, both)
-
-        shares = [_shared_out(canvas, label, [p for p in points if label_of[p] == label]) for label in regions]
-        unclaimed = set(regions)
-        for group in dict.fromkeys(groups[point] for point in points):
-            own = next((label_of[p] for p in points if p in group and label_of[p] in unclaimed), None)
-            label = own or max(canvas.free_label(), regions[-1] + 1)
-            unclaimed.discard(label)
-            for box, owners, seeds in shares:
-                if indices := [index for index, point in enumerate(seeds, start=1) if point in group]:
-                    canvas.fill(box, np.isin(owners, indices), label)
-
-
-def _shared_out(canvas: Canvas, label: int, points: list[Point]) -> tuple[tuple, Array, list[Point]]:
-    """A region's box, and for each of its pixels the point that it is least walled off from, counted from 1."""
-    from skimage.segmentation import watershed  # Slow to import, and few edits ever clash.
-
-    box, inside = canvas.region(label)
-    seeds = np.zeros(inside.shape, np.int32)
-    for number, point in enumerate(points, start=1):
-        seeds[canvas.index(point, box)] = number
-    owners = watershed(canvas.relief(box), seeds, mask=inside)
-    # A piece of the region that touches no point goes with the first.
-    return box, np.where(inside & (owners == 0), 1, owners), points
