@@ -65,7 +65,7 @@ def test_halves_of_a_ball_look_like_halves_of_a_disc_at_any_scale():
         places = (np.indices((50 * scale,) * axes) + 0.5) / scale - 25
         labels = (np.linalg.norm(places, axis=0) < 20) * (1 + (places[0] > 0))
         flat, pairs = np.full(labels.shape, 0.5, np.float32), np.array([[0, 1], [0, 2], [1, 2]])
-        found = columns.measure(labels, np.arange(3), pairs, flat, np.array([flat] * 4), np.ones(axes) / scale)
+        found = columns.measure(labels, np.arange(3), pairs, flat, np.array([flat] * 2), np.ones(axes) / scale)
         return wall_features(found, np.array([2]))[:, 0]
 
     disc = features(2, 1)

@@ -20,7 +20,7 @@ def fit_classifier(walls: LabelledWalls, channels: Array, seed: int = 0, progres
     """Boost on from the plain merge's opinion, for more rounds the more walls there are."""
     count = len(walls.is_real)
     rounds = int(np.clip(count // _WALLS_PER_ROUND, *_ROUNDS))
-    settings = BoosterSettings(rounds=rounds, depth=5, shrinkage=0.12, rows=max(count // 20, 2000), tries=12)
+    settings = BoosterSettings(rounds=rounds, depth=5, shrinkage=0.08, rows=max(count // 20, 2000), tries=12)
     ranges = np.quantile(walls.features, [_TAIL, 1 - _TAIL], axis=1).T.astype(np.float32, order="C")
     ranges[:, 1] += 1e-3
     table, targets = as_bytes(walls.features, ranges), walls.is_real.astype(np.float32)
