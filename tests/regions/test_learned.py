@@ -125,6 +125,18 @@ def test_painted_walls_hold_against_a_classifier_that_merges_everything(seed):
     assert len(hierarchy.graph.apart) > 3 and np.diff(label_of[hierarchy.graph.apart]).all()
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_split_follows_a_line_that_the_image_shows_and_the_map_does_not(sign):
+    probability = np.zeros((30, 120), np.float32)
+    probability[:, 90] = 0.9
+    image = 0.5 + sign * 0.4 * np.isin(np.arange(120), [19, 20, 21, 89, 90, 91]) * np.ones((1, 30, 1), np.float32)
+    learned = LearnedMerge(lambda features: features[0], lambda plane: find_cues(image))
+    arguments = np.s_[0:30, 0:90], np.ones((30, 90), bool), (15, 10), (15, 80), probability
+    assert not region_hierarchy(probability).split(*arguments)[:, 22:30].all()
+    part = region_hierarchy(probability, learned=learned).split(*arguments)
+    assert part[:, 22:].all() and not part[:, :19].any()
+
+
 def test_doubts_carry_the_classifiers_probability():
     probability = np.zeros((30, 90), np.float32)
     probability[:, 30::30] = 0.7, 0.9

@@ -156,9 +156,9 @@ def build_hierarchy(
     )
     if not volume:
         return hierarchy
-    return replace(
-        hierarchy, basins=np.ascontiguousarray(np.moveaxis(hierarchy.basins, -3, inputs.calibration.depth_axis))
-    )
+    pixels = {name: values for name in ("basins", "lines") if (values := getattr(hierarchy, name)) is not None}
+    depth = inputs.calibration.depth_axis
+    return replace(hierarchy, **{name: np.ascontiguousarray(np.moveaxis(v, -3, depth)) for name, v in pixels.items()})
 
 
 def without_background(inputs: Inputs, edges: Edges, labels: Array) -> Array:

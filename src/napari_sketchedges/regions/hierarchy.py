@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 
 import numpy as np
 from scipy.ndimage import find_objects
@@ -20,13 +21,17 @@ from .basins import OUTSIDE
 from .doubts import Doubt, find_doubts
 from .filtering import filter_regions
 from .graph import RateWalls, WallGraph, find_graph
-from .learned.merge import LearnedMerge, find_fragments
+from .learned.merge import WALL_LIKE, LearnedMerge, find_fragments, likeness_to_walls
 from .learned.statistics import Statistics
 from .merging import merge_basins, regions_after
 from .splitting import Point, split_basins, split_pixels
 
 MAX_BLOCK_PIXELS = 2**27
 """In one plane, or in one volume."""
+_MOST_PIXELS_TO_REDO = 2**17
+"""A split finds the basins of a box in one plane anew up to this size, which takes some 20 ms."""
+_LINES_WEIGHT = 0.5
+"""In a split, a line in the image that looks like a wall counts as this much boundary probability."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +54,8 @@ class RegionHierarchy:
         The scale of the edges, which the least size of a region follows.
     axes : int
         2 for planes, and 3 for volumes.
+    lines : uint8 array, optional
+        With a learned merge, how much each pixel looks like a wall. A split follows it where the map shows none.
     """
 
     basins: Array
@@ -58,6 +65,7 @@ class RegionHierarchy:
     rate_walls: RateWalls
     scale: float = 1.0
     axes: int = 2
+    lines: Array | None = None
 
     @property
     def sizes(self) -> Array:
@@ -108,7 +116,7 @@ class RegionHierarchy:
         a, b : tuple of int
             Two of its pixels, as indices of the whole labels.
         probability : array
-            The whole edge map. It is read only if both points are in one basin, which then has no wall to follow.
+            The whole edge map.
         links : sequence of pairs of points, optional
             Pixels of the region that stay together.
         sides : array of the box's shape, optional
@@ -120,8 +128,13 @@ class RegionHierarchy:
             The part that goes with `b`.
         """
         pairs = np.array([(a, b), *links]) - [span.start for span in box]
-        part = split_basins(self.basins[box], inside, pairs[0], pairs[1:], sides, self.graph, self.merges)
-        return split_pixels(probability[box], inside, pairs[0], pairs[1:], self.scale) if part is None else part
+        relief, basins, graph, merges = probability[box], self.basins[box], self.graph, self.merges
+        if self.lines is not None and sides is None and inside.size == prod(inside.shape[-2:]) <= _MOST_PIXELS_TO_REDO:
+            # The wall that a person wants is often one that the map has missed, and the image still shows.
+            relief = relief + self.lines[box] * np.float32(_LINES_WEIGHT / WALL_LIKE)
+            (basins, graph), merges = find_graph(relief, inside, None, np.ones(inside.ndim), self.scale), merges[:0]
+        part = split_basins(basins, inside, pairs[0], pairs[1:], sides, graph, merges)
+        return split_pixels(relief, inside, pairs[0], pairs[1:], self.scale) if part is None else part
 
     @cached_property
     def _boxes(self) -> Array:
@@ -231,6 +244,7 @@ def region_hierarchy(
     masks, strokes = (_as_blocks(pixels, blocks) for pixels in (mask, painted))
 
     basins, count, graphs, faint, fragments = np.empty(blocks.shape, np.int32), 0, [], [], []
+    lines = np.empty(blocks.shape if learned else 0, np.uint8)
     for index, (block, kept, stroke) in enumerate(zip(blocks, masks, strokes, strict=True)):
         report = part(progress, 0.75 * index / len(blocks), 0.75 * (index + 1) / len(blocks))
         found, graph = find_graph(block, kept, stroke, size, scale, report)
@@ -240,6 +254,7 @@ def region_hierarchy(
         if learned:
             cues = learned.cues(tuple(map(int, np.unravel_index(index, shape[:-axes]))), block.shape)
             merges, statistics = find_fragments(found, graph, block, cues, size / size[-1] / scale)
+            lines[index] = likeness_to_walls(cues[0], statistics)
             faint.append(merges + count)
             fragments.append(statistics)
         graphs.append(graph)
@@ -251,7 +266,9 @@ def region_hierarchy(
     else:
         merging = *merge_basins(graph.walls, graph.floors, graph.apart), graph.rate_walls
     progress(1.0, "Merging regions")
-    return RegionHierarchy(basins.reshape(shape), graph, *merging, scale, axes)
+    return RegionHierarchy(
+        basins.reshape(shape), graph, *merging, scale, axes, lines.reshape(shape) if learned else None
+    )
 
 
 def _as_blocks(pixels: Mask | None, blocks: Array) -> Iterable[Mask | None]:

@@ -6,15 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from ...core.arrays import Array, FloatImage
+from ...core.arrays import Array, ByteImage, FloatImage
+from ...core.image.filters import to_bytes
 from ..graph import RateWalls, WallGraph
 from ..merging import merge_basins, regions_after
 from .features import wall_features
 from .rounds import merge_in_rounds
-from .statistics import AMOUNT, DRAWN, Statistics, measure
+from .statistics import AMOUNT, CORE, CUES, DRAWN, IN_CORE, MAP, Statistics, measure
 
 FAINT = 0.1
 """Walls that are lower than this, as erased ones are, go unasked. The regions that remain are the fragments."""
+WALL_LIKE = 128
+"""The likeness of a pixel that is as bright, or as dark, as a typical wall."""
 
 
 @dataclass(frozen=True)
@@ -67,3 +70,14 @@ def find_fragments(
     return merges, measure(
         basins, regions_after(merges, len(graph.sizes)), graph.walls.basins, probability, cues, steps
     )
+
+
+def likeness_to_walls(brightness: FloatImage, fragments: Statistics) -> ByteImage:
+    """0 at the brightness of the regions' cores and `WALL_LIKE` at that of strong walls, if those stand out."""
+    walls = fragments.walls[fragments.walls[:, MAP] > fragments.walls[:, AMOUNT] / 2]
+    if not len(walls):
+        return np.zeros(brightness.shape, np.uint8)
+    level, square = fragments.regions[:, IN_CORE : IN_CORE + 2].sum(axis=0) / fragments.regions[:, CORE].sum()
+    contrast = walls[:, CUES].sum() / walls[:, AMOUNT].sum() - level
+    stands_out = contrast**2 > max(square - level**2, 1e-6)
+    return to_bytes((brightness - np.float32(level)) * np.float32(WALL_LIKE / 255 / contrast if stands_out else 0))

@@ -17,7 +17,7 @@ Rate = Callable[[Statistics, Array], Array]
 """Given the statistics and some of their walls, returns the probability that each is real."""
 
 LIMITS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 1.0)
-GROWTH = 2.0
+GROWTH = 1.5
 """A region's ratings are stale once it has grown by this factor."""
 
 
