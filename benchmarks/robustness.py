@@ -24,6 +24,7 @@ SYNTHETIC_SEEDS, SYNTHETIC_SHAPE = range(8000, 8030), (352, 352)
 """Neither training nor the choice of any constant saw these."""
 ZOOMS = (0.4, 1, 3)
 PHOTOGRAPHS, ENLARGEMENT, MOSAIC_COLUMNS, SEAM = 30, 5, 6, 5
+MATCHING = se.EvaluateSettings(iou=0.7)
 UNSCALED = se.DetectSettings(scale=1)
 
 Tissue = tuple[list[Array], list[Mask], list[Mask] | None]
@@ -54,16 +55,16 @@ def magnification() -> Iterator[list[object]]:
             row: list[object] = [name, label]
             for zoom in ZOOMS:
                 labels = [
-                    resize(regions(zoomed(image, zoom), settings), image.shape, order=0, anti_aliasing=False)
+                    resize(
+                        se.segment(zoomed(image, zoom), "membranes", settings=settings),
+                        image.shape,
+                        order=0,
+                        anti_aliasing=False,
+                    )
                     for image in images
                 ]
-                row.append(se.evaluate_objects(labels, walls, "outlines", masks=masks).f1)
+                row.append(se.evaluate_objects(labels, walls, "outlines", masks=masks, settings=MATCHING).f1)
             yield row
-
-
-def regions(image: Array, settings: se.DetectSettings) -> Array:
-    edges = se.detect_edges(image, "membranes", settings=settings)
-    return se.find_regions(edges.probability, scale=edges.scale)
 
 
 def photographs() -> Iterator[list[object]]:

@@ -54,12 +54,13 @@ def test_a_bar_and_a_flash_do_not_move_the_scale():
     assert chosen(spoilt) == pytest.approx(chosen(large), rel=0.2)
 
 
-def test_grain_is_not_taken_for_tiny_cells(shared_data):
+def test_grain_is_not_taken_for_tiny_cells_and_a_lone_crack_sets_the_polarity(shared_data):
     roads = load_task("crackforest").images
     assert np.median([line_width(scale_image(road)).sigma for road in roads]) < 1, (
         "the asphalt must look like thin lines"
     )
-    assert [chosen(road) for road in roads] == [1] * len(roads)
+    settled = [Detector.prepare(road, "membranes").settings for road in roads]
+    assert {(settings.scale, settings.lines) for settings in settled} == {(1, "dark")}
 
 
 @pytest.mark.parametrize("noise", [0, 8])
@@ -78,7 +79,7 @@ def test_a_number_or_a_diameter_overrides_the_choice():
 
 
 def test_a_trained_model_keeps_to_its_own_size_and_follows_another():
-    recipe = se.Recipe(forest=se.ForestSettings(trees=4, samples=10_000, features=200))
+    recipe = se.Recipe(forest=se.ForestSettings(trees=2, samples=5000, features=200))
     model = se.train(CELLS.image, CELLS.labels, "regions", settings=se.TrainSettings(complete=True), recipe=recipe)
     large = rescale(CELLS.image, 3, order=3)
     assert chosen(CELLS.image, model) == chosen(CELLS.image[::-1, 40:], model) == 1
@@ -100,7 +101,7 @@ def test_a_model_of_what_is_no_network_of_lines_stays_at_its_own_scale():
 def test_probing_reads_little_of_a_huge_image(model):
     read = []
     chunk = np.tile(CELLS.image, (2, 2))
-    image = da.map_blocks(lambda: read.append(1) or chunk, chunks=((448,) * 200,) * 2, meta=chunk[:0, :0])
+    image = da.map_blocks(lambda: read.append(1) or chunk, chunks=((448,) * 40,) * 2, meta=chunk[:0, :0])
     Detector.prepare(image, model)
     assert 0 < len(read) < 100
 

@@ -84,13 +84,12 @@ def _width_when_shrunk(image: ScaledImage, factor: int) -> LineWidth | None:
         return None
     coherent, curvature = np.sqrt(np.concatenate([_line_powers(probe) for probe in probes], axis=-1))
     strengths = np.maximum(coherent - _CHANCE_COHERENCE * curvature, 0) / _SIGMAS[:, None] ** _THIN_BIAS
+    own_peaks = np.log2(_SIGMAS)[strengths.argmax(axis=0)[strengths.any(axis=0)]]
     strengths[min(size) / _FEWEST_WIDTHS < _SIGMAS] = 0
     strength = strengths @ _even_weights(strengths.max(axis=0))
     if not strength.any():
         return None
-    octaves = np.log2(_SIGMAS)
-    peak = float(np.average(octaves, weights=(strength / strength.max()) ** _PEAK_POWER))
-    own_peaks = octaves[strengths.argmax(axis=0)[strengths.any(axis=0)]]
+    peak = float(np.average(np.log2(_SIGMAS), weights=(strength / strength.max()) ** _PEAK_POWER))
     return LineWidth(factor * 2**peak, float(np.mean(np.abs(own_peaks - peak) <= _AGREEING_OCTAVES)))
 
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import FloatImage
+from ..arrays import Array, FloatImage
 from ..tiling import scatter, shape_of, whole
+from .filters import blur
 from .intensity import ScaledImage, View
 from .missing import fill_missing
 from .resampling import Resampler
@@ -16,6 +17,8 @@ _PLACES = 13
 _ORDER = [5 * turn % _PLACES for turn in range(4, 4 + _PLACES)]
 """Any few in a row lie far apart."""
 _LEAST_VISIBLE = 0.02
+_LINE_SIGMA, _SURROUND_SIGMA = 1.5, 4.0
+_LARGEST = 1e30
 
 
 class Probe(NamedTuple):
@@ -39,7 +42,7 @@ class Probe(NamedTuple):
 
 
 def take_probes(
-    image: ScaledImage, size: Sequence[int], side: int, pixels: int, *, jointly: bool, grey: bool
+    image: ScaledImage, size: Sequence[int], side: int, pixels: int, *, jointly: bool, grey: bool, busiest: bool = False
 ) -> list[Probe]:
     """Read windows that are not empty, until they hold about so many `pixels` or the places to look run out.
 
@@ -53,14 +56,26 @@ def take_probes(
     pixels : int
     jointly, grey : bool
         As for `ScaledImage.view`.
+    busiest : bool
+        Start where there is most to see. That finds a lone line, but also any text or bar.
     """
     shape = (*image.shape[:-2], *size)
     places = scatter(shape, _PLACES, max(size) if prod(size) <= pixels else side)
     probes: list[Probe] = []
-    for window in (places[index] for index in _ORDER if index < len(places)):
+    places = [places[index] for index in _ORDER if index < len(places)]
+    if busiest:
+        places.sort(key=lambda window: -_contrast(image.values(window, grey=grey, size=size)))
+    for window in places:
         if sum(probe.weight.size for probe in probes) + prod(shape_of(window)) / 2 > pixels:
             break
         probe = Probe.of(image.view(window, jointly=jointly, grey=grey, size=size, alone=True))
         if probe.weight.mean() > _LEAST_VISIBLE:
             probes.append(probe)
     return probes
+
+
+def _contrast(values: Array) -> float:
+    """Of lines a few pixels wide, in the image's own units."""
+    pixels = np.clip(values, -_LARGEST, _LARGEST).astype(np.float32)
+    band = blur(pixels, _LINE_SIGMA) - blur(pixels, _SURROUND_SIGMA)
+    return float(np.square(band[np.isfinite(band)], dtype=np.float64).sum())

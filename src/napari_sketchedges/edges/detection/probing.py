@@ -36,7 +36,8 @@ _GRAIN_SCALE = 0.45
 """Lines thin enough to ask for a scale below this may be the grain of a surface, and have to pass a stricter test."""
 _CLEAR, _ONE_SIDED = 0.007, 2.0
 """That test: their clarity reaches the first, or is the second times that of the other polarity."""
-_PROBES, _PROBE_SIDE = 2, 112
+_PROBES, _THOROUGH_PROBES = (2, 112), (3, 160)
+"""How many, and their side in the model's pixels."""
 _SURROUND_SIGMA = 4.0
 
 
@@ -48,10 +49,12 @@ def settle(image: ScaledImage, model: Model, settings: DetectSettings) -> Detect
     trial = _Trial(image, model, stated or _scale_of_lines(image, sizes), lines)
     if not stated and trial.scale != 1:
         # A width comes from any lines or grain at all, so the model has to agree that they are the ones it knows.
-        plain = _Trial(image, model, 1.0, lines)
+        plain = _Trial(image, model, 1.0, lines, thorough=trial.scale < _GRAIN_SCALE and trial.is_in_doubt)
         gain = _LEAST_GAIN_ONE_SPECIMEN if sizes.is_one_specimen else _LEAST_GAIN
         if trial.may_be_grain or trial.clarity(trial.lines) <= gain * plain.clarity(trial.lines):
             trial = plain
+    if trial.is_in_doubt:
+        trial = _Trial(image, model, trial.scale, lines, thorough=True)
     return replace(settings, scale=trial.scale, lines=trial.lines)
 
 
@@ -99,6 +102,8 @@ class _Trial:
     model: Model
     scale: float
     asked_lines: Lines
+    thorough: bool = False
+    """The probes are more and larger, and are the busiest ones."""
     _clarities: dict[str, float] = field(default_factory=dict)
 
     @property
@@ -111,6 +116,14 @@ class _Trial:
             return False
         return clarity < _ONE_SIDED * self.clarity("dark" if self.lines == "bright" else "bright")
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """The probes may have missed the lines, so that the polarity is a guess."""
+        if self.asked_lines != "auto" or self.thorough:
+            return False
+        worse, better = sorted(map(self.clarity, _POLARITIES))
+        return better < max(_CLEAR, _ONE_SIDED * worse)
+
     def clarity(self, lines: str) -> float:
         """How far the forest's lines stand out from their surroundings, against its output on a typical boundary."""
         if lines not in self._clarities:
@@ -121,10 +134,10 @@ class _Trial:
     @cached_property
     def _probes(self) -> list[Probe]:
         size = [max(round(side / max(self.scale, 1)), 1) for side in self.image.shape[-2:]]
-        side, expected = round(_PROBE_SIDE * min(self.scale, 1)), self.model.input
-        probes = take_probes(
-            self.image, size, side, _PROBES * side**2, jointly=expected.colour, grey=expected.count == 1
-        )
+        count, side = _THOROUGH_PROBES if self.thorough else _PROBES
+        side, expected = round(side * min(self.scale, 1)), self.model.input
+        reading = {"jointly": expected.colour, "grey": expected.count == 1, "busiest": self.thorough}
+        probes = take_probes(self.image, size, side, count * side**2, **reading)
         return [probe.enlarged(1 / self.scale) if self.scale < 1 else probe for probe in probes]
 
     def _relief(self, probe: Probe, lines: str) -> float:
