@@ -72,17 +72,14 @@ def photographs() -> Iterator[list[object]]:
     # The seams of a mosaic are true edges that nobody marked.
     inner = [np.pad(np.ones(np.subtract(image.shape[:2], 2 * SEAM), bool), SEAM) for image in images]
     for model in ("accurate", "fast"):
-        for label, settings in (("automatic", se.DetectSettings()), ("1", UNSCALED)):
 
-            def thin(image: Array, model: str = model, settings: se.DetectSettings = settings) -> Array:
-                return se.detect_edges(image, model, settings=settings).thin
+        def thin(image: Array, model: str = model) -> Array:
+            return se.detect_edges(image, model).thin
 
-            plain = [thin(image) for image in images]
-            enlarged = [block_reduce(thin(enlarge(image)), ENLARGEMENT, np.max) for image in images]
-            scores = (
-                se.evaluate(maps, truths, masks=inner).ods for maps in (plain, enlarged, through_mosaic(images, thin))
-            )
-            yield [f"`{model}`", label, *scores]
+        plain = [thin(image) for image in images]
+        enlarged = [block_reduce(thin(enlarge(image)), ENLARGEMENT, np.max) for image in images]
+        cases = plain, enlarged, through_mosaic(images, thin)
+        yield [f"`{model}`", *(se.evaluate(maps, truths, masks=inner).ods for maps in cases)]
 
 
 def enlarge(image: Array) -> Array:
@@ -177,7 +174,7 @@ def cost() -> Iterator[list[object]]:
 
 PARTS = {
     "magnification": (["Cells, F1", "Scale", *(f"× {zoom}" for zoom in ZOOMS)], magnification),
-    "photographs": (["ODS", "Scale", "As they are", f"Enlarged {ENLARGEMENT}×", "As one mosaic"], photographs),
+    "photographs": (["ODS", "As they are", f"Enlarged {ENLARGEMENT}×", "As one mosaic"], photographs),
     "blemishes": (["Count of cells", *blemished(np.eye(64))], blemishes),
     "empty": (["Most regions of any model", "PNG", "JPEG 95", "JPEG 75", "JPEG 50"], empty_fields),
     "cost": (["Preparing", "Detection", "512²", "2048²", "8192²", "512², enlarged 4×"], cost),
