@@ -69,8 +69,11 @@ def main() -> None:
     model = se.load_model(arguments.model)
 
     epicure, isbi = load_task("epicure"), load_task("isbi2012")
-    maps = {task.name: [se.detect_edges(image, model).probability for image in task.images] for task in (epicure, isbi)}
-    hierarchies = {name: [region_hierarchy(plane) for plane in planes] for name, planes in maps.items()}
+    maps = {task.name: [se.detect_edges(image, model) for image in task.images] for task in (epicure, isbi)}
+    hierarchies = {
+        name: [region_hierarchy(edges.probability, scale=edges.scale) for edges in found]
+        for name, found in maps.items()
+    }
 
     def scores(settings: se.RegionSettings) -> list[float]:
         cuts = {name: [hierarchy.cut(settings) for hierarchy in found] for name, found in hierarchies.items()}
@@ -92,7 +95,7 @@ def main() -> None:
 
     print_table(["Regions", "epicure: cells found at IoU 0.7", "isbi2012: adapted Rand error"], rows())
 
-    large = mosaic(maps["isbi2012"], 2048)
+    large = mosaic([edges.probability for edges in maps["isbi2012"]], 2048)
     hierarchy = region_hierarchy(large)
     labels = hierarchy.cut()
     jobs = {
