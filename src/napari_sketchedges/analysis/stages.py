@@ -158,7 +158,8 @@ def build_hierarchy(
         return hierarchy
     pixels = {name: values for name in ("basins", "lines") if (values := getattr(hierarchy, name)) is not None}
     depth = inputs.calibration.depth_axis
-    return replace(hierarchy, **{name: np.ascontiguousarray(np.moveaxis(v, -3, depth)) for name, v in pixels.items()})
+    moved: dict[str, Any] = {name: np.ascontiguousarray(np.moveaxis(v, -3, depth)) for name, v in pixels.items()}
+    return replace(hierarchy, **moved)
 
 
 def without_background(inputs: Inputs, edges: Edges, labels: Array) -> Array:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import compress, count
 from math import prod
 
 import numpy as np
@@ -57,7 +57,7 @@ class Split:
                 canvas.fill(box, found[1] == second, canvas.free_label())
                 return
         is_within = (canvas.labels_at(np.array(joined, int).reshape(-1, 2, len(box))) == label).all(axis=1)
-        links = [(canvas.index(joined[at][0]), canvas.index(joined[at][1])) for at in np.flatnonzero(is_within)]
+        links = [(canvas.index(a), canvas.index(b)) for a, b in compress(joined, is_within)]
         sides = None if self.sides is None else self.sides.cropped(canvas.window)[box]
         ends = canvas.index(self.a), canvas.index(self.b)
         canvas.fill(

@@ -27,9 +27,10 @@ class Ties:
                 self.together.pop(pair, None)
             self.together[edit.a, edit.b] = isinstance(edit, Join)
         elif isinstance(edit, Paint) and self.together:
-            is_painted_over = edit.pixels.at(np.array(list(self.together))).any(axis=1)
-            for pair in [pair for pair, ends in zip(self.together, is_painted_over, strict=True) if ends]:
-                del self.together[pair]
+            pairs = list(self.together)
+            for pair, ends in zip(pairs, edit.pixels.at(np.array(pairs)), strict=True):
+                if ends.any():
+                    del self.together[pair]
         elif isinstance(edit, TakeLabels):
             self.together = {}
 

@@ -222,9 +222,9 @@ def _evaluate(
     objects = None
     # Strokes enclose nothing, and outlines of only some objects do not say what lies between them.
     if has_regions and (drawn.kind == "regions" or (drawn.kind == "outlines" and complete)):
-        labels, truth = scored.labels(progress)[within(window, inputs.window)], np.asarray(drawn.pixels[window])
+        labels, cells = scored.labels(progress)[within(window, inputs.window)], np.asarray(drawn.pixels[window])
         options: dict[str, Any] = {"masks": ~inputs.masked_image.left_out(window), "volume": bool(voxel(inputs))}
-        objects = evaluate_objects(labels, truth, drawn.kind, complete=complete, settings=settings, **options)
+        objects = evaluate_objects(labels, cells, drawn.kind, complete=complete, settings=settings, **options)
     return Evaluation(scored, window, scores, matches, _plot(scores), bool(is_seen), objects)
 
 

@@ -88,7 +88,7 @@ class Proofreader:
         elif not is_click:
             (work.join_along if self._tool == JOIN else work.split_along)(path)
         elif first is not None:
-            (work.join if self._tool == JOIN else work.split)(first, path[0])
+            (work.join if self._tool == JOIN else work.split)(tuple(first), tuple(path[0]))
         else:
             region_at(work.results, path[0])
             self._first_click = path[0]
@@ -235,7 +235,7 @@ class Proofreader:
 
     def _refresh(self) -> None:
         view = self._workspace.current
-        if (layer := view and view.regions.layer) is not self._layer:
+        if (layer := None if view is None else view.regions.layer) is not self._layer:
             self._attach(layer)
             self._tool = None
         if self._asked and (self._asked[0] is not view or view.analysis.inputs is not self._asked[2]):
