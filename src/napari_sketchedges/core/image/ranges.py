@@ -54,7 +54,8 @@ class Ranges:
         if jointly:
             joins = np.fmin, np.fmax, np.logical_or
             parts = tuple(join.reduce(part, keepdims=True) for join, part in zip(joins, parts, strict=True))
-        return cls(*np.stack([_local_ranges(*channel, sparse) for channel in zip(*parts, strict=True)], axis=1))
+        ends = [_local_ranges(low, high, is_busy, sparse) for low, high, is_busy in zip(*parts, strict=True)]
+        return cls(*np.stack(ends, axis=1))
 
     @classmethod
     def spanning(cls, slices: Sequence[Self], outlying: float) -> Self:
