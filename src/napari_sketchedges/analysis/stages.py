@@ -144,6 +144,8 @@ def build_hierarchy(
     painted = _painted_walls(inputs)
     if edges.inside is not None and edges.walls is not None:
         kept = edges.inside > 0.5 if kept is None else kept & (edges.inside > 0.5)
+    if inputs.model is not None and (padded := _padded(detector(), inputs.window)) is not None:
+        kept = ~padded if kept is None else kept & ~padded
     hierarchy = region_hierarchy(
         _depth_last(inputs, probability),
         scale=edges.scale,
@@ -226,6 +228,15 @@ def measure(inputs: Inputs, labels: Array) -> dict[str, Array]:
         origin.insert(len(origin) - 3, origin.pop(inputs.calibration.depth_axis))
     spacing = inputs.calibration.spacing(volume)
     return measure_regions(_depth_last(inputs, labels), spacing=spacing, volume=volume, origin=origin)
+
+
+def _padded(detector: Detector, window: Window) -> Mask | None:
+    """Where the area is padding round the picture, or None if it has none."""
+    padded = np.zeros(shape_of(window), bool)
+    for plane in tiles(window, shape_of(window)[-2:]):
+        if padding := detector.image.padding(plane[:-2]):
+            padded[within(plane, window)] = padding.covers(plane[-2:])
+    return padded if padded.any() else None
 
 
 def _painted_walls(inputs: Inputs) -> Mask | None:

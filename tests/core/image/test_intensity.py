@@ -165,6 +165,13 @@ def test_a_flat_background_is_no_padding(image):
     assert scale_image(image).padding(()) is None
 
 
+def test_padding_is_no_cell(clean):
+    image = BLEMISHED["turned"]
+    labels = se.segment(np.array([image, image[::-1]]), "membranes")[0]
+    assert not labels[ndi.binary_erosion(image == 0, iterations=2)].any()
+    assert np.count_nonzero(np.unique(labels)) == pytest.approx(clean, rel=0.1)
+
+
 def test_padding_is_a_region_of_its_own_in_tiles_too():
     image = BLEMISHED["padding"]
     whole_, tiled = (se.detect_edges(image, "fast", settings=se.DetectSettings(tile=tile)) for tile in (0, 70))
