@@ -51,6 +51,8 @@ def test_statistics_equal_plain_sums_and_add_up(shape):
     }
     for column, values in plain.items():
         assert_allclose(found.regions[:, column], np.bincount(basins[mask], values[mask]) * steps.prod(), 1e-4, 1e-6)
+    faces = sum(np.count_nonzero(np.diff(np.pad(mask, 1), axis=axis)) / step for axis, step in enumerate(steps))
+    assert found.regions[:, columns.BORDER].sum() == pytest.approx(faces * steps.prod())
     walls = find_graph(probability, mask, None, np.ones(len(shape)), 1.0)[1].walls
     assert_allclose(measured(probability, mask=mask)[1].walls[:, columns.MAP], walls.extent * walls.strength, 1e-5)
 

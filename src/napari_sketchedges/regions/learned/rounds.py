@@ -40,8 +40,7 @@ def merge_in_rounds(statistics: Statistics, rate: Rate, apart: Array, up_to: flo
 
             statistics, first = statistics.pooled(merged)
             has_grown = np.bincount(merged) > 1
-            levels, earlier = np.zeros(len(has_grown)), levels
-            np.maximum.at(levels, merged, earlier)
+            levels = levels[: len(has_grown)]
             ratings, apart = ratings[first], merged[apart]
             stale = np.flatnonzero(has_grown[statistics.sides[:, 0]] | has_grown[statistics.sides[:, 1]])
             ratings[stale] = rate(statistics, stale)
@@ -62,7 +61,10 @@ def _open_walls(sides: Array, ratings: Array, limit: float, apart: Array) -> Arr
 def _merge_fresh(
     sides: Array, ratings: Array, sizes: Array, is_bound: Mask, merged: Array, levels: Array, wall_levels: Array
 ) -> None:
-    """Make a round's merges. The level of each is its rating, or that of an earlier merge which it builds on."""
+    """Make a round's merges. The level of each is its rating, or that of an earlier merge which it builds on.
+
+    `merged` gets each region's new number, and `levels` then holds the new regions' latest levels.
+    """
     grown, waits = sizes.copy(), np.zeros(len(sizes), np.bool_)
     for wall in range(len(sides)):
         a, b = sides[wall]
@@ -79,4 +81,6 @@ def _merge_fresh(
         root = join(merged, a, b)
         grown[root], is_bound[root] = grown[root_a] + grown[root_b], is_bound[root_a] or is_bound[root_b]
         levels[root] = wall_levels[wall] = max(ratings[wall], levels[root_a], levels[root_b])
+    roots = np.flatnonzero(merged == np.arange(len(merged)))
+    levels[: len(roots)] = levels[roots]
     number_sets(merged)

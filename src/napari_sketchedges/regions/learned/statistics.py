@@ -98,10 +98,9 @@ def _sum_rows(rows: Array, group: Array, count: int) -> Array:
 
 
 @kernel
-def _add_place(sums: Array, row: int, amount: float, z: float, y: float, x: float) -> None:
-    sums[row, AMOUNT] += amount
-    for column, value in enumerate((z, y, x, z * z, y * y, x * x, z * y, z * x, y * x)):
-        sums[row, PLACE + column] += amount * value
+def _moments(z: float, y: float, x: float) -> tuple:
+    """The columns from `AMOUNT` to the last of `SPREAD`, for a point."""
+    return 1.0, z, y, x, z * z, y * y, x * x, z * y, z * x, y * x
 
 
 @kernel
@@ -118,7 +117,8 @@ def _sum_regions(labels: Array, probability: FloatImage, cues: FloatImage, steps
                 if region >= 0:
                     length = stop - start
                     middle = (start + stop - 1) / 2
-                    _add_place(sums, region, pixel * length, z * steps[0], y * steps[1], middle * steps[2])
+                    for column, value in enumerate(_moments(z * steps[0], y * steps[1], middle * steps[2])):
+                        sums[region, column] += pixel * length * value
                     sums[region, SPREAD + 2] += pixel * length * (length**2 - 1) / 12 * steps[2] ** 2
                     total = squares = core = in_core = squares_in_core = 0.0
                     for x in range(start, stop):
@@ -151,32 +151,42 @@ def _sum_walls(
 ) -> None:
     """The walls of region `a` with higher ones are the rows from `starts[a]`, whose `partners` are in order."""
     depth, height, width = labels.shape
+    outside, crossings = np.full(width, -1, labels.dtype), np.empty(width + 1, np.int64)
     for axis in range(first_axis, 3):
         dz, dy, dx, face = int(axis == 0), int(axis == 1), int(axis == 2), steps.prod() / steps[axis]
         for z in range(-dz, depth):
             for y in range(-dy, height):
-                for x in range(-dx, width):
-                    a = labels[z, y, x] if min(z, y, x) >= 0 else -1
-                    b = labels[z + dz, y + dy, x + dx] if z + dz < depth and y + dy < height and x + dx < width else -1
-                    if a == b:
+                row = labels[z, y] if min(z, y) >= 0 else outside
+                beside = labels[z + dz, y + dy] if z + dz < depth and y + dy < height else outside
+                for x in crossings[: _find_crossings(row, beside, dx, crossings)]:
+                    a, b = row[x] if x >= 0 else -1, beside[x + dx] if x + dx < width else -1
+                    if min(a, b) < 0:
+                        regions[max(a, b), BORDER] += face
                         continue
-                    low, high = min(a, b), max(a, b)
-                    if low < 0:
-                        regions[high, BORDER] += face
-                        continue
-                    wall, end = starts[low], starts[low + 1] - 1
+                    wall, end = starts[min(a, b)], starts[min(a, b) + 1] - 1
                     while wall < end:
                         middle = (wall + end) // 2
-                        wall, end = (middle + 1, end) if partners[middle] < high else (wall, middle)
-                    _add_place(
-                        sums, wall, face, (z + dz / 2) * steps[0], (y + dy / 2) * steps[1], (x + dx / 2) * steps[2]
-                    )
+                        wall, end = (middle + 1, end) if partners[middle] < max(a, b) else (wall, middle)
+                    place = (z + dz / 2) * steps[0], (y + dy / 2) * steps[1], (x + dx / 2) * steps[2]
+                    for column, moment in enumerate(_moments(*place)):
+                        sums[wall, column] += face * moment
                     value = max(probability[z, y, x], probability[z + dz, y + dy, x + dx])
                     sums[wall, MAP] += face * value
                     sums[wall, MAP + 1] += face * value * value
-                    for index, level in enumerate(LEVELS):
-                        sums[wall, REACHED + index] += face * (value >= level)
+                    for index in range(len(LEVELS)):
+                        sums[wall, REACHED + index] += face * (value >= LEVELS[index])
                     for cue in range(len(cues)):
                         mean = (cues[cue, z, y, x] + cues[cue, z + dz, y + dy, x + dx]) / 2
                         sums[wall, CUES + 2 * cue] += face * mean
                         sums[wall, CUES + 2 * cue + 1] += face * mean * mean
+
+
+@kernel
+def _find_crossings(row: Array, beside: Array, shift: int, found: Array) -> int:
+    """List each x where `row[x]` differs from `beside[x + shift]`, with −1 beyond their ends. Return how many."""
+    found[0], count, ahead = -1, shift * (beside[0] >= 0), beside[shift:]
+    for x in range(len(ahead)):
+        found[count] = x
+        count += row[x] != ahead[x]
+    found[count] = len(row) - 1
+    return count + shift * (row[-1] >= 0)
