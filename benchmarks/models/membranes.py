@@ -49,13 +49,19 @@ def training_set(count: int = IMAGES) -> tuple[list[Array], list[list[Mask]]]:
 
 
 def with_merge(model: se.Model) -> se.Model:
-    """Learn the merge, and leave the rest of the model as it is."""
+    """Learn the merge, and leave the rest of the model as it is.
 
-    def walls_of(seed: int) -> LabelledWalls:
+    A first classifier learns from the walls that the plain merge meets, and the second also from those that the first meets.
+    """
+
+    def detected(seed: int) -> tuple[Array, Array, Mask, Mask]:
         cells = generate_cells(seed)
         detector = Detector.prepare(cells.image, model, se.DetectSettings(scale=1))
         seen = detector.filtered(lambda pixels: pixels, 0, whole(cells.image.shape))
-        return label_walls(detector.detect().probability, seen, cells.walls, np.ones_like(cells.walls))
+        return detector.detect().probability, seen, cells.walls, np.ones_like(cells.walls)
 
-    walls = LabelledWalls.join(list(in_threads(walls_of, MERGE_SEEDS)))
-    return replace(model, merge=fit_classifier(walls, np.arange(1)))
+    planes, walls, merge = list(in_threads(detected, MERGE_SEEDS)), [], None
+    for _ in range(2):
+        walls += [label_walls(*plane, guide=merge) for plane in planes]
+        merge = fit_classifier(LabelledWalls.join(walls), np.arange(1))
+    return replace(model, merge=merge)

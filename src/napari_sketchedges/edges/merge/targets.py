@@ -13,7 +13,8 @@ from ...regions.learned.cues import find_cues
 from ...regions.learned.features import wall_features
 from ...regions.learned.merge import find_fragments
 from ...regions.learned.rounds import merge_in_rounds
-from ...regions.learned.statistics import AMOUNT, MAP, Statistics
+from ...regions.learned.statistics import AMOUNT, Statistics
+from .classifier import WallClassifier
 
 _ON, _OFF = 2, 5
 """A wall is on an annotated boundary within the first many pixels, and off it beyond the second: strokes are rough."""
@@ -48,11 +49,17 @@ class LabelledWalls(NamedTuple):
 
 
 def label_walls(
-    probability: FloatImage, pixels: FloatImage, boundaries: Mask, known: Mask, places: Array | float = 0.0
+    probability: FloatImage,
+    pixels: FloatImage,
+    boundaries: Mask,
+    known: Mask,
+    places: Array | float = 0.0,
+    guide: WallClassifier | None = None,
 ) -> LabelledWalls:
-    """Merge a plane by the strength of its walls, and collect each that is rated on the way, if its truth is known.
+    """Merge a plane, and collect each wall that is rated on the way, if its truth is known.
 
-    `pixels` are the normalised channels, and `places` is a plane that gives `LabelledWalls.places`.
+    `pixels` are the normalised channels, and `places` is a plane that gives `LabelledWalls.places`. The walls go in
+    the order of their strength, or of an earlier classifier's ratings if there is such a `guide`.
     """
     boundaries = boundaries & known
     on, near = (ndi.maximum_filter(boundaries, 2 * reach + 1) for reach in (_ON, _OFF))
@@ -63,11 +70,11 @@ def label_walls(
 
     def collect(statistics: Statistics, walls: Array) -> Array:
         is_real, is_settled = _verdicts(statistics, walls, _cells_of(statistics, overlap))
-        means = statistics.walls[walls] / statistics.walls[walls, AMOUNT, None]
         without_truth = {name: getattr(statistics, name)[:, :_ON_SUM].copy() for name in ("regions", "walls")}
-        features = wall_features(statistics._replace(**without_truth), walls[is_settled])
-        found.append(LabelledWalls(features, is_real[is_settled], means[is_settled, _PLACE_SUM]))
-        return means[:, MAP]
+        features = wall_features(statistics._replace(**without_truth), walls)
+        place = statistics.walls[walls, _PLACE_SUM] / statistics.walls[walls, AMOUNT]
+        found.append(LabelledWalls(features[:, is_settled], is_real[is_settled], place[is_settled]))
+        return (guide.probability(features) if guide else features[0]).astype(float)
 
     merge_in_rounds(fragments, collect, graph.apart, _UP_TO)
     return LabelledWalls.join(found)

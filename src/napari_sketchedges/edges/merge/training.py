@@ -12,15 +12,17 @@ from .targets import LabelledWalls
 
 _TAIL = 0.002
 """The share of each feature's values, at either end, that a byte does not tell apart."""
-_WALLS_PER_ROUND = 100
-_ROUNDS = 30, 160
+_WALLS_PER_ROUND, _ROUNDS = 100, (30, 160)
+_WALLS_PER_ROW, _ROWS = 20, (2_000, 15_000)
+"""The trees, and the walls that shape each, grow with the walls between these bounds. More gained nothing."""
 
 
 def fit_classifier(walls: LabelledWalls, channels: Array, seed: int = 0, progress: Progress = silent) -> WallClassifier:
     """Boost on from the plain merge's opinion, for more rounds the more walls there are."""
     count = len(walls.is_real)
     rounds = int(np.clip(count // _WALLS_PER_ROUND, *_ROUNDS))
-    settings = BoosterSettings(rounds=rounds, depth=5, shrinkage=0.08, rows=max(count // 20, 2000), tries=12)
+    rows = int(np.clip(count // _WALLS_PER_ROW, *_ROWS))
+    settings = BoosterSettings(rounds=rounds, depth=5, shrinkage=0.08, rows=rows, tries=12)
     ranges = np.quantile(walls.features, [_TAIL, 1 - _TAIL], axis=1).T.astype(np.float32, order="C")
     ranges[:, 1] += 1e-3
     table, targets = as_bytes(walls.features, ranges), walls.is_real.astype(np.float32)
