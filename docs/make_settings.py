@@ -37,9 +37,10 @@ def page() -> str:
         section("ContourFilter"),
         "## A model's recipe",
         "`train` chooses these from the amount of annotation, unless it is given a `Recipe(channels, forest, booster,\n"
-        "also_grey, either_polarity)`.\n"
+        "also_grey, either_polarity, learn_merge)`.\n"
         "With `also_grey`, a colour model learns from grey copies too, and takes grey images.\n"
-        "With `either_polarity`, a grey model learns bright lines, and inverts images with dark ones.",
+        "With `either_polarity`, a grey model learns bright lines, and inverts images with dark ones.\n"
+        "With `learn_merge`, a model also [learns which walls are real](method.md#the-learned-merge).",
         *(section(f"{name}Settings") for name in RECIPE),
     ]
     return "\n\n".join(parts) + "\n"

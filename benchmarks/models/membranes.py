@@ -51,7 +51,7 @@ def training_set(count: int = IMAGES) -> tuple[list[Array], list[list[Mask]]]:
 def with_merge(model: se.Model) -> se.Model:
     """Learn the merge, and leave the rest of the model as it is.
 
-    A first classifier learns from the walls that the plain merge meets, and the second also from those that the first meets.
+    One classifier learns from the walls that the plain merge meets, and a second also from those that the first does.
     """
 
     def detected(seed: int) -> tuple[Array, Array, Mask, Mask]:
