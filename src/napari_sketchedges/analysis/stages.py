@@ -22,7 +22,7 @@ from ..core.tiling import shape_of, tiles, whole, within
 from ..edges.detection.detector import Detector, Edges
 from ..grouping.contours import Contour
 from .edits import DrawEdges, EdgeEdit
-from .edits.edges import corrected_edges
+from .edits.edges import corrected_edges, without_erased_flanks
 from .edits.regions import Paint
 from .inputs import Inputs
 
@@ -141,6 +141,9 @@ def build_hierarchy(
     if kept is not None:
         rim = 0 if inputs.model is None else ceil((RIM + 1) * edges.scale)
         probability = _carried_on(probability, kept, rim)
+    learned = _learned_merge(inputs, detector()) if inputs.model and inputs.model.merge else None
+    if learned:
+        probability = without_erased_flanks(probability, inputs.window, inputs.edits(EdgeEdit), edges.scale)
     painted = _painted_walls(inputs)
     if edges.inside is not None and edges.walls is not None:
         kept = edges.inside > 0.5 if kept is None else kept & (edges.inside > 0.5)
@@ -153,7 +156,7 @@ def build_hierarchy(
         spacing=inputs.calibration.proportions(volume),
         mask=None if kept is None else _depth_last(inputs, kept),
         painted=None if painted is None else _depth_last(inputs, painted),
-        learned=_learned_merge(inputs, detector()) if inputs.model and inputs.model.merge else None,
+        learned=learned,
         progress=progress,
     )
     if not volume:

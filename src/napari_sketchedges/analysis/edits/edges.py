@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 
-from ...core.arrays import Mask, Window
+from ...core.arrays import FloatImage, Mask, Window
 from ...core.sparse import Sparse
+from ...core.tiling import shape_of, with_halo, within
 from ...edges.detection.detector import Edges
 
 FLANK = 2
 """An edge is erased with this many pixels on either side: its flanks, and where another model would put it."""
+_HIGHEST_FLANK = 0.6
+"""Anything higher beside an erased edge is the crest of another."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,22 @@ def corrected_edges(edges: Edges, window: Window, edits: Sequence[EdgeEdit]) -> 
             for values in maps.values():
                 np.copyto(values[patch.window], isinstance(edit, DrawEdges), where=patch.values)
     return replace(edges, **maps)
+
+
+def without_erased_flanks(
+    probability: FloatImage, window: Window, edits: Sequence[EdgeEdit], scale: float
+) -> FloatImage:
+    """Clear what is left of a wide wall beside its erased crest. A learned merge sees the image, and would keep it."""
+    from scipy.ndimage import maximum_filter  # Slow to import, and detection needs none of it.
+
+    patches = [patch for edit in edits if isinstance(edit, EraseEdges) for patch in edit.pixels.cropped(window).patches]
+    probability, reach = probability.copy() if patches else probability, ceil(FLANK * scale)
+    for patch in patches:
+        box = (*patch.window[:-2], *with_halo(patch.window[-2:], reach, probability.shape[-2:]))
+        erased = np.zeros(shape_of(box), bool)
+        erased[within(patch.window, box)] = patch.values
+        probability[box][maximum_filter(erased, 2 * reach + 1, axes=(-2, -1)) & (probability[box] < _HIGHEST_FLANK)] = 0
+    return probability
 
 
 def edge_edits(before: Mask, after: Mask, origin: Sequence[int], shape: tuple[int, ...]) -> tuple[EdgeEdit, ...]:
