@@ -164,7 +164,8 @@ def _load(path: Path) -> Model:
             ),
             threshold=float(header["threshold"]),
             **{name: header[name] for name in ("title", "description", "provenance")},
-            **{"booster": None} | parts,
+            booster=parts.pop("booster", None),
+            **parts,
         )
         model.check()
         return model

@@ -36,7 +36,7 @@ def held_out_mistakes(walls: LabelledWalls, seed: int, progress: Progress = sile
     is_early = walls.places < np.median(walls.places)
     ratings = np.empty(len(is_early))
     for index, half in enumerate((is_early, ~is_early)):
-        other = LabelledWalls(*(values[..., ~half] for values in walls))
+        other = LabelledWalls(walls.features[:, ~half], walls.is_real[~half], walls.places[~half])
         classifier = fit_classifier(other, np.arange(1), seed, part(progress, index / 2, (index + 1) / 2))
         ratings[half] = classifier.probability(walls.features[:, half])
     plain, learned = (int(((values > EVEN_LEVEL) != walls.is_real).sum()) for values in (walls.features[0], ratings))
