@@ -10,6 +10,7 @@ PARTS = (
     "grouping",
     "regions",
     "proofreading",
+    "objects",
     "evaluation",
     "features",
     "large",

@@ -50,6 +50,13 @@ def load_bsds(split: str, count: int | None = None) -> tuple[list[Array], list[l
     )
 
 
+def load_nuclei(split: str) -> tuple[list[Array], list[Array]]:
+    """The images of a split, and their labels."""
+    folder = existing(DATA / "nuclei" / split)
+    images, labels = ([iio.imread(path) for path in sorted((folder / part).iterdir())] for part in ("images", "truth"))
+    return images, labels
+
+
 def learnt_from_val(model: Model) -> bool:
     return "and val" in model.provenance.get("data", "")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import napari_sketchedges as se
 
 RUNNING = "Detect", "Nms", "Group", "Region", "Train", "Evaluate", "Batch"
-RECIPE = "Channel", "Forest", "Booster"
+RECIPE = "Channel", "Forest", "Booster", "Interior"
 
 
 def section(name: str) -> str:

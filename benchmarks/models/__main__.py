@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 import napari_sketchedges as se
 from napari_sketchedges.edges.model_file import SUFFIX
 
-from . import membranes, photographs
+from . import membranes, objects, photographs
 
 BUNDLED = Path(se.__file__).with_name("edges") / "models"
 BSDS = "BSDS500 {} (Arbeláez, Maire, Fowlkes and Malik, 2011), which is for research use"
@@ -34,6 +34,11 @@ CARDS = {
         "description": "One line on each bright or dark wall, 1 to 10 pixels wide, in light and electron micrographs.",
         "threshold": 0.38,
     },
+    "objects": {
+        "title": "Separate objects",
+        "description": "Bright or dark things on a background, such as nuclei, particles, pores and droplets.",
+        "threshold": 0.5,
+    },
 }
 LOG_ODDS_SHIFT = {"accurate": 0.5, "fast": 0.5, "membranes": -1.9}
 """Brings each model's best threshold near 0.35, so that one default of grouping and of regions suits them all.
@@ -44,7 +49,7 @@ fades, which teaches too high a prior.
 
 
 def main(
-    name: Literal["fast", "accurate", "membranes"],
+    name: Literal["fast", "accurate", "membranes", "objects"],
     *,
     hold_out_val: bool = False,
     merge_only: bool = False,
@@ -56,6 +61,7 @@ def main(
     ----------
     hold_out_val
         Train `accurate` on BSDS500's `train` alone, so that it can be scored on `val`. `fast` always is.
+        `objects` never sees its `val`, and with this it leaves out a fifth of its `train` too.
     merge_only
         Keep the forest and the booster of `membranes`, and learn only its merge again.
     output
@@ -71,7 +77,11 @@ def main(
 
 
 def _train(name: str, hold_out_val: bool) -> se.Model:
-    if name == "membranes":
+    kind, areas = "outlines", None
+    if name == "objects":
+        recipe, data, kind = objects.OBJECTS, objects.DATA, "regions"
+        images, truths, areas = objects.training_set(hold_out_val)
+    elif name == "membranes":
         recipe, data, (images, truths) = membranes.MEMBRANES, "synthetic cells", membranes.training_set()
     else:
         splits = ["train"] if hold_out_val or name == "fast" else ["train", "val"]
@@ -83,14 +93,15 @@ def _train(name: str, hold_out_val: bool) -> se.Model:
         model = se.train(
             images,
             truths,
-            "outlines",
+            kind,
+            areas=areas,
+            settings=se.TrainSettings(complete=name == "objects"),
             recipe=recipe,
             progress=lambda share, step: bar.update(task, completed=share, description=step),
         )
-    model = replace(
-        model,
-        booster=replace(model.booster, calibration=model.booster.calibration + np.float32([0, LOG_ODDS_SHIFT[name]])),
-    )
+    if booster := model.booster:
+        shifted = booster.calibration + np.float32([0, LOG_ODDS_SHIFT[name]])
+        model = replace(model, booster=replace(booster, calibration=shifted))
     return replace(model, provenance=model.provenance | {"data": data}, **CARDS[name])
 
 

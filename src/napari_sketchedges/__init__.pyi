@@ -27,6 +27,8 @@ from .edges.detection.pipeline import detect_edges as detect_edges
 from .edges.model import Model as Model
 from .edges.model_file import load_model as load_model
 from .edges.model_file import save_model as save_model
+from .edges.suggestion import Suggestion as Suggestion
+from .edges.suggestion import suggest_model as suggest_model
 from .edges.training.pipeline import train as train
 from .evaluation import ObjectScores as ObjectScores
 from .evaluation import Scores as Scores

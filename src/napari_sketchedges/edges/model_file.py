@@ -50,7 +50,7 @@ def load_model(model: Model | str | Path) -> Model:
     Parameters
     ----------
     model : str, Path or Model
-        "accurate", "fast", "membranes", or the path of a file. A `Model` is returned as it is.
+        "accurate", "fast", "membranes", "objects", or the path of a file. A `Model` is returned as it is.
 
     Returns
     -------

@@ -6,16 +6,21 @@ from math import ceil
 from statistics import median
 from typing import Self
 
+import numpy as np
+
+from ..core.image.blobs import find_blobs
 from ..core.image.intensity import ScaledImage
 from ..core.image.magnification import line_width
 from .model import Model
 
-_LINE_WIDTH_KEY = "line_width"
-_IMAGES_MEASURED = 5
+_LINE_WIDTH_KEY, _BLOBS_KEY = "line_width", "blob_diameters"
+_IMAGES_MEASURED, _IMAGES_OF_BLOBS = 5, 100
 _LEAST_AGREEMENT = 0.5
 """Below this an image is no network of lines, and its width would swing from one such image to the next."""
 _THINNEST_LINE = 0.9
 """In pixels. What measures thinner is the grain of a surface, or is limited by the pixel grid."""
+_BLOB_LEEWAY = 1.7
+"""A model that saw objects of one size also knows those that are this many times larger or smaller."""
 _MOST_SPREAD = 1.6
 """A model whose images differ by more than this has learnt more than one size."""
 
@@ -30,6 +35,8 @@ class LearntSizes:
     """As `magnification.line_width` measures it."""
     diameter: float | None = None
     """Of a cell."""
+    blobs: tuple[float, float] | None = None
+    """The range of the common diameters of separate objects, as `blobs.find_blobs` measures them."""
     is_one_specimen: bool = False
     """The width is that of a user's own images, and not the middle of a wide range."""
 
@@ -40,6 +47,9 @@ class LearntSizes:
             return cls(area=481 * 321, diameter=30)
         if model.provenance.get("data") == "synthetic cells":
             return cls(line_width=2.15, diameter=30)
+        match model.provenance.get(_BLOBS_KEY):
+            case [float(least), float(usual), float(greatest)] if 0 < least <= usual <= greatest < 10**4:
+                return cls(diameter=usual, blobs=(least, greatest))
         width = model.provenance.get(_LINE_WIDTH_KEY)
         return cls(line_width=width, is_one_specimen=True) if isinstance(width, float) and 0 < width < 100 else cls()
 
@@ -47,6 +57,16 @@ class LearntSizes:
 def learnt_from_bsds(model: Model) -> bool:
     """Whether the model learnt from the photographs of BSDS500."""
     return str(model.provenance.get("data")).startswith("BSDS500")
+
+
+def measure_blobs(images: Sequence[ScaledImage]) -> dict[str, list[float]]:
+    """What a new model of separate objects records: their usual diameter, between the ends of the common ones."""
+    chosen = images[:: ceil(len(images) / _IMAGES_OF_BLOBS)]
+    if not (diameters := [diameter for image in chosen if (diameter := find_blobs(image).diameter)]):
+        return {}
+    least, usual, greatest = np.percentile(diameters, [10, 50, 75], method="nearest").tolist()
+    sizes = min(least, usual / _BLOB_LEEWAY), usual, max(greatest, usual * _BLOB_LEEWAY)
+    return {_BLOBS_KEY: [round(size, 1) for size in sizes]}
 
 
 def measure_sizes(images: Sequence[ScaledImage]) -> dict[str, float]:

@@ -46,10 +46,11 @@ def generate_objects(
     shape : (int, int)
         Rows and columns.
     style : {"nuclei", "particles", "pores", "droplets"}, optional
-        Textured ellipses; angular grains; ragged holes in a textured solid; or spheres, some with a rim. By default
-        the seed chooses.
+        Textured ellipses; angular grains or rods; ragged holes in a textured solid; or spheres, some with a rim. By
+        default the seed chooses.
     diameter : float, optional
-        That of a typical object, in pixels. By default the seed chooses one from 9 to 56.
+        That of a typical object, in pixels. By default the seed chooses one from 9 to 56, and leaves one
+        image in 25 empty.
 
     Returns
     -------
@@ -69,10 +70,15 @@ def generate_objects(
         raise SketchEdgesError(f"diameter must be from 4 to the image's side, {max(shape)}, not {diameter!r}.")
     random = RandomFields(seed, shape)
     style = style or str(random.rng.choice(list(STYLES), p=list(STYLES.values())))
+    is_empty = diameter is None and random.happens(0.04)
     radius = (diameter or random.log_uniform(9, 56)) / 2
     labels, distance = _lay_out(random, style, radius)
+    labels *= not is_empty
     light = _stain(random, style, labels, distance, radius)
-    return Objects(_photographed(random, style, light, radius).astype(np.float32), labels)
+    image = _photographed(random, style, light, radius)
+    if random.happens(0.2):
+        image = _marked(random, image, labels == 0)
+    return Objects(image.astype(np.float32), labels)
 
 
 def _lay_out(random: RandomFields, style: str, radius: float) -> tuple[Array, FloatImage]:
@@ -82,6 +88,8 @@ def _lay_out(random: RandomFields, style: str, radius: float) -> tuple[Array, Fl
     clinging = random.uniform(0, 0.15 if style == "pores" else 0.6)
     closest = {"pores": 1.05, "nuclei": random.uniform(0.8, 1)}.get(style, random.uniform(0.85, 1.02))
     stretch = {"droplets": 0.08, "nuclei": random.uniform(0.2, 0.7)}.get(style, random.uniform(0.1, 1))
+    if style == "particles" and random.happens(0.15):
+        style, closest = "rods", 1.25
     placed, area = np.empty((0, 3)), cover * labels.size
     for _ in range(_MOST_TRIES):
         own = max(radius * float(np.exp(spread * np.clip(random.rng.normal(), -2, 1.6))), 2.2)
@@ -109,6 +117,9 @@ def _lay_out(random: RandomFields, style: str, radius: float) -> tuple[Array, Fl
 def _outline(random: RandomFields, style: str, rows: Array, columns: Array, stretch: float) -> Array:
     """How far each place lies from the middle of a random shape of about unit radius, as a share of the way out."""
     turn, longer = random.uniform(0, pi), np.exp(random.uniform(0, stretch) / 2)
+    if style == "rods":
+        along, across = rows * cos(turn) + columns * sin(turn), columns * cos(turn) - rows * sin(turn)
+        return np.hypot(np.maximum(np.abs(along) - random.uniform(0.5, 1.4), 0), across) / 0.6
     along, across = (rows * cos(turn) + columns * sin(turn)) / longer, (columns * cos(turn) - rows * sin(turn)) * longer
     if style == "particles" and random.happens(0.6):
         sides = int(random.uniform(4, 9))
@@ -158,3 +169,13 @@ def _photographed(random: RandomFields, style: str, light: FloatImage, radius: f
     light = light * np.exp(random.uniform(0, 0.25) * shading) + random.log_uniform(0.01, 0.2) * random.field(90)
     grain = random.field(random.uniform(0.3, 1)) * np.sqrt(1 + random.uniform(0, 2) * np.clip(light, 0, 2))
     return recorded(random, light + random.log_uniform(0.008, 0.1 + 0.004 * radius) * grain)
+
+
+def _marked(random: RandomFields, image: FloatImage, bare: Array) -> FloatImage:
+    """Lay black bars on the background, like a scale bar or lettering, so that it is not the darkest thing there."""
+    black, marks = random.uniform(0.15, 0.7), np.zeros(random.shape, bool)
+    for _ in range(int(random.uniform(1, 6))):
+        sides = random.rng.permutation([int(random.uniform(2, 12)), int(random.log_uniform(6, 120))])
+        top, left = random.rng.integers(0, random.shape)
+        marks[top : top + sides[0], left : left + sides[1]] = True
+    return np.where(marks & bare, 0, black + (1 - black) * image)

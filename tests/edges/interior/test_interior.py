@@ -61,6 +61,17 @@ def test_zero_is_not_background_where_it_is_unlabelled_or_a_wall():
     assert se.train(image, cells, "regions", settings=PREVIEW).interior is None
 
 
+def test_hollow_cells_are_found_by_their_walls():
+    def rings(seed):
+        labels = discs(seed)[1]
+        walls = ndi.maximum_filter(labels, 2) != ndi.minimum_filter(labels, 2)
+        return ndi.gaussian_filter(1.0 * walls, 1) + np.random.default_rng(seed).normal(0, 0.03, walls.shape), labels
+
+    model, (image, truth) = se.train(*rings(0), "regions", settings=PREVIEW), rings(1)
+    assert not model.recipe.interior.separate
+    assert se.evaluate_objects(se.segment(image, model), truth).f1 == 1
+
+
 def test_background_strokes_drop_the_regions_that_look_like_it():
     """Stripes have no layout that tells which are the things."""
     columns = np.arange(160) % 40

@@ -86,7 +86,11 @@ class ScaledImage:
         values = self.values(window[:-2] + block, grey=grey, size=size)
         squares, wanted = Squares.of(values, self.levels.step), within(window[-2:], block)
         count = len(values) - bool(self.levels.opaque)
-        pixels = (self.fixed_range or Ranges.of(squares, count, jointly, self.sparse)).apply(values[:count], wanted)
+        ranges = self.fixed_range or Ranges.of(squares, count, jointly, self.sparse)
+        if alone and self.sparse:
+            # These ranges jump round each lone object, and the shading that results would pass for a large blob.
+            ranges = Ranges.spanning([ranges], 0)
+        pixels = ranges.apply(values[:count], wanted)
         if self.levels.opaque:
             pixels += (1 - pixels) * (1 - np.clip(values[-1][wanted] / self.levels.opaque, 0, 1))  # Laid over white.
         # So small a plane cannot tell noise from a picture.

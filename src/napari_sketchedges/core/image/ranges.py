@@ -33,8 +33,8 @@ _FENCE = 3.0
 """And so is one this many times further out than what is typical."""
 _TRIMMED_SHARE = 0.05
 """Of the busy squares. This clips about one pixel in a thousand at each end, as the bundled models learnt."""
-_HEADROOM = 8.0
-"""A range widens by at most this many times itself at each end, so that no glint can crush the picture."""
+_HEADROOM = 6.0
+"""What lies more than this many ranges beyond the range is a glint even among sparse objects, and would crush them."""
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,9 @@ def _local_ranges(low: Array, high: Array, is_busy: Mask, sparse: bool) -> tuple
     top = _top(_neighbourhoods(high, _WIDE), typical_low, typical_high, trimmed)
     if sparse:
         room = _HEADROOM * (top - bottom)
-        bottom = np.fmax(np.fmin.reduce(_neighbourhoods(low, _WIDE), axis=1), bottom - room)
-        top = np.fmin(np.fmax.reduce(_neighbourhoods(high, _WIDE), axis=1), top + room)
+        lows, highs = _neighbourhoods(low, _WIDE), _neighbourhoods(high, _WIDE)
+        bottom = np.fmin(np.fmin.reduce(lows, axis=1, where=lows >= (bottom - room)[:, None], initial=np.nan), bottom)
+        top = np.fmax(np.fmax.reduce(highs, axis=1, where=highs <= (top + room)[:, None], initial=np.nan), top)
     shape = [-(-size // _STEP) for size in low.shape]
     return bottom.reshape(shape), top.reshape(shape)
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from .options import Settings, option
 
-BUNDLED_MODELS = ("accurate", "fast", "membranes")
+BUNDLED_MODELS = ("accurate", "fast", "membranes", "objects")
 DEFAULT_MODEL = "accurate"
 MIN_SCALE, MAX_SCALE = 0.25, 8.0
 MAX_TILE = 4096
@@ -36,7 +36,7 @@ class DetectSettings(Settings):
     volume: bool = option(False, "Treat the last three axes as a volume, and fuse its three directions.", advanced=True)
     lines: Literal["auto", "bright", "dark"] = option(
         "auto",
-        "Whether membranes are bright or dark, for a model that finds both.",
+        "Whether membranes or objects are bright or dark, for a model that finds both.",
         advanced=True,
     )
     tile: int = option(

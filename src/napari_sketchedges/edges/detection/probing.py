@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from ...core.errors import advise
+from ...core.image.blobs import find_blobs
 from ...core.image.colour import to_luv
 from ...core.image.filters import blur
 from ...core.image.intensity import ScaledImage
@@ -46,6 +47,11 @@ def settle(image: ScaledImage, model: Model, settings: DetectSettings) -> Detect
     sizes = LearntSizes.of(model)
     lines: Lines = settings.lines if model.recipe.either_polarity else "bright"
     stated = settings.scale or _scale_of_cells(settings.diameter, sizes) or _scale_of_detail(image, sizes)
+    if model.recipe.finds_separate_objects:
+        if stated and lines != "auto":
+            return replace(settings, scale=stated, lines=lines)
+        diameter, are_dark = find_blobs(image, None if lines == "auto" else lines == "dark")
+        return replace(settings, scale=stated or _scale_of_blobs(diameter, sizes), lines=_POLARITIES[are_dark])
     trial = _Trial(image, model, stated or _scale_of_lines(image, sizes), lines)
     if not stated and trial.scale != 1:
         # A width comes from any lines or grain at all, so the model has to agree that they are the ones it knows.
@@ -82,6 +88,14 @@ def _scale_of_lines(image: ScaledImage, sizes: LearntSizes) -> float:
         return _rounded(width.sigma / sizes.line_width, _NEAR)
     found, learnt = (max(own**2 - _PIXEL_VARIANCE, _PIXEL_VARIANCE / 4) for own in (width.sigma, sizes.line_width))
     return _rounded(sqrt(found / learnt), _NEAR_ONE_SPECIMEN)
+
+
+def _scale_of_blobs(diameter: float | None, sizes: LearntSizes) -> float:
+    """Bring objects of a size that the model has seldom seen well within the common ones, and no further."""
+    if not (diameter and sizes.blobs and sizes.diameter) or sizes.blobs[0] <= diameter <= sizes.blobs[1]:
+        return 1.0
+    nearest = sizes.blobs[diameter > sizes.diameter]
+    return _rounded(diameter / sqrt(nearest * sizes.diameter), 0)
 
 
 def _rounded(scale: float, near: float) -> float:

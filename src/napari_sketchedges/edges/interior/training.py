@@ -40,7 +40,7 @@ class _Lesson:
         assert example.sides is not None
         inside, known = example.sides > 0, example.known & (example.sides != 0)
         if settings.separate:
-            depth, weights = _depth_and_weights(example.sides, example.boundaries.any(axis=0))
+            depth, weights = _depth_and_weights(example.sides, example.boundaries.max(axis=0))
             return cls(example.image, np.array([inside, depth], np.float32), known * (weights + _FLAT_WEIGHT))
         # How much was painted of each side says nothing of how common it is.
         weights = known / np.where(inside, inside_share, 1 - inside_share)
@@ -61,7 +61,7 @@ class _Lesson:
 def train_interior(examples: Sequence[Example], settings: InteriorSettings, seed: int, progress: Progress) -> Interior:
     """Fit each pass to the maps that the earlier ones give."""
     examples = [example for example in examples if example.sides is not None]
-    inside, outside = count_sides(examples)
+    inside, outside = _count_sides(examples)
     if not inside or not outside:
         raise SketchEdgesError(
             "A recipe with an interior needs objects and background, but the annotation does not show both. "
@@ -85,10 +85,10 @@ def train_interior(examples: Sequence[Example], settings: InteriorSettings, seed
     return interior
 
 
-def count_sides(examples: Sequence[Example]) -> tuple[int, int]:
+def _count_sides(examples: Sequence[Example]) -> tuple[int, int]:
     """The pixels that are known to be inside an object, and outside."""
     sides = [example.sides[example.known] for example in examples if example.sides is not None]
-    return sum(np.count_nonzero(each > 0) for each in sides), sum(np.count_nonzero(each < 0) for each in sides)
+    return sum(int((each > 0).sum()) for each in sides), sum(int((each < 0).sum()) for each in sides)
 
 
 def _draw(

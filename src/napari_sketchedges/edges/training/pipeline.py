@@ -19,7 +19,7 @@ from ..edgels.training import train_booster
 from ..examples import Example, augment, split_in_two
 from ..interior.training import train_interior
 from ..model import Model, ModelInput
-from ..sizes import measure_sizes
+from ..sizes import measure_blobs, measure_sizes
 from ..tokens.forest import Forest
 from ..tokens.training import train_forest
 from .crops import Crop, within_memory_budget
@@ -106,7 +106,7 @@ def train(
     crops = _find_crops(list(inputs), kind, settings.complete, may_boost, part(progress, 0, 0.05))
     if recipe is None:
         crops = within_memory_budget(crops, expected.count, settings)
-    inner = recipe.interior if recipe else choose_interior(settings.quality, kind, [crop.truth for crop in crops])
+    inner = recipe.interior if recipe else choose_interior(settings.quality, kind, crops)
     examples = _read_examples(crops, expected.colour, sparse=inner is not None and inner.separate)
     recipe = recipe or choose_recipe(settings.quality, _for_forest(examples), inner)
     if recipe.either_polarity:
@@ -139,7 +139,7 @@ def train(
             "kind": kind,
             "images": len(images),
             "boundary_pixels": boundary_pixels(examples),
-            **({} if recipe.finds_separate_objects else measure_sizes(scaled)),
+            **(measure_blobs if recipe.finds_separate_objects else measure_sizes)(scaled),
             "seed": settings.seed,
             "napari-sketchedges": version("napari-sketchedges"),
             "scikit-learn": version("scikit-learn"),

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from math import log
+from math import ceil, log
 
 import numpy as np
 from scipy import ndimage as ndi
 
-from ...annotations import Truth
 from ...core.errors import advise
 from ...core.settings.recipe import BoosterSettings, ChannelSettings, ForestSettings, InteriorSettings, Recipe
 from ..examples import Example, split_in_two
+from .crops import Crop
 
 _SMALL_ANNOTATION, _LARGE_ANNOTATION = 2_000, 200_000
 """Pixels of boundary in a few minutes' strokes, and in a data set of fully outlined images."""
@@ -24,6 +24,8 @@ _PREVIEW_AREA, _FULL_AREA = 600_000, 5_000_000
 
 _WIDEST_WALL = 13
 """In pixels. A narrower band of 0 between labels may be a wall, and does not show that there is background."""
+_CROPS_JUDGED, _FLANK = 16, (4, 8)
+"""In so many crops, the two sides of a boundary are compared this far from it, in pixels."""
 _LEAST_BACKGROUND_SHARE = 0.02
 _SEPARATE_SHARE = 0.4
 """Objects count as separate if this share of their boundaries lies beside the background."""
@@ -86,10 +88,10 @@ def choose_recipe(quality: str, examples: Sequence[Example], interior: InteriorS
     )
 
 
-def choose_interior(quality: str, kind: str, truths: Sequence[Truth]) -> InteriorSettings | None:
+def choose_interior(quality: str, kind: str, crops: Sequence[Crop]) -> InteriorSettings | None:
     """Choose how to learn inside from outside, if the annotation shows both."""
     totals = np.zeros(5)
-    for truth in truths:
+    for truth in (crop.truth for crop in crops):
         if truth.sides is not None:
             space = beside = truth.sides < 0
             if kind == "regions":
@@ -99,14 +101,14 @@ def choose_interior(quality: str, kind: str, truths: Sequence[Truth]) -> Interio
             totals += [
                 np.count_nonzero(truth.known & each) for each in (True, truth.sides > 0, space, lines, lines & beside)
             ]
-    known, inside, space, length, length_beside = totals
-    if space and not inside and kind == "strokes":
+    known, inside, outside, length, length_beside = totals
+    if outside and not inside and kind == "strokes":
         advise(
             "Background is painted, but no object's inside, so the model cannot tell them apart. Paint label 2 there."
         )
-    if not inside or space <= _LEAST_BACKGROUND_SHARE * known * (kind == "regions"):
+    if not inside or outside <= _LEAST_BACKGROUND_SHARE * known * (kind == "regions"):
         return None
-    if kind != "regions" or length_beside < _SEPARATE_SHARE * length:
+    if kind != "regions" or length_beside < _SEPARATE_SHARE * length or _are_hollow(crops):
         return (
             InteriorSettings(rounds=10, samples=10_000, shrinkage=0.5) if quality == "preview" else InteriorSettings()
         )
@@ -127,6 +129,24 @@ def choose_interior(quality: str, kind: str, truths: Sequence[Truth]) -> Interio
 def boundary_pixels(examples: Sequence[Example]) -> int:
     """The length of annotated boundary, as one person drew it."""
     return round(sum(np.count_nonzero(one.boundaries & one.known) / len(one.boundaries) for one in examples))
+
+
+def _are_hollow(crops: Sequence[Crop]) -> bool:
+    """Whether objects show by their walls, and hardly differ from the background within. Boundaries find those best."""
+    sums, counts = np.zeros((3, 1)), np.zeros(3)
+    for crop in crops[:: ceil(len(crops) / _CROPS_JUDGED)]:
+        example = crop.read(is_colour=False)
+        if example.sides is not None:
+            walls = example.boundaries.max(axis=0)
+            distance = ndi.distance_transform_edt(~walls)
+            flanks = (distance >= _FLANK[0]) & (distance <= _FLANK[1])
+            parts = np.array([walls, flanks & (example.sides > 0), flanks & (example.sides < 0)]) & example.known
+            sums = sums + np.tensordot(parts, example.pixels, ((1, 2), (1, 2)))
+            counts += parts.sum(axis=(1, 2))
+    if not counts.all():
+        return False
+    wall, inside, outside = sums / counts[:, None]
+    return bool(2 * np.linalg.norm(inside - outside) < np.linalg.norm(wall - outside))
 
 
 def _annotation_share(length: float) -> float:
