@@ -11,6 +11,7 @@ from napari_sketchedges.core.tiling import whole
 from napari_sketchedges.edges.detection.detector import Detector
 from napari_sketchedges.edges.merge.targets import LabelledWalls, label_walls
 from napari_sketchedges.edges.merge.training import fit_classifier
+from napari_sketchedges.regions.learned.cues import find_cues
 from napari_sketchedges.synthetic import generate_cells
 
 IMAGES = 900
@@ -57,8 +58,8 @@ def with_merge(model: se.Model) -> se.Model:
     def detected(seed: int) -> tuple[Array, Array, Mask, Mask]:
         cells = generate_cells(seed)
         detector = Detector.prepare(cells.image, model, se.DetectSettings(scale=1))
-        seen = detector.filtered(lambda pixels: pixels, 0, whole(cells.image.shape))
-        return detector.detect().probability, seen, cells.walls, np.ones_like(cells.walls)
+        cues = find_cues(detector.filtered(lambda pixels: pixels, 0, whole(cells.image.shape)))
+        return detector.detect().probability, cues, cells.walls, np.ones_like(cells.walls)
 
     planes, walls, merge = list(in_threads(detected, MERGE_SEEDS)), [], None
     for _ in range(2):

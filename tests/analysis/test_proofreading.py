@@ -158,6 +158,18 @@ def test_a_model_learns_from_the_corrected_planes_which_are_then_kept(tmp_path):
     assert labels[1].max() != other.max() and not set(labels[0].flat) & set(labels[1].flat)
 
 
+def test_a_model_that_suits_is_built_on_and_learns_the_corrected_walls(tmp_path):
+    cells = generate_cells(5003, (160, 160), style="fluorescence")
+    work = se.Analysis(cells.image, "membranes")
+    doubt = next(doubt for doubt in work.doubts() if not doubt.joined)
+    work.join(*doubt.points)
+    se.save_model(work.learn(), tmp_path / "next.sketchedges")
+    again = se.Analysis(cells.image, tmp_path / "next.sketchedges")
+    assert_array_equal(again.edges.probability, work.edges.probability)
+    assert len({again.labels[point] for point in doubt.points}) == 1
+    assert se.evaluate_objects(again.labels, work.labels).f1 > 0.9
+
+
 def test_a_split_after_a_join_keeps_the_join_if_another_wall_allows_it():
     walls = np.zeros((30, 90), np.float32)
     walls[:, 30], walls[:, 60] = 0.7, 0.35

@@ -44,6 +44,12 @@ def test_each_side_of_a_band_of_tissue_is_background_if_cells_lie_scattered_in_i
     assert np.flatnonzero(surrounding(labels)).tolist() == [98, 99]
 
 
+def test_cells_that_leaked_round_their_neighbours_are_no_background():
+    labels = np.where((ROWS < 120) & (abs(COLUMNS - 100) < 40), 99, tissue())
+    is_embraced = (np.hypot(ROWS % 30 - 15, COLUMNS % 40 - 20) < 12) & (labels == 99)
+    assert not surrounding(np.where(is_embraced, 100 + ROWS // 30 * 5 + COLUMNS // 40, labels)).any()
+
+
 def test_a_large_cell_at_the_border_is_a_cell_even_with_organelles():
     labels = np.where((ROWS < 120) & (COLUMNS < 140), 99, tissue())
     for index in range(4):

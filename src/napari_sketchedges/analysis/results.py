@@ -76,9 +76,13 @@ class Results:
         inputs, value = self._latest(stage)
         return value if inputs and depends_on(stage, inputs) == depends_on(stage, self.inputs) else None
 
+    def prepared(self) -> Detector:
+        """The model bound to the image, which knows nothing of edits."""
+        return self._once("detector", lambda: stages.prepare(self.inputs))
+
     def detector(self) -> Detector:
         """The model, ready to give any window of the edges, with the edits made."""
-        detector = self._prepared()
+        detector = self.prepared()
         edits = self.inputs.edits(EdgeEdit)
         return cast(Detector, stages.CorrectedDetector(detector, edits)) if edits else detector
 
@@ -108,7 +112,7 @@ class Results:
         def compute() -> Edges:
             if inputs.model is None:
                 return stages.read_map(inputs, progress)
-            detector = self._prepared()
+            detector = self.prepared()
             return self._cut_from_earlier() or stages.detect(inputs, detector, progress)
 
         return self._once("detected", compute)
@@ -140,9 +144,18 @@ class Results:
         def compute() -> Any:
             stages.require_room(self.inputs, "regions")
             edges, rest = self._edges_first(progress)
-            return stages.build_hierarchy(self.inputs, edges, self._kept(), self._prepared, rest)
+            return stages.build_hierarchy(self.inputs, edges, self._kept(), self.prepared, rest)
 
         return self._once("hierarchy", compute)
+
+    def cut(self, progress: Progress = silent) -> Array:
+        """The labels before any edit of the regions."""
+
+        def compute() -> Array:
+            labels = self.hierarchy(progress).cut(self.inputs.settings.region)
+            return stages.without_background(self.inputs, self.edges(), labels)
+
+        return self._once("cut", compute)
 
     def labels(self, progress: Progress = silent) -> Array:
         def compute() -> Array:
@@ -198,18 +211,8 @@ class Results:
         window = within(inputs.window, earlier.window)
         return Edges.of([values[window].copy() for values in edges.maps], edges.threshold, edges.scale)
 
-    def _prepared(self) -> Detector:
-        return self._once("detector", lambda: stages.prepare(self.inputs))
-
     def _kept(self) -> Mask | None:
         return self._once("kept", lambda: (stages.kept_pixels(self.inputs),))[0]
-
-    def _cut(self, progress: Progress) -> Array:
-        def compute() -> Array:
-            labels = self.hierarchy(progress).cut(self.inputs.settings.region)
-            return stages.without_background(self.inputs, self.edges(), labels)
-
-        return self._once("cut", compute)
 
     def _edited_labels(self, progress: Progress) -> Array:
         """Go on from the latest labels that the edits so far have given, so that a new edit costs only itself."""
@@ -223,7 +226,7 @@ class Results:
         elif start := taken:
             labels = self._taken(edits[taken - 1], inputs.window)
         else:
-            labels = self._cut(progress)
+            labels = self.cut(progress)
         if start == len(edits):
             return labels
         canvas, ties = self._canvas(labels, progress), Ties(edits[:start])

@@ -7,7 +7,8 @@ from .walls import facing_pixels
 
 _LEAST_SHARE = 0.1
 """Of the labelled pixels. Nothing smaller is taken for the surroundings."""
-_MOST_OF_THE_BORDER = 0.6
+_SOME_OF_THE_BORDER, _MOST_OF_THE_BORDER = 0.2, 0.6
+"""Cells that have leaked into one another embrace their neighbours too, but hold less of the border than the first."""
 _EMBRACED = 0.55
 """A region is embraced by a neighbour that holds this share of its outline. In a tissue, each holds about a sixth."""
 _FEWEST_EMBRACED = 3
@@ -32,7 +33,7 @@ def surrounding(labels: Array) -> Mask:
     faces = padded.take(np.concatenate(list(facing_pixels(padded)), axis=1))
     own, other = np.concatenate([faces, faces[::-1]], axis=1)
     outline, border = (np.bincount(own[chosen], minlength=len(sizes)) for chosen in (own > 0, other == 0))
-    for label in candidates[border[candidates] > 0]:
+    for label in candidates[border[candidates] >= _SOME_OF_THE_BORDER * border.sum()]:
         shared = np.bincount(own[(other == label) & (own > 0)], minlength=len(sizes))
         is_embraced = shared > _EMBRACED * outline
         frames = label == sizes.argmax() and border[label] >= _MOST_OF_THE_BORDER * border.sum()

@@ -14,6 +14,7 @@ from napari_sketchedges.edges.detection.cues import read_cues
 from napari_sketchedges.edges.detection.detector import Detector
 from napari_sketchedges.edges.merge.targets import LabelledWalls, label_walls
 from napari_sketchedges.edges.merge.training import held_out_mistakes
+from napari_sketchedges.regions.learned.cues import find_cues
 
 SIDE = 48
 
@@ -94,7 +95,7 @@ def rooms():
 
 def verdicts(boundaries, known):
     probability = rooms()[0]
-    walls = label_walls(probability, probability[None], boundaries, known, np.arange(160))
+    walls = label_walls(probability, find_cues(probability[None]), boundaries, known, np.arange(160))
     return dict(zip((walls.places / 40).round().astype(int).tolist(), walls.is_real.tolist(), strict=True))
 
 

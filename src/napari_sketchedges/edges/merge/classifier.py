@@ -42,9 +42,12 @@ class WallClassifier:
         """That each wall is real, with even odds moved to `EVEN_LEVEL`. `features` is (features, walls)."""
         if len(features) != len(self.ranges):
             raise SketchEdgesError("This model is damaged: its merge does not fit the features of a wall.")
+        return logistic(self.log_odds(features) + _EVEN_LOG_ODDS)
+
+    def log_odds(self, features: FloatImage) -> FloatImage:
         scores = prior_log_odds(features)
         add_trees(scores, as_bytes(features, self.ranges), self.trees, self.values, range(len(self.trees)))
-        return logistic(scores + _EVEN_LOG_ODDS)
+        return scores
 
 
 def prior_log_odds(features: FloatImage) -> FloatImage:

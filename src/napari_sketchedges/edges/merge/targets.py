@@ -9,7 +9,6 @@ from scipy import sparse
 
 from ...core.arrays import Array, FloatImage, Mask
 from ...regions.graph import find_graph
-from ...regions.learned.cues import find_cues
 from ...regions.learned.features import wall_features
 from ...regions.learned.merge import find_fragments
 from ...regions.learned.rounds import merge_in_rounds
@@ -50,22 +49,23 @@ class LabelledWalls(NamedTuple):
 
 def label_walls(
     probability: FloatImage,
-    pixels: FloatImage,
+    cues: FloatImage,
     boundaries: Mask,
     known: Mask,
     places: Array | float = 0.0,
     guide: WallClassifier | None = None,
+    scale: float = 1.0,
 ) -> LabelledWalls:
     """Merge a plane, and collect each wall that is rated on the way, if its truth is known.
 
-    `pixels` are the normalised channels, and `places` is a plane that gives `LabelledWalls.places`. The walls go in
+    `cues` come from `find_cues`, and `places` is a plane that gives `LabelledWalls.places`. The walls go in
     the order of their strength, or of an earlier classifier's ratings if there is such a `guide`.
     """
     boundaries = boundaries & known
     on, near = (ndi.maximum_filter(boundaries, 2 * reach + 1) for reach in (_ON, _OFF))
     truth = np.array(np.broadcast_arrays(on, known & ~near, known, places), np.float32)
-    basins, graph = find_graph(probability, None, None, np.ones(2), 1.0)
-    fragments = find_fragments(basins, graph, probability, np.concatenate([find_cues(pixels), truth]), np.ones(2))[1]
+    basins, graph = find_graph(probability, None, None, np.ones(2), scale)
+    fragments = find_fragments(basins, graph, probability, np.concatenate([cues, truth]), np.ones(2) / scale)[1]
     overlap, found = _overlap(basins, known & ~ndi.binary_dilation(boundaries)), []
 
     def collect(statistics: Statistics, walls: Array) -> Array:

@@ -1,5 +1,7 @@
 """Fitting the classifier of walls."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...core.arrays import Array
@@ -15,6 +17,8 @@ _TAIL = 0.002
 _WALLS_PER_ROUND, _ROUNDS = 100, (30, 160)
 _WALLS_PER_ROW, _ROWS = 20, (2_000, 15_000)
 """The trees, and the walls that shape each, grow with the walls between these bounds. More gained nothing."""
+_REFINING = BoosterSettings(rounds=40, depth=4, shrinkage=0.08, rows=_ROWS[0], tries=12)
+"""Few and shallow trees, so that one plane's walls adjust what a classifier knows and do not replace it."""
 
 
 def fit_classifier(walls: LabelledWalls, channels: Array, seed: int = 0, progress: Progress = silent) -> WallClassifier:
@@ -29,6 +33,14 @@ def fit_classifier(walls: LabelledWalls, channels: Array, seed: int = 0, progres
     grown = boost(table, targets, prior_log_odds(walls.features), settings, np.random.default_rng(seed))
     trees, values = zip(*track(grown, rounds, progress, "Learning to merge"), strict=True)
     return WallClassifier(Trees.join(trees), np.concatenate(values), ranges, channels)
+
+
+def refine_classifier(base: WallClassifier, walls: LabelledWalls, seed: int = 0) -> WallClassifier:
+    """Boost on from a classifier's opinion."""
+    table, targets = as_bytes(walls.features, base.ranges), walls.is_real.astype(np.float32)
+    grown = boost(table, targets, base.log_odds(walls.features), _REFINING, np.random.default_rng(seed))
+    trees, values = zip((base.trees, base.values), *grown, strict=True)
+    return replace(base, trees=Trees.join(trees), values=np.concatenate(values))
 
 
 def held_out_mistakes(walls: LabelledWalls, seed: int, progress: Progress = silent) -> tuple[int, int]:

@@ -10,6 +10,7 @@ from ...core.arrays import Array, FloatImage
 from ...core.progress import Progress, part, track
 from ...core.threads import in_threads
 from ...core.tiling import whole
+from ...regions.learned.cues import find_cues
 from ..detection.prediction import predict
 from ..edgels.training import useful_channels
 from ..examples import Example, second_fold, turn
@@ -45,7 +46,7 @@ def learn_merge(
         places, fold = (turn(values, orientation) for values in (places, folds[index]))
         probability = _held_out_map(model, forests, np.ascontiguousarray(example.pixels), fold)
         boundaries = example.boundaries[(index + orientation) % len(example.boundaries)]
-        return label_walls(probability, example.pixels[channels], boundaries, example.known, places)
+        return label_walls(probability, find_cues(example.pixels[channels]), boundaries, example.known, places)
 
     def collect(turns: range, progress: Progress) -> list[LabelledWalls]:
         tasks = list(product(chosen, turns))
