@@ -31,6 +31,8 @@ _NEAR, _NEAR_ONE_SPECIMEN = 0.5, 0.75
 """In octaves. Within this of 1 the scale is 1, where nothing is resampled and a model does about as well."""
 _LEAST_GAIN, _LEAST_GAIN_ONE_SPECIMEN = 0.9, 1.25
 """How clear the lines must be at another scale, against 1. A user's model is most likely given more of the same."""
+_LEAST_BLOB_SCALE = 0.5
+"""Blobs that ask for less are a few pixels wide and most likely grain, and the time grows with the square."""
 _PIXEL_VARIANCE = 0.35
 """What the pixel grid adds to the square of any line's width."""
 _GRAIN_SCALE = 0.45
@@ -95,7 +97,7 @@ def _scale_of_blobs(diameter: float | None, sizes: LearntSizes) -> float:
     if not (diameter and sizes.blobs and sizes.diameter) or sizes.blobs[0] <= diameter <= sizes.blobs[1]:
         return 1.0
     nearest = sizes.blobs[diameter > sizes.diameter]
-    return _rounded(diameter / sqrt(nearest * sizes.diameter), 0)
+    return _rounded(max(diameter / sqrt(nearest * sizes.diameter), _LEAST_BLOB_SCALE), 0)
 
 
 def _rounded(scale: float, near: float) -> float:
