@@ -86,6 +86,9 @@ def cells(stage: Stage) -> None:
     stage.shoot("cells")
     regions = stage.workbench.open("Regions")
     stage.press(regions, regions.proofreader.next)
+    # A doubt at the border would leave half of the picture empty.
+    while not all(80 < at < 400 for at in stage.viewer.layers["synthetic marks"].data[0, 1:]):
+        stage.press(regions, regions.proofreader.next)
     stage.shoot("proofread")
     dock.with_regions.value = False
 

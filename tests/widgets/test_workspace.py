@@ -11,8 +11,11 @@ import tifffile
 from napari.components import ViewerModel
 from napari.layers import Labels
 from numpy.testing import assert_allclose, assert_array_equal
+from skimage import data
 
 import napari_sketchedges as se
+from napari_sketchedges.synthetic import sample_cells
+from napari_sketchedges.widgets.docks.detect import DetectWidget
 from napari_sketchedges.widgets.docks.train import TrainWidget
 from napari_sketchedges.widgets.layers.areas import RECTANGLE
 
@@ -427,3 +430,20 @@ def test_calibrating_reaches_the_channels_that_napari_split_but_no_other_image(u
     layers = viewer.add_image(np.stack([grid, grid]), channel_axis=0)
     docks.detect.pixel_size.set(0.5, "µm")
     assert [layer.scale[0] for layer in (*layers, viewer.layers["a"])] == [0.5, 0.5, 1]
+
+
+def test_the_model_that_suits_an_image_is_preselected_until_one_is_chosen(user, viewer):
+    viewer.add_image(sample_cells().image, name="cells")
+    user.panels.append(dock := DetectWidget(viewer))
+    user.press(dock)
+    assert dock.models.box.value == "membranes" and "Preselected" in dock.models.description.value
+    assert_array_equal(
+        viewer.layers["cells probability"].data, se.detect_edges(sample_cells().image, "membranes").probability
+    )
+    viewer.add_image(data.coffee())
+    user.wait()
+    assert dock.models.box.value == "accurate"
+    dock.models.box.value = "fast"
+    viewer.add_image(sample_cells().image)
+    user.wait()
+    assert dock.models.box.value == "fast" and "Preselected" not in dock.models.description.value

@@ -67,7 +67,7 @@ def _describe_level(level: Level) -> list[float]:
         ratio(mean(bright**2 + dark**2), mean(curvature**2)),
         ratio(mean(line**2), mean(curvature**2)),
         *(mean(np.hypot(*blur(directions, sigma))) for sigma in (2.0, 6.0)),
-        float(np.hypot(*map(mean, directions))),
+        float(np.hypot(mean(directions[0]), mean(directions[1]))),
         float(np.log(parts + 0.01).std()),
         mean(level.mean * size * curvature) / (mean(curvature) ** 1.5 + _TINY),
         ratio(mean(line * (level.mean < 0)), mean(line * (level.mean > 0))),

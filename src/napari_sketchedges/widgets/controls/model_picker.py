@@ -21,6 +21,8 @@ class ModelPicker:
         self.open_button = panel.button("Open model…", f"Add a saved {SUFFIX} file to the models.", self._ask_open)
         self.save_button = panel.button("Save model…", "Write the chosen model to a file.", self._ask_save)
         panel.when(self.box.changed, lambda: self._workspace.choose_model(LIBRARY.entries[self.box.value].model))
+        # Picking the model that is on show already changes nothing, but it is a choice all the same.
+        self.box.native.activated.connect(lambda: self._workspace.preselection.stop())
         panel.mirror(self._refresh)
 
     def save(self, path: str | Path) -> str:
@@ -31,7 +33,10 @@ class ModelPicker:
     def _refresh(self) -> None:
         key = LIBRARY.key_of(self._workspace.model)
         self.box.fill({key: entry.title for key, entry in LIBRARY.entries.items()}, key)
-        self.description.value = self._workspace.model.description
+        reason = self._workspace.preselection.reason_for(self._workspace.picture)
+        self.description.value = (
+            f"Preselected for this image. {reason}" if reason else self._workspace.model.description
+        )
 
     def _ask_open(self) -> str | None:
         path = self._panel.ask_to_open("Open a model", f"Models (*{SUFFIX})")

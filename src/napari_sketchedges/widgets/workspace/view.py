@@ -62,7 +62,7 @@ class View:
         self._source = self._read_source(model)
         self.frame = self._source.frame
         self.analysis = analysis or Analysis(self._source.planes, model)
-        self.area_choice, self._was_opened = UNCHANGED if self.analysis.area else WHOLE, analysis is not None
+        self.area_choice, self.was_opened = UNCHANGED if self.analysis.area else WHOLE, analysis is not None
         self.drawn = DrawnLayers(viewer, self.notice_change)
         self.edges, self.contours, self.regions = EdgeLayers(self, self.is_map), ContourLayers(self), RegionLayers(self)
         # Contours and regions come first: they bring a lazy image's edges into memory, where they can be painted on.
@@ -91,7 +91,7 @@ class View:
     @property
     def is_started(self) -> bool:
         """Whether it has results or edits, or was saved, so that its settings are its own."""
-        return bool(self._was_opened or self.wanted or self.analysis.inputs.steps)
+        return bool(self.was_opened or self.wanted or self.analysis.inputs.steps)
 
     @property
     def is_stale(self) -> bool:

@@ -27,6 +27,7 @@ from ..layers.zoomed_out import ZoomedOutLines
 from .autosaver import Autosaver
 from .jobs import reporting
 from .library import LIBRARY
+from .preselection import Preselection
 from .view import View
 
 NO_IMAGE = "There is no image to work on. Open one (File ▸ Open, or File ▸ Open Sample), and choose it as Image."
@@ -87,6 +88,8 @@ class Workspace:
         self.picture: View | None = None
         self.model, self.settings, self.training = LIBRARY.newest, AnalysisSettings(), TrainSettings()
         self.autosaver, self._lines = Autosaver(self.views), ZoomedOutLines(viewer)
+        # An image that cannot be judged keeps the model on show, and Detect says what is wrong with it.
+        self.preselection = Preselection(Broadcast(), self._on_view)
         self.has_docks = self._is_pending = False
         self._pause = QSignalDebouncer()
         self._pause.setTimeout(0)
@@ -106,7 +109,8 @@ class Workspace:
 
     @property
     def busy(self) -> bool:
-        return self._is_pending or self._lines.busy or any(view.busy for view in self.views.values())
+        parts: tuple[Any, ...] = (self._lines, self.preselection.jobs, *self.views.values())
+        return self._is_pending or any(part.busy for part in parts)
 
     def view_of(self, layer: Layer, as_map: bool = False) -> View:
         if (layer, as_map) not in self.views:
@@ -123,6 +127,7 @@ class Workspace:
         self.current = view
         if view is None or not view.is_map:
             self.picture = view
+            self.preselection.consider(view)
         self._on_view()
 
     def require_picture(self) -> View:
@@ -133,6 +138,7 @@ class Workspace:
         return self.picture
 
     def choose_model(self, model: Model) -> None:
+        self.preselection.stop()
         if self.picture is not None:
             self.require_picture().analysis.model = model
         else:
@@ -185,6 +191,7 @@ class Workspace:
         for view in self.views.values():
             view.changed.disconnect(self._on_view)
             reporting(Broadcast(), view.collect)
+        self.preselection.stop()
         self.autosaver.close()
         for view in self.views.values():
             view.close()
@@ -213,8 +220,8 @@ class Workspace:
         """Give an analysis the model and the settings that the docks show, as far as they suit it."""
         settings, was_map = self.settings, self.current is not None and self.current.is_map
         detect = replace(settings.detect, volume=settings.detect.volume and len(view.frame.shape) > 2)
-        threshold = settings.threshold if view.is_map == was_map else None
-        model = None if view.is_map else self.model
+        model = None if view.is_map else self.preselection.model_for(view) or self.model
+        threshold = settings.threshold if view.is_map == was_map and model in (None, self.model) else None
         view.analysis.update(model=model, settings=replace(settings, detect=detect, threshold=threshold, nms=None))
 
     def _on_dropped_model(self, model: Model) -> None:

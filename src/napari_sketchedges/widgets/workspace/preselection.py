@@ -1,0 +1,50 @@
+"""Preselecting the bundled model that suits each image, until the user chooses one."""
+
+from collections.abc import Callable
+from weakref import WeakKeyDictionary
+
+from ...analysis.file import bundled_name
+from ...edges.model import Model
+from ...edges.model_file import load_model
+from ...edges.suggestion import Suggestion, suggest_model
+from .jobs import JobRunner, Reporter
+from .view import View
+
+
+class Preselection:
+    def __init__(self, reporter: Reporter, on_change: Callable[[], None]) -> None:
+        self.jobs, self._on_change = JobRunner(reporter), on_change
+        self._is_on = True
+        self._suggested: WeakKeyDictionary[View, Suggestion] = WeakKeyDictionary()
+        self._judging: View | None = None
+
+    def stop(self) -> None:
+        """The user has chosen a model, which holds for the next images too."""
+        self._is_on = False
+        self.jobs.cancel()
+
+    def model_for(self, view: View) -> Model | None:
+        return load_model(self._suggested[view].model) if self._is_on and view in self._suggested else None
+
+    def reason_for(self, view: View | None) -> str:
+        """Why an image has its model, if that was preselected."""
+        is_preselected = view is not None and self.model_for(view) is view.analysis.model
+        return self._suggested[view].reason if view is not None and is_preselected else ""
+
+    def consider(self, view: View | None) -> None:
+        """Judge an image in the background. If Detect is pressed meanwhile, it starts again with the right model."""
+        if view is None or view is self._judging or view in self._suggested or not self._is_open(view):
+            return
+        self._judging, image = view, view.analysis.inputs.masked_image
+        self.jobs.start("", lambda progress: suggest_model(image), lambda found: self._take(view, found))
+
+    def _is_open(self, view: View) -> bool:
+        model, is_untouched = view.analysis.model, not view.was_opened and not view.analysis.inputs.steps
+        return self._is_on and is_untouched and model is not None and bundled_name(model) is not None
+
+    def _take(self, view: View, suggestion: Suggestion) -> None:
+        self._judging = None
+        if self._is_open(view):
+            self._suggested[view] = suggestion
+            view.analysis.model = load_model(suggestion.model)
+            self._on_change()
