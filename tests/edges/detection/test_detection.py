@@ -120,3 +120,9 @@ def test_preparing_settles_everything_once(monkeypatch):
         patch.setattr(type(first.model.forest), "predict", None)
         again = Detector.prepare(image, "membranes", first.settings)
     assert_array_equal(again.detect().thin, first.detect().thin)
+
+
+def test_a_grey_model_reads_rgb_even_if_its_axis_is_named():
+    image = np.random.default_rng(0).random((8, 8, 3)).repeat(8, axis=0).repeat(8, axis=1)
+    named, guessed = (se.detect_edges(image, "membranes", channel_axis=axis).probability for axis in (-1, None))
+    assert named.any() and np.array_equal(named, guessed)

@@ -1,6 +1,7 @@
 """Which of an image's channels a model reads, and whether it can."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,10 @@ _HUE_CHANNELS, _GREY_BYTE = (1, 2), 128
 def choose_channels(image: ImageLike, model: Model, channel_axis: int | None, channels: Sequence[int] | None) -> Planes:
     """Take the `channels` that are given, or else those that the model was trained on."""
     planes, stored = as_planes(image, channel_axis, channels), model.input.channels
+    is_rgb_shaped = planes.channel_axis == planes.data.ndim - 1 and planes.data.shape[-1] == 3
+    if is_rgb_shaped and planes.data is image and model.input.count == 1 and channels is None and stored is None:
+        # scikit-image's users write channel_axis=-1 for RGB, and a grey model can read three channels in no other way.
+        return replace(planes, is_colour=True)
     if channels is not None or stored is None or planes.channel_axis is None:
         return planes
     # An image with just as many channels as the model reads is taken to hold the chosen ones, in order.

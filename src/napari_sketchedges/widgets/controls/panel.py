@@ -11,7 +11,7 @@ from magicgui.widgets import CheckBox, Container, PushButton, Widget
 from napari.components import ViewerModel
 from psygnal import Signal
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtGui import QIcon
+from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import (
     QFileDialog,
     QFormLayout,
@@ -54,8 +54,9 @@ class Panel(Container):
         self._warm_timer.timeout.connect(self._show_warm_up)
 
         self._rows, self._advanced_rows, self.footer = _Rows(), _Rows(), _Rows()
-        self.advanced = QCollapsible("▸ Advanced", expandedIcon=QIcon(), collapsedIcon=QIcon())
-        # Its own arrows are black, which the dark theme hides.
+        # Its own arrows are black, which the dark theme hides. With PySide it takes no empty icon.
+        (blank := QPixmap(1, 1)).fill(QColor("transparent"))
+        self.advanced = QCollapsible("▸ Advanced", expandedIcon=QIcon(blank), collapsedIcon=QIcon(blank))
         self.advanced.toggled.connect(self._turn_arrow)
         self.advanced.setToolTip("The settings that are rarely needed.")
         self.advanced.setDuration(0)
