@@ -40,6 +40,8 @@ class Window:
     def __init__(self) -> None:
         self.viewer, self.workbench = open_viewer()
         self.viewer.window.resize(1366, 768)
+        # An automatic scale would shrink some inputs, and flatter their times.
+        self.workbench.open("Detect").workspace.adjust(se.DetectSettings(scale=1))
 
     def tab(self, name: str) -> Any:
         """Open a tab, and let its kernels compile."""

@@ -119,3 +119,8 @@ def test_sizes_follow_the_scale_unless_they_are_given():
     assert len(se.group_contours(line)) == 2, "the gap is of 30 pixels"
     assert len(se.group_contours(line, scale=3)) == 1
     assert len(se.group_contours(line, scale=3, settings=se.GroupSettings(gap=15))) == 2
+
+
+def test_a_mosaic_of_smooth_subjects_keeps_its_detail():
+    for picture in (data.astronaut(), data.chelsea()):
+        assert se.detect_edges(np.tile(picture, (4, 4, 1)), "fast").scale < 2

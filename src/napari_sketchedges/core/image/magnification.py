@@ -37,6 +37,8 @@ _DIFFERENCE_VARIANCE = 0.2
 _DETAIL_PROBES, _DETAIL_PROBE_SIDE, _DETAIL_OCTAVES = 13, 192, 6
 _MOST_GROWTH = 0.55
 """In octaves. From one pixel to four, contrast grows by about 0.25 in a sharp photograph, and by 2 in a blur."""
+_BLURRED_GROWTH, _GROWTH_AN_OCTAVE = 1.0, 0.65
+"""More than the first is blur, of which each halving removes about the second. Less may be a smooth subject."""
 _MEDIAN_TO_SIGMA = 1.48
 
 
@@ -73,8 +75,13 @@ def detail_size(image: ScaledImage) -> float:
     if not power.any():
         return 1.0
     octaves = 0.5 * np.log2(np.maximum(power / power.max(), 1e-6))
-    growth = np.minimum.accumulate(octaves[2:] - octaves[:-2])
-    return float(2 ** np.interp(-_MOST_GROWTH, -growth, np.arange(len(growth))))
+    growth = octaves[2:] - octaves[:-2]
+    halvings = np.arange(len(growth))
+    until_sharp = np.interp(-_MOST_GROWTH, -np.minimum.accumulate(growth), halvings)
+    # Faces and skies grow a little at every size, so shrinking goes at most one octave beyond the last real blur.
+    blur_left = np.maximum.accumulate(growth[::-1])[::-1] - _BLURRED_GROWTH
+    until_unblurred = np.interp(0, -blur_left, halvings) + min(blur_left[0], 0) / _GROWTH_AN_OCTAVE
+    return float(2 ** np.clip(until_unblurred + 1, 0, until_sharp))
 
 
 def _width_when_shrunk(image: ScaledImage, factor: int) -> LineWidth | None:
