@@ -39,8 +39,10 @@ def jobs(side: int, folder: Path) -> dict[str, Job]:
         tifffile.imwrite(folder / name / "cells.tif", values)
 
     detect = ["detect", folder / "images", "-o", folder / "out", "--overwrite", "--model"]
+    # Only `membranes` suits these cells. The automatic scale would shrink or enlarge them for the others.
+    at_own_size = partial(se.detect_edges, image, settings=se.DetectSettings(scale=1))
     found: dict[str, Job] = {
-        f"Detect, `{name}`": (partial(se.detect_edges, image, name), [*detect, name]) for name in BUNDLED_MODELS
+        f"Detect, `{name}`": (partial(at_own_size, name), [*detect, name, "--scale", 1]) for name in BUNDLED_MODELS
     }
     found["Thin"] = partial(se.thin_edges, edges.probability), None
     found["Regions"] = partial(se.find_regions, edges.probability), [*detect, "membranes", "--regions"]
