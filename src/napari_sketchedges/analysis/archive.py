@@ -2,12 +2,10 @@
 
 import json
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -15,6 +13,7 @@ import numpy as np
 from ..core.errors import SketchEdgesError
 from ..core.polylines import Polyline
 from ..core.sparse import Patch, Sparse
+from ..edges.model_file import DAMAGED_FILE_ERRORS
 from ..grouping.contours import Contour
 from . import edits
 from .drawings import AreaMask, Strokes
@@ -41,21 +40,8 @@ TYPES: dict[str, type] = {
 }
 """All that a file can hold beside JSON values, slices and arrays. These names and their fields are the format."""
 _NAMES = {kind: name for name, kind in TYPES.items()}
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    ArithmeticError,
-    AttributeError,
-    EOFError,
-    LookupError,
-    MemoryError,
-    OSError,
-    RuntimeError,
-    SyntaxError,
-    TokenError,
-    TypeError,
-    ValueError,
-)
+_DAMAGE = (*DAMAGED_FILE_ERRORS, ArithmeticError, LookupError, MemoryError)
+"""As for a model file, and what wrong numbers, names and sizes raise when edits are rebuilt from them."""
 
 
 def encode(value: Any, archive: zipfile.ZipFile) -> Any:

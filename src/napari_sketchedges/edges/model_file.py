@@ -27,7 +27,7 @@ MAX_BYTES = 2**28
 """The most that a model may unpack to."""
 
 _HEADER = "model.json"
-_DAMAGED_FILE_ERRORS = (
+DAMAGED_FILE_ERRORS = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
@@ -146,7 +146,7 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
             yield archive, header
     except SketchEdgesError as error:
         raise SketchEdgesError(f'The model "{path.name}" cannot be used: {str(error).rstrip(".")}.') from error
-    except _DAMAGED_FILE_ERRORS as error:
+    except DAMAGED_FILE_ERRORS as error:
         raise SketchEdgesError(f'"{path.name}" is not a model file, or is damaged ({error}).') from error
 
 

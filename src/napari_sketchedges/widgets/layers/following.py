@@ -33,10 +33,6 @@ def follow(layer: Layer, frame: Frame, *, thick: bool = True) -> None:
         getattr(frame.layer.events, name).connect(follower.update)
 
 
-def unfollow(layer: Layer) -> None:
-    _followers.pop(layer, None)
-
-
 def is_following(layer: Layer, frame: Frame) -> bool:
     return layer in _followers and _followers[layer].frame.layer is frame.layer
 
