@@ -9,8 +9,8 @@ from skimage import data, filters
 from benchmarks.figures import broken_circle, honeycomb
 from napari_sketchedges import SketchEdgesError, group_contours, thin_edges
 from napari_sketchedges.core.settings.grouping import GroupSettings
+from napari_sketchedges.core.thinning.chains import link_chains
 from napari_sketchedges.grouping import extraction
-from napari_sketchedges.grouping.chains import link_chains
 from napari_sketchedges.grouping.extraction import extract_cycles, link_to_cut
 from napari_sketchedges.grouping.graph import Graph, build_graph, elastica, highest_cost
 from napari_sketchedges.grouping.program import cheapest_cycle

@@ -11,7 +11,7 @@ from ..core.image.measuring import Spacing, checked_scale, pixel_size
 from ..core.image.planes import as_array, require_fits_in_memory
 from ..core.progress import Progress, part, silent
 from ..core.settings.grouping import GroupSettings
-from .chains import link_chains
+from ..core.thinning.chains import link_chains
 from .contours import Contour
 from .extraction import extract_cycles
 from .graph import build_graph, highest_cost

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Array, Mask
+from ..core.thinning.chains import Chains
 from ..core.threads import kernel
-from .chains import Chains
 
 SHORTEST = 1.25
 """In pixels. Anything shorter has no direction to speak of."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage as ndi
 
-from ..core.arrays import Array, FloatImage, Mask
-from ..core.thinning.nms import thin_edges
-from ..core.thinning.skeleton import skeleton
-from ..core.threads import kernel
+from ..arrays import Array, FloatImage, Mask
+from ..threads import kernel
+from .nms import thin_edges
+from .skeleton import skeleton
 
 # Clockwise from the east, so that a side is even, a corner is odd, and the way back is four further on.
 _STEPS = np.array([(0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)])
