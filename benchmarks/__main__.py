@@ -7,6 +7,7 @@ PARTS = (
     "detection",
     "robustness",
     "strokes",
+    "tracing",
     "grouping",
     "regions",
     "proofreading",

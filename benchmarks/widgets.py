@@ -17,8 +17,8 @@ import numpy as np
 import psutil
 import tifffile
 import zarr
-from qtpy.QtCore import QEventLoop, Qt, QTimer
-from qtpy.QtOpenGLWidgets import QOpenGLWidget
+from qtpy.QtCore import QEvent, QEventLoop, QPoint, QPointF, Qt, QTimer
+from qtpy.QtGui import QMouseEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 from skimage import data
@@ -27,6 +27,7 @@ import napari_sketchedges as se
 from napari_sketchedges.core.arrays import Array
 from napari_sketchedges.synthetic import generate_cells
 from napari_sketchedges.widgets.launch import PLUGIN, open_viewer
+from napari_sketchedges.widgets.layers.canvas import canvas_of
 
 from .common import load_peer, load_task, median_seconds, print_table
 
@@ -54,7 +55,7 @@ class Window:
 
     def clear(self) -> None:
         # napari frees a layer's textures in whichever OpenGL context is current, which can crash Mesa.
-        self.workbench.native.window().findChild(QOpenGLWidget).makeCurrent()
+        canvas_of(self.viewer).makeCurrent()
         self.viewer.layers.clear()
 
     def show(self, image: Array) -> None:
@@ -201,6 +202,35 @@ def train(window: Window) -> Iterator[Row]:
     window.clear()
 
 
+def trace(window: Window) -> Iterator[Row]:
+    """Real moves of the mouse. Each ends when the line has been painted."""
+    image = np.tile(load_task("isbi2012").train_images[0], (4, 4))
+    size, viewer = "×".join(map(str, image.shape)), window.viewer
+    window.show(image)
+    dock = window.tab("Train")
+    dock.models.box.value, dock.live.enabled.value = "membranes", False
+    viewer.scene.camera.zoom = 1
+    yield window.row("Trace, until it is ready", size, dock, dock.painter.tracer.button.native.click, repeats=1)
+    canvas = canvas_of(viewer)
+    anchor = canvas.rect().center() - QPoint(200, 200)
+    QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=anchor)
+    for span in (50, 200, 400):
+        places = (
+            anchor + QPoint(round(span * np.cos(turn)), round(span * np.sin(turn))) for turn in np.arange(31) / 20
+        )
+
+        def move(places: Iterator[QPoint] = places) -> None:
+            at, none = QPointF(next(places)), Qt.MouseButton.NoButton
+            event = QMouseEvent(QEvent.Type.MouseMove, at, at, none, none, Qt.KeyboardModifier.NoModifier)
+            QApplication.sendEvent(canvas, event)
+
+        window.run(move, lambda: dock.busy)
+        yield window.row(f"Trace, a move {span} px from the last click", size, dock, move, repeats=30)
+    dock.painter.tracer.put_down()
+    dock.live.enabled.value = True
+    window.clear()
+
+
 def lazy(window: Window) -> Iterator[Row]:
     side, block = 2**15, photographs(1024)[..., 1]
     with TemporaryDirectory() as folder:
@@ -235,7 +265,7 @@ def batch(window: Window) -> Iterator[Row]:
             yield window.row("Batch, `fast`", f"{count} of 512×512", dock, repeats=1)
 
 
-PARTS = {part.__name__: part for part in (detect, train, steps, lazy, batch)}
+PARTS = {part.__name__: part for part in (detect, train, trace, steps, lazy, batch)}
 
 
 def main(parts: list[str] | None = None) -> None:

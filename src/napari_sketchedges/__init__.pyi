@@ -3,6 +3,7 @@ from .analysis import Doubt as Doubt
 from .analysis import ImageNeeded as ImageNeeded
 from .analysis import segment as segment
 from .annotations import Truth as Truth
+from .annotations import trace_boundary as trace_boundary
 from .batch import run_batch as run_batch
 from .core.errors import SketchEdgesError as SketchEdgesError
 from .core.errors import SketchEdgesWarning as SketchEdgesWarning

@@ -5,9 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tifffile
+from qtpy.QtCore import QEvent, QPointF, Qt
+from qtpy.QtGui import QMouseEvent
 
 import napari_sketchedges as se
 
+LEFT, NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 HAS_DISPLAY = sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 if not HAS_DISPLAY:
     # Real widgets work without a screen. Only napari's canvas needs one.
@@ -144,3 +148,72 @@ def docks(user, viewer, grid):
     docks.detect.models.box.value, docks.detect.with_regions.value = "membranes", True
     assert "12 regions" in user.press(docks.detect)
     return docks
+
+
+class Hand:
+    """Real mouse and key events on the canvas of a real window. Places are in the pixels of its first layer."""
+
+    def __init__(self, user, qtbot, viewer, workbench):
+        from napari_sketchedges.widgets.layers.canvas import canvas_of
+
+        self.user, self.qtbot, self.viewer, self.workbench = user, qtbot, viewer, workbench
+        self.canvas = canvas_of(viewer)
+
+    def open(self, name):
+        self.user.panels.append(dock := self.workbench.open(name))
+        return dock
+
+    def key(self, key, *modifiers):
+        self.qtbot.keyClick(self.canvas, key, *modifiers)
+        self.user.wait()
+
+    def on_screen(self, pixel):
+        camera, image = self.viewer.scene.camera, self.viewer.layers[0]
+        world = image.data_to_world((0,) * (image.ndim - 2) + tuple(pixel))
+        down, right = np.subtract(world[-2:], camera.center[-2:]) * camera.zoom
+        return QPointF(self.canvas.width() / 2 + right, self.canvas.height() / 2 + down)
+
+    def send(self, kind, pixel, button=NO_BUTTON, held=NO_BUTTON, modifier=Qt.KeyboardModifier.NoModifier):
+        at = self.on_screen(pixel)
+        event = QMouseEvent(kind, at, self.canvas.mapToGlobal(at), button, held, modifier)
+        self.user.qapp.sendEvent(self.canvas, event)
+        self.qtbot.wait(30)
+
+    def move(self, pixel):
+        self.send(QEvent.Type.MouseMove, pixel)
+        self.user.wait()
+
+    def drag(self, *pixels, press=QEvent.Type.MouseButtonPress, **modifier):
+        self.send(press, pixels[0], LEFT, LEFT, **modifier)
+        for pixel in pixels[1:]:
+            self.send(QEvent.Type.MouseMove, pixel, held=LEFT, **modifier)
+        self.send(QEvent.Type.MouseButtonRelease, pixels[-1], LEFT, **modifier)
+        self.user.wait()
+
+    def click(self, *pixels, **modifier):
+        for pixel in pixels:
+            self.drag(pixel, **modifier)
+
+    def double_click(self, pixel):
+        self.drag(pixel)
+        self.drag(pixel, press=QEvent.Type.MouseButtonDblClick)
+
+
+@pytest.fixture
+def window(display, user, plugins, qtbot, tmp_path):
+    """Opens an image in a real window, and returns a hand to work it with."""
+    from napari_sketchedges.widgets import launch
+
+    viewers = []
+
+    def open_image(image, axes="YX"):
+        tifffile.imwrite(tmp_path / "a.tif", image, imagej=True, metadata={"axes": axes})
+        viewer, workbench = launch.open_viewer([tmp_path / "a.tif"])
+        viewers.append(viewer)
+        workbench.open("Detect").models.box.value = "membranes"
+        return Hand(user, qtbot, viewer, workbench)
+
+    yield open_image
+    user.panels.clear()
+    for viewer in viewers:
+        viewer.close()

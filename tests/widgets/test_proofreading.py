@@ -1,76 +1,39 @@
 import numpy as np
 import pytest
-import tifffile
 from numpy.testing import assert_array_equal
-from qtpy.QtCore import QEvent, QPointF, Qt
-from qtpy.QtGui import QMouseEvent
-from qtpy.QtOpenGLWidgets import QOpenGLWidget
+from qtpy.QtCore import Qt
 
 import napari_sketchedges as se
-from napari_sketchedges.widgets import launch
 from napari_sketchedges.widgets.docks.evaluate import EvaluateWidget
 
 
-class Hand:
-    """Real mouse and key events on the canvas of a real window."""
-
-    def __init__(self, user, qtbot, viewer, dock):
-        self.user, self.qtbot, self.viewer = user, qtbot, viewer
-        self.canvas = dock.native.window().findChild(QOpenGLWidget)
-
-    def key(self, key, *modifiers):
-        self.qtbot.keyClick(self.canvas, key, *modifiers)
-        self.user.wait()
-
-    def drag(self, *pixels):
-        camera, left, none = self.viewer.scene.camera, Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
-        moves = [(QEvent.Type.MouseMove, pixel, none, left) for pixel in pixels[1:]]
-        ends = (
-            (QEvent.Type.MouseButtonPress, pixels[0], left, left),
-            (QEvent.Type.MouseButtonRelease, pixels[-1], left, none),
-        )
-        for kind, pixel, button, held in (ends[0], *moves, ends[1]):
-            down, right = np.subtract(pixel, camera.center[-2:]) * camera.zoom
-            at = QPointF(self.canvas.width() / 2 + right, self.canvas.height() / 2 + down)
-            event = QMouseEvent(kind, at, self.canvas.mapToGlobal(at), button, held, Qt.KeyboardModifier.NoModifier)
-            self.user.qapp.sendEvent(self.canvas, event)
-            self.qtbot.wait(30)
-        self.user.wait()
-
-
-def test_real_mouse_and_keys_join_split_remove_and_undo(display, user, plugins, qtbot, grid, tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", np.stack([grid, grid]), imagej=True, metadata={"axes": "TYX"})
-    viewer, workbench = launch.open_viewer([tmp_path / "a.tif"])
-    try:
-        workbench.open("Detect").models.box.value = "membranes"
-        user.panels.append(dock := workbench.open("Regions"))
-        user.press(dock)
-        viewer.dims.set_point(0, 1)
-        user.press(dock, dock.proofreader.tools["Join"])
-        hand, layer, centre = Hand(user, qtbot, viewer, dock), viewer.layers["a regions"], viewer.scene.camera.center
-        hand.drag((20, 20), (22, 60), (20, 100))
-        assert "22 regions" in dock.status.text and layer.data[1, 20, 20] == layer.data[1, 20, 100]
-        assert viewer.scene.camera.center == centre, "a tool's drag does not pan"
-        hand.drag((60, 20)), hand.drag((65, 25))
-        assert dock.status.failed and "both in region" in dock.status.text
-        hand.key(Qt.Key.Key_S)
-        hand.drag((5, 83), (20, 77), (35, 83))
-        assert layer.data[1, 20, 20] == layer.data[1, 20, 77] != layer.data[1, 20, 83]
-        hand.drag((20, 20)), hand.drag((20, 60))
-        assert "24 regions" in dock.status.text
-        hand.key(Qt.Key.Key_R)
-        hand.drag((100, 100))
-        assert not layer.data[1, 100, 100] and layer.data[0].all()
-        hand.drag((100, 100))
-        assert "background" in dock.status.text
-        hand.key(Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
-        assert layer.data.all()
-        hand.key(Qt.Key.Key_Escape)
-        hand.drag((20, 20), (40, 60), (60, 100))
-        assert viewer.scene.camera.center != centre and len(dock.view.analysis.inputs.steps) == 3
-    finally:
-        user.panels.clear()
-        viewer.close()
+def test_real_mouse_and_keys_join_split_remove_and_undo(window, user, grid):
+    hand = window(np.stack([grid, grid]), "TYX")
+    viewer, dock = hand.viewer, hand.open("Regions")
+    user.press(dock)
+    viewer.dims.set_point(0, 1)
+    user.press(dock, dock.proofreader.tools["Join"])
+    layer, centre = viewer.layers["a regions"], viewer.scene.camera.center
+    hand.drag((20, 20), (22, 60), (20, 100))
+    assert "22 regions" in dock.status.text and layer.data[1, 20, 20] == layer.data[1, 20, 100]
+    assert viewer.scene.camera.center == centre, "a tool's drag does not pan"
+    hand.drag((60, 20)), hand.drag((65, 25))
+    assert dock.status.failed and "both in region" in dock.status.text
+    hand.key(Qt.Key.Key_S)
+    hand.drag((5, 83), (20, 77), (35, 83))
+    assert layer.data[1, 20, 20] == layer.data[1, 20, 77] != layer.data[1, 20, 83]
+    hand.drag((20, 20)), hand.drag((20, 60))
+    assert "24 regions" in dock.status.text
+    hand.key(Qt.Key.Key_R)
+    hand.drag((100, 100))
+    assert not layer.data[1, 100, 100] and layer.data[0].all()
+    hand.drag((100, 100))
+    assert "background" in dock.status.text
+    hand.key(Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    assert layer.data.all()
+    hand.key(Qt.Key.Key_Escape)
+    hand.drag((20, 20), (40, 60), (60, 100))
+    assert viewer.scene.camera.center != centre and len(dock.view.analysis.inputs.steps) == 3
 
 
 def test_next_doubt_shows_a_wall_and_one_key_answers_it(user, viewer, docks):

@@ -7,8 +7,11 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.image.planes import require_fits_in_memory
 from ..core.polylines import Polyline
-from ..core.settings.training import BOUNDARY
+from ..core.settings.training import BOUNDARY, NOT_BOUNDARY
 from ..core.sparse import Patch, Sparse
+
+TRACE_MARGIN = 4
+"""The inside of a traced loop begins this many pixels from its line, clear of a thick wall."""
 
 
 def ellipse_in(corners: Array) -> Array:
@@ -36,6 +39,27 @@ def rasterise(lines: Iterable[Polyline], shape: tuple[int, ...], *, filled: bool
             values[rows - low[0], columns - low[1]] = BOUNDARY
         patches.append(Patch((*line.plane, *low.tolist()), values))
     return Sparse(shape, tuple(patches))
+
+
+def traced_annotation(pixels: Array, closed: bool, kind: str, label: int) -> tuple[Array, Array]:
+    """Return the (n, 2) pixels that a traced line annotates, and the value of each. Some may be outside the image.
+
+    A region is filled with `label`. Strokes say outright that a loop's inside is no boundary, as outlines imply.
+    """
+    from scipy import ndimage as ndi  # Slow to import, and detection needs none of it.
+
+    corner = pixels.min(axis=0) - 1
+    require_fits_in_memory(sides := (pixels.max(axis=0) + 2 - corner).tolist(), "Tracing")
+    line, values = np.zeros(sides, bool), np.zeros(sides, np.min_scalar_type(label))
+    line[*(pixels - corner).T] = True
+    if kind == "regions":
+        values[ndi.binary_fill_holes(line)] = label
+    else:
+        if closed and kind == "strokes":
+            values[ndi.binary_fill_holes(line) & ~ndi.maximum_filter(line, 2 * TRACE_MARGIN + 1)] = NOT_BOUNDARY
+        # As wide as the brush: a thinner line vanishes when the view is zoomed out.
+        values[ndi.binary_dilation(line)] = BOUNDARY
+    return np.argwhere(values) + corner, values[values > 0]
 
 
 def _inside(points: Array, shape: tuple[int, ...]) -> Array:

@@ -1,6 +1,7 @@
 """The painting half of the Train dock: the annotation layer, its brushes, and accepting what was detected."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from ..layers import annotating, result_layers
 from ..layers.frames import Frame
 from ..layers.notes import notes, remember
 from ..workspace.jobs import reporting
+from .tracing import Tracer
 
 LARGEST_ACCEPTED = 4096
 """The side of the most that one press of Accept edges takes."""
@@ -62,6 +64,7 @@ class Painter:
         self.accept_contours = panel.button(
             "Accept contours", "Add the selected contours, or else all, to the annotation.", self._take_contours
         )
+        self.tracer = Tracer(panel, self._select, self._own)
         panel.when(self.kind.changed, self._on_kind)
         image.chosen.connect(self._bring_forward)
         panel.listen(self._viewer.layers.selection.events.active, self._on_active)
@@ -78,17 +81,14 @@ class Painter:
                 self.kind.value = notes(layer).get("kind", self.kind.value)
         if isinstance(layer, Labels):
             for label, key in KEYS.items():
-                layer.bind_key(key, self._key_action(label), overwrite=True)
+                layer.bind_key(key, self._key_action(partial(self.take_brush, label)), overwrite=True)
+            layer.bind_key("T", self._key_action(self.tracer.toggle), overwrite=True)
         is_strokes = self.kind.value == "strokes"
         self.not_boundary.enabled = self.background.enabled = is_strokes
         self.boundary.text = "New region (B)" if self.kind.value == "regions" else "Boundary (B)"
 
     def take_brush(self, label: int) -> str:
-        layer = self._labels()
-        if layer.mode == "paint" and layer.selected_label in self._brushes:
-            self._brushes[layer.selected_label] = layer.brush_size
-        self._bring_forward()
-        self._viewer.layers.selection.active = layer
+        layer = self._select()
         layer.mode = "erase" if label == UNPAINTED else "paint"
         if label == UNPAINTED:
             return HINTS[label]
@@ -101,6 +101,15 @@ class Painter:
         layer.selected_label, layer.brush_size = label, self._brushes[label]
         return HINTS[label]
 
+    def _select(self) -> Labels:
+        """Make the annotation ready for another tool."""
+        layer = self._labels()
+        if layer.mode == "paint" and layer.selected_label in self._brushes:
+            self._brushes[layer.selected_label] = layer.brush_size
+        self._bring_forward()
+        self._viewer.layers.selection.active = layer
+        return layer
+
     def _brush(self, text: str, tooltip: str, label: int) -> PushButton:
         button = self._panel.button(text, tooltip, lambda: self.take_brush(label))
         if label in annotating.COLOURS:
@@ -109,8 +118,8 @@ class Painter:
             button.native.setIcon(QIcon(swatch))
         return button
 
-    def _key_action(self, label: int) -> Callable[[Layer], None]:
-        return lambda layer: reporting(self._panel.status, lambda: self.take_brush(label))
+    def _key_action(self, action: Callable[[], str]) -> Callable[[Layer], None]:
+        return lambda layer: reporting(self._panel.status, action)
 
     def _is_candidate(self, layer: Layer) -> bool:
         is_free = result_layers.role_of(layer) in (None, "regions", "contours") and not notes(layer).get("masks")
@@ -159,23 +168,15 @@ class Painter:
     def _target(self) -> Frame:
         if self.kind.value == "regions":
             raise SketchEdgesError("Lines are no region labels. Choose a result of Regions as the Annotation instead.")
-        frame = self._workspace.require_picture().frame
-        return frame.cropped(annotating.strokes_in(frame, self._labels(), self.kind.value).window or frame.window)
+        return annotating.paintable_part(self._workspace.require_picture().frame, self._labels())
 
     def _accept(self, frame: Frame, area: Frame, find: Callable[[Any], Mask]) -> None:
         layer = self._labels()
 
         def paint(found: Mask) -> str:
-            has_channel_axis = layer.ndim > len(frame.shape)
-            plain = layer.data[(slice(None),) * (frame.channel_axis or 0) + (0,)] if has_channel_axis else layer.data
-            # What the user has painted wins.
-            pixels = np.argwhere(found & (plain[within(area.window, frame.window)] == UNPAINTED))
-            pixels += area.origin - frame.origin
-            if has_channel_axis:
-                pixels = np.insert(pixels, frame.channel_axis or 0, 0, axis=1)
-            layer.data_setitem(tuple(pixels.T), BOUNDARY)
+            count = annotating.paint(layer, frame.uncropped(), np.argwhere(found) + area.origin, BOUNDARY)
             self.take_brush(UNPAINTED)
-            return f"Accepted {len(pixels):,} pixels as boundary. Erase the wrong ones, or undo with Ctrl+Z."
+            return f"Accepted {count:,} pixels as boundary. Erase the wrong ones, or undo with Ctrl+Z."
 
         self._accepting.start("Accepting", find, paint, [layer, frame.layer])
 

@@ -12,6 +12,7 @@ from ...core.arrays import Array
 from ...core.errors import SketchEdgesError
 from ..controls.panel import Panel
 from ..layers import result_layers
+from ..layers.canvas import CLICK_SLIP
 from ..workspace.jobs import reporting
 from ..workspace.view import View
 
@@ -23,8 +24,6 @@ HINTS = {
 }
 LEAVING = "Hold Space to pan. Esc puts the tool down."
 MARK_COLOUR = "#ffe600"
-CLICK_SLIP = 4
-"""A press that moves less than this many pixels of the screen is a click."""
 DOUBT_SURROUNDINGS = 48
 """Pixels of the image that are shown round a doubtful wall and its two points."""
 

@@ -54,7 +54,7 @@ class TrainWidget(Panel):
         self.add(painter.kind)
         self.add_row(painter.boundary, painter.not_boundary)
         self.add_row(painter.background, painter.erase)
-        self.add_row(painter.accept_edges, painter.accept_contours)
+        self.add_row(painter.tracer.button, painter.accept_edges, painter.accept_contours)
         self.add_row(self.live.enabled, self.live.doubt)
         self.add(self.guide.button, self.title)
         self.form = self.add_form(TrainSettings, advanced=True)
@@ -75,6 +75,7 @@ class TrainWidget(Panel):
 
     def stop(self) -> None:
         self.live.enabled.value = False
+        self.painter.tracer.put_down()
         super().stop()
 
     def save_annotations(self, folder: str | Path) -> None:

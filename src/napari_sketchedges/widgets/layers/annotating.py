@@ -14,7 +14,7 @@ from ...annotations.strokes import ellipse_in, rasterise
 from ...core.arrays import Array, ImageLike, Window
 from ...core.errors import SketchEdgesError
 from ...core.polylines import Polyline
-from ...core.settings.training import BACKGROUND, BOUNDARY, NOT_BOUNDARY
+from ...core.settings.training import BACKGROUND, BOUNDARY, NOT_BOUNDARY, UNPAINTED
 from ...core.sparse import Sparse
 from ...core.tiling import middle, tiles, whole, with_halo
 from . import result_layers
@@ -41,7 +41,10 @@ def style_for(kind: str) -> dict[str, Any]:
 
 
 def new_annotation(viewer: ViewerModel, frame: Frame, kind: str) -> Labels:
-    window = middle(frame.visible(viewer), PART_SIDE) if _is_too_large(frame.shape) else None
+    window = None
+    if _is_too_large(frame.shape):
+        centre = middle(frame.visible(viewer), 2)
+        window = (*centre[:-2], *with_halo(centre[-2:], PART_SIDE // 2 - 1, frame.shape[-2:]))
     blank = Strokes(pixels=Sparse(frame.shape, ()), window=window, kind=kind, name=f"{frame.layer.name} {kind}")
     viewer.layers.append(layer := layer_of(frame, blank))
     return layer
@@ -78,6 +81,36 @@ def pairs(viewer: ViewerModel) -> list[tuple[Image, Layer]]:
     return [(image, layer) for layer in viewer.layers if (image := image_of(viewer, layer)) is not None]
 
 
+def covered_by(frame: Frame, layer: Layer) -> Frame:
+    """The part of an image that an annotation or a mask lies on."""
+    return frame.cropped(_window_of(layer, frame) or frame.window)
+
+
+def paintable_part(frame: Frame, layer: Labels) -> Frame:
+    """As `covered_by`, but a layer that does not fit the image is refused."""
+    _painted(frame, layer, [frame.shape])
+    return covered_by(frame, layer)
+
+
+def paint(layer: Labels, frame: Frame, pixels: Array, values: Array | int, *, over: Array | bool = False) -> int:
+    """Give values to (n, axes) pixels of an image, as one step of the layer's undo. Return how many have changed.
+
+    Earlier paint stays, except at the pixels that go `over` it.
+    """
+    covered = covered_by(frame, layer)
+    pixels, values, over = pixels - covered.origin, *(np.broadcast_to(each, len(pixels)) for each in (values, over))
+    is_inside = ((pixels >= 0) & (pixels < covered.shape)).all(axis=1)
+    pixels, values, over = pixels[is_inside], values[is_inside], over[is_inside]
+    if layer.ndim > len(frame.shape):
+        pixels = np.insert(pixels, frame.channel_axis or 0, 0, axis=1)
+    before = layer.data[*pixels.T]
+    changes = (over | (before == UNPAINTED)) & (before != values)
+    with layer.block_history():
+        for value in np.unique(values[changes]):
+            layer.data_setitem(tuple(pixels[changes & (values == value)].T), value)
+    return int(changes.sum())
+
+
 def strokes_in(frame: Frame, layer: Layer, kind: str) -> Strokes:
     """Copy a layer as the annotation of a frame's image."""
     if not isinstance(layer, Shapes):
@@ -111,7 +144,7 @@ def attach(layer: Layer, frame: Frame) -> None:
     elif not is_following(layer, frame):
         axis = frame.channel_axis
         is_thick = axis is None or layer.ndim < frame.layer.ndim or layer.data.shape[axis] == 1
-        follow(layer, frame.cropped(_window_of(layer, frame) or frame.window), thick=is_thick)
+        follow(layer, covered_by(frame, layer), thick=is_thick)
 
 
 def layer_of(frame: Frame, drawing: Drawing) -> Any:

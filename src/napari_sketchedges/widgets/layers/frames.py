@@ -164,11 +164,21 @@ class Frame:
         )
         return (*(slice(at, at + 1) for at in leading), *self.window[-2:])
 
+    def plane_on_show(self, viewer: ViewerModel) -> tuple[int, ...]:
+        """The index of that plane along the leading axes."""
+        return tuple(span.start for span in self.shown_plane(viewer)[:-2])
+
+    def is_in_2d_view(self, viewer: ViewerModel) -> bool:
+        extra_axes = viewer.dims.ndim - self.layer.ndim
+        return {axis - extra_axes for axis in viewer.dims.displayed} == set(self.axes[-2:])
+
+    def require_2d_view(self, viewer: ViewerModel) -> None:
+        if not self.is_in_2d_view(viewer):
+            raise SketchEdgesError("This works on the 2D view of the image's rows and columns. Switch to that view.")
+
     def visible(self, viewer: ViewerModel) -> Window:
         """Return the part of the shown plane that is on the canvas."""
-        extra_axes = viewer.dims.ndim - self.layer.ndim
-        if {axis - extra_axes for axis in viewer.dims.displayed} != set(self.axes[-2:]):
-            raise SketchEdgesError("This works on the 2D view of the image's rows and columns. Switch to that view.")
+        self.require_2d_view(viewer)
         corners = product(*((0, side) for side in viewer.canvas.viewbox_size(viewer.layers)))
         points = np.array([self.from_world(viewer.canvas_to_world(corner), viewer.layers.units) for corner in corners])
         return self.box(viewer, points, "The view")

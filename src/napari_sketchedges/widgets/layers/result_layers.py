@@ -9,9 +9,9 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
 from napari.utils.colormaps import CyclicLabelColormap
-from qtpy.QtOpenGLWidgets import QOpenGLWidget
 
 from ...core.arrays import Array, ImageLike
+from .canvas import canvas_of
 from .following import follow
 from .frames import Frame
 
@@ -111,8 +111,8 @@ def add_quietly(viewer: ViewerModel, layer: Layer, replaced: Layer | None = None
 
 def remove(viewer: ViewerModel, layer: Layer) -> None:
     # napari frees a layer's buffers in whichever OpenGL context is current. In any but its own, that crashes Mesa.
-    if window := getattr(viewer, "window", None):
-        window.main_menu.window().findChild(QOpenGLWidget).makeCurrent()
+    if (canvas := canvas_of(viewer)) is not None:
+        canvas.makeCurrent()
     viewer.layers.remove(layer)
 
 

@@ -37,7 +37,7 @@ class _Job:
     done: Done
     inputs: Sequence[Layer]
     is_shown: bool
-    failed: Callable[[], None] | None
+    failed: Callable[[], object] | None
     cancelled: bool = False
     advice: list[str] = field(default_factory=list)
 
@@ -64,7 +64,12 @@ class JobRunner(QObject):
         return bool(self._jobs)
 
     def start(
-        self, step: str, work: Work, done: Done, inputs: Sequence[Layer] = (), failed: Callable[[], None] | None = None
+        self,
+        step: str,
+        work: Work,
+        done: Done,
+        inputs: Sequence[Layer] = (),
+        failed: Callable[[], object] | None = None,
     ) -> None:
         """Run `work(progress)` in the background, then `done(result)` here, which returns what to tell the user.
 
