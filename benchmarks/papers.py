@@ -18,7 +18,7 @@ from napari_sketchedges.core.tiling import whole
 from napari_sketchedges.edges.edgels.candidates import find_candidates
 from napari_sketchedges.edges.edgels.training import train_booster
 from napari_sketchedges.edges.examples import Example
-from napari_sketchedges.edges.training.pipeline import cross_fit
+from napari_sketchedges.edges.training.folds import cross_fit
 from napari_sketchedges.evaluation.plot import draw_curves
 
 from .common import load_bsds, print_table

@@ -298,6 +298,7 @@ def test_where_to_paint_next_moves_to_new_unpainted_places(user, viewer, dock, l
     image, strokes, _ = lattice
     # Walls that fade out must pass through the threshold somewhere.
     viewer.add_image(image * np.linspace(1.3, 0, 128, dtype=np.float32)[:, None], name="a", translate=(1000, 0))
+    dock.base.value = "none"
     paint(user, dock, strokes)
     centres = []
     for _ in range(2):
@@ -322,7 +323,7 @@ def test_strokes_on_a_huge_image_cover_only_a_part(user, viewer, dock, lattice):
     user.press(dock)
     thin = se.detect_edges(huge[:32, :128], LIBRARY.newest).thin
     assert thin[:, 47:50].max() > 2 * thin[:, 26:38].max()
-    assert was_trained_on(LIBRARY.newest.provenance, as_planes(huge), [np.s_[:1, :1]])
+    assert was_trained_on(LIBRARY.newest, as_planes(huge), [np.s_[:1, :1]])
 
 
 @pytest.mark.parametrize("route", ["button", "drop"])

@@ -194,7 +194,7 @@ class Analysis:
         from ..edges.detection.lazy import lazy_edges
 
         detector = results.detector()
-        return Edges.of(lazy_edges(detector), results.threshold, detector.settings.scale)
+        return Edges.of(lazy_edges(detector), results.threshold, detector.scale)
 
     @property
     def contours(self) -> list[Contour]:

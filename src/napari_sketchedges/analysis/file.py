@@ -15,7 +15,7 @@ from ..core.errors import SketchEdgesError, advise
 from ..core.progress import Progress, part, silent
 from ..core.settings.analysis import GROUPS, AnalysisSettings
 from ..core.settings.detection import BUNDLED_MODELS
-from ..core.settings.training import TrainSettings
+from ..core.settings.training import AUTOMATIC, TrainSettings
 from ..core.tiling import shape_of
 from ..edges.detection.detector import Edges
 from ..edges.model import Model
@@ -29,7 +29,7 @@ from .results import Cache, Results
 from .stored_image import StoredImage, describe_image
 
 SUFFIX = ".sketchanalysis"
-_MODEL = "model.sketchedges"
+_MODEL, _BASE = "model.sketchedges", "base.sketchedges"
 _PLAIN = ("name", "area", "mask", "strokes", "steps", "undone")
 """The inputs that `encode` stores as they are."""
 
@@ -78,9 +78,10 @@ def save_analysis(
             "format": FORMAT,
             "image": {name: encode(value, archive) for name, value in (image or describe_image(inputs, path)).items()},
             "calibration": asdict(inputs.calibration),
-            "model": _store_model(inputs.model, archive),
+            "model": _store_model(inputs.model, archive, _MODEL),
             "settings": asdict(inputs.settings),
             "training": asdict(inputs.training),
+            "base": inputs.base if isinstance(inputs.base, str) else _store_model(inputs.base, archive, _BASE),
             **{name: encode(getattr(inputs, name), archive) for name in _PLAIN},
             "shown": shown,
             "results": {name: encode(value, archive) for name, value in kept.items()},
@@ -126,6 +127,7 @@ def _read_inputs(archive: zipfile.ZipFile, header: dict[str, Any]) -> tuple[Stor
         model=_load_model(header["model"], archive),
         settings=_settings(header["settings"]),
         training=TrainSettings(**header["training"]),
+        base=base if (base := header.get("base", AUTOMATIC)) == AUTOMATIC else _load_model(base, archive),
         **{name: decode(header[name], archive) for name in _PLAIN},
     )
     check_inputs(inputs)
@@ -169,23 +171,23 @@ def bundled_name(model: Model) -> str | None:
     return next((name for name in alike if load_model(name) is model), None)
 
 
-def _store_model(model: Model | None, archive: zipfile.ZipFile) -> str | None:
+def _store_model(model: Model | None, archive: zipfile.ZipFile, member: str) -> str | None:
     """A bundled model goes by its name, and any other is copied in."""
     if model is None:
         return None
     if name := bundled_name(model):
         return name
     with TemporaryDirectory() as folder:
-        save_model(model, path := Path(folder, _MODEL))
-        archive.write(path, _MODEL, zipfile.ZIP_STORED)
-    return _MODEL
+        save_model(model, path := Path(folder, member))
+        archive.write(path, member, zipfile.ZIP_STORED)
+    return member
 
 
 def _load_model(name: str | None, archive: zipfile.ZipFile) -> Model | None:
     if name is None or name in BUNDLED_MODELS:
         return None if name is None else load_model(name)
     with TemporaryDirectory() as folder:
-        return load_model(Path(archive.extract(_MODEL, folder)))
+        return load_model(Path(archive.extract(name, folder)))
 
 
 def _settings(stored: dict[str, Any]) -> AnalysisSettings:

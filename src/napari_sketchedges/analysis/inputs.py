@@ -8,7 +8,7 @@ from ..core.arrays import Window
 from ..core.errors import SketchEdgesError
 from ..core.image.planes import Planes
 from ..core.settings.analysis import AnalysisSettings
-from ..core.settings.training import TrainSettings
+from ..core.settings.training import AUTOMATIC, TrainSettings
 from ..core.tiling import whole
 from ..edges.model import Model
 from .calibration import Calibration
@@ -32,6 +32,8 @@ class Inputs:
     strokes: tuple[Strokes, ...] = ()
     training: TrainSettings = field(default_factory=TrainSettings)
     """How the strokes are learnt from."""
+    base: Model | str | None = AUTOMATIC
+    """The model that training builds on."""
     steps: tuple[Step, ...] = ()
     undone: tuple[Step, ...] = ()
     name: str = ""

@@ -17,6 +17,7 @@ from ..edges.merge.targets import LabelledWalls, label_walls
 from ..edges.merge.training import refine_classifier
 from ..edges.model import Model
 from ..edges.training.fingerprints import PROVENANCE_KEY, fingerprint_planes
+from ..edges.training.merging import with_merge
 from ..evaluation.objects import evaluate_objects
 from .drawings import Strokes
 from .edits import Join, KeepRegions, Paint, RegionEdit, Remove, Split, TakeLabels
@@ -43,14 +44,14 @@ def learn_from_corrections(analyses: Sequence[Results], progress: Progress = sil
     base, rest = corrected[0].inputs.model, part(progress, 0.1, 1)
     report = part(progress, 0, 0.1)
     # A model from one or two planes is worse than one that already suits them, so that one is built on.
-    if base and base.merge and all(each.inputs.model is base and _suits(each, report) for each in corrected):
+    if base and base.merge_in_use and all(each.inputs.model is base and _suits(each, report) for each in corrected):
         return replace(_refined(base, corrected, rest), title=TITLE)
     pairs = []
     for results in corrected:
         labels = _labels_in(results, corrected_blocks(results.inputs), report)
         pairs.append((results.inputs, Strokes(pixels=labels, window=results.inputs.area, kind="regions")))
     settings = replace(pairs[0][0].training, complete=True)
-    return replace(TrainingSet(tuple(pairs), "regions", settings).fit(rest), title=TITLE)
+    return replace(TrainingSet(tuple(pairs), "regions", settings).fit(rest).model, title=TITLE)
 
 
 def keeping_corrected(results: Results) -> tuple[KeepRegions, ...]:
@@ -101,18 +102,18 @@ def _suits(results: Results, progress: Progress) -> bool:
 
 def _refined(base: Model, corrected: Sequence[Results], progress: Progress) -> Model:
     """The same edges, and a merge that has also learnt the walls of the corrected planes."""
-    assert base.merge is not None
+    merge = base.merge_in_use
+    assert merge is not None
     planes = [(results, plane) for results in corrected for plane in _corrected_planes(results.inputs)]
     walls, seen = [], list(base.provenance.get(PROVENANCE_KEY, []))
     for results, plane in track(planes, len(planes), progress, "Finding walls"):
         edges, at, sides = results.edges(), within(plane, results.inputs.window), shape_of(plane)[-2:]
         labels, probability = (values[at].reshape(sides) for values in (results.edited(), wall_map(edges)))
         cues, known = read_cues(results.prepared(), plane), ndi.binary_dilation(labels > 0)
-        walls.append(label_walls(probability, cues, find_boundaries(labels), known, 0, base.merge, edges.scale))
+        walls.append(label_walls(probability, cues, find_boundaries(labels), known, 0, merge, edges.scale))
         seen += fingerprint_planes(results.inputs.image, [plane])
     return replace(
-        base,
-        merge=refine_classifier(base.merge, LabelledWalls.join(walls), corrected[0].inputs.training.seed),
+        with_merge(base, refine_classifier(merge, LabelledWalls.join(walls), corrected[0].inputs.training.seed)),
         description=f"{base.title}, with the merge adjusted to {len(planes)} corrected plane{'s' * (len(planes) > 1)}.",
         provenance={**base.provenance, PROVENANCE_KEY: seen},
     )

@@ -53,6 +53,10 @@ class CorrectedDetector:
     def settings(self) -> Any:
         return self.detector.settings
 
+    @property
+    def scale(self) -> float:
+        return self.detector.scale
+
     def detect(self, window: Window | None = None, progress: Progress = silent) -> Edges:
         return corrected_edges(self.detector.detect(window, progress), window or whole(self.shape), self.edits)
 
@@ -76,7 +80,7 @@ def detect(inputs: Inputs, detector: Detector, progress: Progress) -> Edges:
     if inputs.area is not None:
         raise SketchEdgesError("A volume needs the whole image, but the area is a part of it. Choose the whole.")
     maps = detect_volume(detector, voxel(inputs), progress, inputs.calibration.depth_axis)
-    return Edges.of(maps, detector.model.threshold, detector.settings.scale)
+    return Edges.of(maps, detector.model.threshold, detector.scale)
 
 
 def read_map(inputs: Inputs, progress: Progress) -> Edges:
@@ -141,7 +145,7 @@ def build_hierarchy(
     if kept is not None:
         rim = 0 if inputs.model is None else ceil((RIM + 1) * edges.scale)
         probability = _carried_on(probability, kept, rim)
-    learned = _learned_merge(inputs, detector()) if inputs.model and inputs.model.merge else None
+    learned = _learned_merge(inputs, detector()) if inputs.model and inputs.model.merge_in_use else None
     if learned:
         probability = without_erased_flanks(probability, inputs.window, inputs.edits(EdgeEdit), edges.scale)
     painted = _painted_walls(inputs)
@@ -176,7 +180,7 @@ def without_background(inputs: Inputs, edges: Edges, labels: Array) -> Array:
         least = settings.least_pixels(edges.scale, axes)
         return background.without(labels, background.specks(labels, edges.inside, least))
     # The sky round a bird is a region of a photograph, and another tool's map may be of one.
-    is_of_cells = inputs.model is not None and not inputs.model.input.colour
+    is_of_cells = inputs.model is not None and not inputs.model.layers[-1].input.colour
     if settings.keep_background or (edges.inside is None and not is_of_cells):
         return labels
     if edges.inside is not None:
@@ -199,8 +203,8 @@ def _learned_merge(inputs: Inputs, detector: Detector) -> Any:
         starts = (span.start + at for span, at in zip(inputs.window, index, strict=False))
         return read_cues(detector, (*(slice(start, start + 1) for start in starts), *inputs.window[-2:]))
 
-    assert detector.model.merge is not None
-    return LearnedMerge(detector.model.merge.probability, cues)
+    assert detector.model.merge_in_use is not None
+    return LearnedMerge(detector.model.merge_in_use.probability, cues)
 
 
 def filtered(inputs: Inputs, labels: Array, kept: Mask | None) -> Array:

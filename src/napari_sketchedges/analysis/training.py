@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from ..core.arrays import Window
 from ..core.errors import SketchEdgesError
+from ..core.image.intensity import scale_image
 from ..core.image.planes import Planes
 from ..core.progress import Progress, silent
 from ..core.settings.recipe import Recipe
-from ..core.settings.training import TrainSettings
+from ..core.settings.training import AUTOMATIC, TrainSettings
 from ..core.sparse import Sparse
 from ..core.tiling import whole
 from ..edges.model import Model
-from ..edges.training.pipeline import train
+from ..edges.training.pipeline import Trained, fit
 from ..io.datasets import Dataset
 from ..io.geometry import Geometry
 from .drawings import Strokes
@@ -29,9 +31,12 @@ class TrainingSet:
     pairs: tuple[tuple[Inputs, Strokes], ...]
     kind: str
     settings: TrainSettings
+    base: Model | str | Path | None = AUTOMATIC
 
     @classmethod
-    def of(cls, analyses: Iterable[Inputs], settings: TrainSettings) -> Self:
+    def of(
+        cls, analyses: Iterable[Inputs], settings: TrainSettings, base: Model | str | Path | None = AUTOMATIC
+    ) -> Self:
         pairs = tuple((inputs, strokes) for inputs in analyses for strokes in inputs.strokes)
         if not pairs:
             raise SketchEdgesError("No image has an annotation yet. Press Boundary and paint, or choose an Annotation.")
@@ -41,28 +46,25 @@ class TrainingSet:
             raise SketchEdgesError(
                 f"A model learns from one kind of annotation, but {mixed}. Change a Kind, or set an Annotation to none."
             )
-        return cls(pairs, next(iter(kinds)), settings)
+        return cls(pairs, next(iter(kinds)), settings, base)
 
     @property
     def is_blank(self) -> bool:
         return all(strokes.is_blank for _, strokes in self.pairs)
 
     def gives_same_model(self, other: "TrainingSet") -> bool:
-        return (self.settings, len(self.pairs)) == (other.settings, len(other.pairs)) and all(
+        return (self.settings, self.base, len(self.pairs)) == (other.settings, other.base, len(other.pairs)) and all(
             ours.image is theirs.image and ours.mask is theirs.mask and drawn.equals(their_drawn)
             for (ours, drawn), (theirs, their_drawn) in zip(self.pairs, other.pairs, strict=True)
         )
 
-    def fit(self, progress: Progress = silent, recipe: Recipe | None = None) -> Model:
-        return train(
-            [inputs.masked_image for inputs, _ in self.pairs],
+    def fit(self, progress: Progress = silent, recipe: Recipe | None = None) -> Trained:
+        images = [scale_image(inputs.masked_image) for inputs, _ in self.pairs]
+        annotations, areas = (
             [strokes.covered for _, strokes in self.pairs],
-            self.kind,
-            settings=self.settings,
-            recipe=recipe,
-            areas=[strokes.window for _, strokes in self.pairs],
-            progress=progress,
+            [strokes.window for _, strokes in self.pairs],
         )
+        return fit(images, annotations, self.kind, self.base, areas, self.settings, recipe, progress)
 
     def dataset(self) -> Dataset:
         """Each image is cut to the part that its annotation covers."""

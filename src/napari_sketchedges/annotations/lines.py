@@ -1,11 +1,14 @@
 """The centre line of painted lines, and the flanks beside it that are taken to hold no boundary."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import ndimage as ndi
 from scipy.spatial import KDTree
 from skimage.morphology import flood, remove_small_holes
 
 from ..core.arrays import Array, Mask
+from ..core.polylines import Polyline
 from ..core.thinning.skeleton import skeleton
 
 FLANK_BEYOND_RIM = 4.0
@@ -38,6 +41,14 @@ def centre_line(painted: Mask) -> Mask:
     while (spurs := _spurs(line, half_width)).any():
         line = skeleton(line & ~spurs)
     return line
+
+
+def draw_lines(lines: Iterable[Polyline], shape: tuple[int, ...]) -> Mask:
+    """Draw them one pixel wide."""
+    drawn = np.zeros(shape, bool)
+    for line in lines:
+        drawn[line.pixels(shape)] = True
+    return skeleton(drawn)
 
 
 def without_pinholes(painted: Mask) -> Mask:

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..core.arrays import Array, Mask, Window
 from ..core.errors import SketchEdgesError
+from ..core.tiling import overlap, shape_of, within
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,3 +44,17 @@ class Truth:
         """The part within a window's rows and columns."""
         sides = None if self.sides is None else self.sides[window[-2:]]
         return Truth(self.boundaries[:, *window[-2:]], self.known[window[-2:]], self.flanks_only, sides)
+
+    def reframed(self, held: Window, wanted: Window) -> "Truth":
+        """Move it from one window to another that overlaps that. What it did not hold is unknown."""
+        shared = overlap(held, wanted)
+        assert shared is not None
+        source, target = self.crop(within(shared, held)), within(shared, wanted)[-2:]
+        known = np.zeros(shape_of(wanted)[-2:], bool)
+        boundaries = np.zeros((len(self.boundaries), *known.shape), bool)
+        boundaries[:, *target], known[target] = source.boundaries, source.known
+        sides = None
+        if source.sides is not None:
+            sides = np.zeros(known.shape, np.int8)
+            sides[target] = source.sides
+        return Truth(boundaries, known, self.flanks_only, sides)

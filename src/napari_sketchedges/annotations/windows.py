@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.arrays import Array, Window
 from ..core.errors import SketchEdgesError, advise
-from ..core.tiling import overlap, shape_of, tiles, whole, with_halo, within
+from ..core.tiling import shape_of, tiles, whole, with_halo, within
 from .annotation import Annotation
 from .lines import flank_reach
 from .truth import Truth
@@ -84,7 +84,7 @@ def annotated_windows(
             if known.any():
                 in_image = _shifted(window, area)
                 wanted = _with_margins(_bounds(known, in_image), margin, wide_margin, shape)
-                found.append((wanted, _reframed(replace(truth, known=known), in_image, wanted)))
+                found.append((wanted, replace(truth, known=known).reframed(in_image, wanted)))
     return found
 
 
@@ -128,6 +128,11 @@ def check_painted(truths: Iterable[Truth], kind: str) -> None:
         )
 
 
+def block_sides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """The rows and columns of the equal blocks that a plane is cut into."""
+    return tuple(ceil(size / ceil(size / BLOCK)) for size in shape[-2:])
+
+
 def _checked_area(area: Window, shape: tuple[int, ...]) -> Window:
     """Give open slices their bounds."""
     if isinstance(area, tuple) and len(area) == len(shape) and all(isinstance(span, slice) for span in area):
@@ -153,24 +158,9 @@ def _with_margins(box: Window, margin: int, wide_margin: int, shape: tuple[int, 
     return (*box[:-2], *spans)
 
 
-def _reframed(truth: Truth, held: Window, wanted: Window) -> Truth:
-    """Move a truth from one window to another that overlaps it. What it did not hold is unknown."""
-    shared = overlap(held, wanted)
-    assert shared is not None
-    source, target = truth.crop(within(shared, held)), within(shared, wanted)[-2:]
-    known = np.zeros(shape_of(wanted)[-2:], bool)
-    boundaries = np.zeros((len(truth.boundaries), *known.shape), bool)
-    boundaries[:, *target], known[target] = source.boundaries, source.known
-    sides = None
-    if source.sides is not None:
-        sides = np.zeros(known.shape, np.int8)
-        sides[target] = source.sides
-    return Truth(boundaries, known, truth.flanks_only, sides)
-
-
 def _owned_boxes(annotation: Annotation, plane: Window) -> list[Window]:
     """For each block of a plane that may hold known pixels, a box inside it that holds them all."""
-    block = tuple(ceil(size / ceil(size / BLOCK)) for size in annotation.shape[-2:])
+    block = block_sides(annotation.shape)
     painted = list(_painted_boxes(annotation, plane, block))
     if annotation.complete and (painted or len(plane) == 2):
         return tiles(plane, block)

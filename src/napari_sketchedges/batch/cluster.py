@@ -1,7 +1,7 @@
 """Running a batch over dask.distributed. The workers read and write the files themselves."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -108,7 +108,7 @@ def _run(client: Client, name: str, plan: Plan, items: Sequence[Item], progress:
 
 def _fill(client: Client, name: str, detector: Detector, maps: Maps, progress: Progress) -> None:
     windows = tiles(whole(detector.shape), block_shape(detector))
-    parts = {each.name: getattr(detector, each.name) for each in fields(detector) if each.init and each.name != "model"}
+    parts = {"image": detector.image, "settings": detector.settings, "scale": detector.scale}
     blocks: Future = client.submit(_Blocks(parts, maps).shared, pure=False)
     futures = client.map(_store_block, windows, name=name, blocks=blocks, pure=False, key=f"block-{uuid4().hex}")
     try:
@@ -156,7 +156,7 @@ def _process_file(name: str, item: Item, lazy_above: int) -> Outcome:
 
 
 def _store_block(window: Window, name: str, blocks: _Blocks) -> None:
-    detector = Detector(model=load_model(_plan(name).model), **blocks.detector_fields)
+    detector = Detector.bind(load_model(_plan(name).model), **blocks.detector_fields)
     for stored, block in zip(blocks.maps.values(), detect_block(detector, blocks.maps, window), strict=True):
         # After a cancel the store is gone, and writing would bring its folder back.
         if not Path(stored.store.root).is_dir():

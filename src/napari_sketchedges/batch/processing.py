@@ -114,8 +114,8 @@ def _found_out(results: Results) -> Entry:
     if edges := results.known("detected"):  # A saved analysis keeps its maps, and their scale.
         found: Entry = {"used": {"scale": edges.scale}}
     else:
-        settled = results.detector().settings
-        found = {"used": {"scale": settled.scale, "lines": settled.lines}}
-    if was_trained_on(model.provenance, image, tiles(whole(image.shape), image.shape[-2:])):
+        detector = results.detector()
+        found = {"used": {"scale": detector.scale, "lines": detector.settings.lines}}
+    if was_trained_on(model, image, tiles(whole(image.shape), image.shape[-2:])):
         found["training"] = {"used_input": True}
     return found

@@ -11,7 +11,7 @@ from cyclopts import App, ArgumentCollection, Parameter
 from ..core.errors import SketchEdgesError, advise
 from ..core.progress import Progress, part, track
 from ..core.settings.recipe import Recipe
-from ..core.settings.training import Kind, TrainSettings
+from ..core.settings.training import AUTOMATIC, Kind, TrainSettings
 from .flags import ChannelAxis, Channels, fill_in_flags, flags_of, require_new
 from .terminal import running
 
@@ -23,6 +23,7 @@ def train(
     *inputs: Annotated[Path, Parameter(required=True)],
     output: Annotated[Path, Parameter(alias="-o")],
     kind: Kind | None = None,
+    base: str | None = None,
     recipe: Path | None = None,
     title: str | None = None,
     axes: str | None = None,
@@ -42,6 +43,9 @@ def train(
         The model file to write, such as mine.sketchedges.
     kind
         What the annotations are. By default, what they were saved as, or what their values suggest.
+    base
+        The model to build on: a bundled model's name, a model file, "none", or "auto" for the bundled model that helps.
+        By default "auto", or what the analyses were set to.
     recipe
         A JSON file of the model's sizes and switches, in place of those chosen from the amount of annotation.
     title
@@ -52,18 +56,20 @@ def train(
         Replace the model file if it exists.
     """
     from ..edges.model_file import SUFFIX, save_model
+    from ..edges.summary import summary
     from ..io.datasets import read_dataset
 
     path = output if output.suffix or output.is_dir() else output.with_suffix(SUFFIX)
     require_new(overwrite, path)
     chosen = _read_recipe(recipe) if recipe else None
+    built_on = None if base == "none" else base or AUTOMATIC
     with running() as progress:
         reading, fitting = part(progress, 0, 0.05), part(progress, 0.05, 1)
         if all(map(_holds_analyses, inputs)):
             if axes or channel_axis is not None:
                 raise SketchEdgesError("An analysis knows its image's axes, so drop --axes and --channel-axis.")
             painted = _read_analyses(inputs, kind, channels, settings, reading)
-            model = painted.fit(fitting, chosen)
+            model = replace(painted, base=built_on if base else painted.base).fit(fitting, chosen).model
             kind_learnt, complete = painted.kind, painted.settings.complete
             count = len({id(analysis) for analysis, _ in painted.pairs})
         else:
@@ -81,13 +87,14 @@ def train(
                 replace(dataset, channels=channels or dataset.channels).planes(),
                 list(dataset.annotations),
                 dataset.kind,
+                base=built_on,
                 settings=replace(settings, complete=complete),
                 recipe=chosen,
                 progress=fitting,
             )
         save_model(replace(model, title=title or path.stem), path)
     print(f"Trained on the {'complete ' * complete}{kind_learnt} of {count} image{'s' * (count != 1)}.", end=" ")
-    print(f'The model is "{path}".')
+    print(*filter(None, [summary(model), f'The model is "{path}".']))
 
 
 def flags_from_analyses(app: App, commands: tuple[str, ...], arguments: ArgumentCollection) -> None:
@@ -135,7 +142,9 @@ def _read_analyses(
         )
     if blank:
         advise(f'Left out {len(blank)} of the {len(paths)} analyses, such as "{blank[0].name}": no strokes.')
-    return TrainingSet.of(painted, settings)
+    # A model of one's own is read anew from each file, so the files agree on it if they agree on its title.
+    is_agreed = len({getattr(each.base, "title", each.base) for each in painted}) == 1
+    return TrainingSet.of(painted, settings, painted[0].base if is_agreed else AUTOMATIC)
 
 
 def _read_recipe(path: Path) -> Recipe:

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -43,7 +44,7 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Generator[R, N
     pending: deque[Future[R]] = deque()
     try:
         for item in items:
-            pending.append(_pool(os.getpid()).submit(function, item))
+            pending.append(_pool(os.getpid()).submit(copy_context().run, function, item))
             if len(pending) > 2 * thread_count():
                 yield pending.popleft().result()
         while pending:

@@ -29,6 +29,10 @@ class Example:
     """Which of the training images it was cut from."""
     sides: Array | None = None
     """As `Truth.sides`."""
+    fold: Mask | None = None
+    """Its pixels in fold two of two, if that has been decided."""
+    base: FloatImage | None = None
+    """The map of the model that is built on."""
 
     @property
     def image(self) -> FloatImage:
@@ -50,7 +54,7 @@ class Example:
         return replace(self, pixels=np.broadcast_to(to_grey(self.pixels), self.pixels.shape))
 
     def _mapped(self, change: Callable[[Array], Array]) -> Self:
-        arrays = {name: getattr(self, name) for name in ("pixels", "boundaries", "known", "sides")}
+        arrays = {name: getattr(self, name) for name in ("pixels", "boundaries", "known", "sides", "fold", "base")}
         return replace(self, **{name: None if values is None else change(values) for name, values in arrays.items()})  # type: ignore[arg-type]
 
 
@@ -71,9 +75,11 @@ def augment(examples: Sequence[Example], orientations: int, also_grey: bool) -> 
 
 
 def second_fold(examples: Sequence[Example]) -> list[Mask]:
-    """Each example's pixels in fold two of two: by image where there are many, else by crop, else by squares."""
+    """Each example's pixels in fold two of two: by image where there are many, else as dealt, by crop or by square."""
     images, parts = np.unique([example.image_index for example in examples], return_inverse=True)
     if len(images) < _MIN_PARTS_TO_ALTERNATE:
+        if len(dealt := [example.fold for example in examples if example.fold is not None]) == len(examples):
+            return dealt
         parts = np.arange(len(examples))
     shapes = [example.known.shape for example in examples]
     if len(examples) >= _MIN_PARTS_TO_ALTERNATE:

@@ -1,11 +1,14 @@
-"""A model: a forest, optionally a booster, and what it expects of an image."""
+"""A model: a forest, optionally a booster and a base, and what it expects of an image."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from ..core.errors import SketchEdgesError
+from ..core.image.intensity import ScaledImage
 from ..core.image.planes import MAX_CHANNELS
+from ..core.settings.detection import MAX_SCALE, MIN_SCALE
 from ..core.settings.recipe import Recipe
+from .calibration import Curve
 from .edgels.booster import Booster
 from .interior.classifier import Interior
 from .merge.classifier import WallClassifier
@@ -22,6 +25,34 @@ class ModelInput:
     """They are red, green and blue."""
     channels: tuple[int, ...] | None = None
     """Which they are among an image's channels, if the model was trained on a choice of them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Base:
+    """The model that another was built on, and how that one uses it."""
+
+    model: "Model"
+    weight: float = 1.0
+    """Its share of the map. The rest comes from the trees that learnt from the annotation."""
+    dark: bool = False
+    """The lines or objects are dark, for a base that finds both kinds."""
+    channel: int | None = None
+    """The one that it reads among those of the other model, if it does not read them all."""
+    usual_scale: float = 1.0
+    """Its automatic scale on the training images. Where it finds another, the magnification has changed."""
+
+    def reads(self, image: ScaledImage) -> ScaledImage:
+        """Its part of an image that the other model reads."""
+        planes = image.planes
+        if self.channel is None or len(planes.channels) == 1:
+            return image
+        return replace(image, planes=replace(planes, channels=(planes.channels[self.channel],), is_colour=False))
+
+    def check(self, model: "Model") -> None:
+        """Refuse values that make no sense. The base's own model is checked as it is read."""
+        is_sound = 0 < self.weight <= 1 and self.usual_scale > 0 and isinstance(self.dark, bool)
+        if not is_sound or self.channel not in (None, *range(model.input.count)) or isinstance(self.channel, float):
+            raise SketchEdgesError("the way that it uses its base makes no sense")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,6 +73,12 @@ class Model:
         What tells objects from the background, if the annotation showed any.
     merge : WallClassifier or None
         What says whether a wall between two regions is real. Without it, regions merge by the walls' strength.
+    base : Base or None
+        The model that it was built on, whole, and that one's share of the map.
+    curve : Curve or None
+        The calibration of the map.
+    scale : float
+        The scale at which it works on images like those that it learnt from.
     threshold : float
         A good level at which to call a thin edge a boundary.
     title, description : str
@@ -56,10 +93,23 @@ class Model:
     booster: Booster | None = field(repr=False)
     interior: Interior | None = field(default=None, repr=False)
     merge: WallClassifier | None = field(default=None, repr=False)
+    base: Base | None = field(default=None, repr=False)
+    curve: Curve | None = field(default=None, repr=False)
+    scale: float = 1.0
     threshold: float
     title: str
     description: str
     provenance: dict[str, Any] = field(repr=False)
+
+    @property
+    def layers(self) -> list["Model"]:
+        """Itself, its base, and so on."""
+        return [self, *(self.base.model.layers if self.base else ())]
+
+    @property
+    def merge_in_use(self) -> WallClassifier | None:
+        """Its own learned merge, or else that of its base."""
+        return next((layer.merge for layer in self.layers if layer.merge), None)
 
     def check(self) -> None:
         """Raise an error, worded to follow "because", unless every part fits the others."""
@@ -70,6 +120,8 @@ class Model:
         kinds = (self.title, str), (self.description, str), (self.provenance, dict), (self.threshold, float)
         if not all(isinstance(value, kind) for value, kind in kinds) or not 0 <= self.threshold <= 1:
             raise SketchEdgesError("its title, description, provenance or threshold is of the wrong kind")
+        if not MIN_SCALE <= self.scale <= MAX_SCALE:
+            raise SketchEdgesError("its scale is out of range")
         self.forest.check(feature_count(count, self.recipe), self.recipe.forest)
         if self.booster and self.recipe.booster:
             self.booster.check(count, self.recipe.booster)

@@ -27,6 +27,8 @@ MAX_BYTES = 2**28
 """The most that a model may unpack to."""
 
 _HEADER = "model.json"
+_BASE = "base"
+"""The folder that holds the base, laid out as a file of its own would be."""
 DAMAGED_FILE_ERRORS = (
     zipfile.BadZipFile,
     zlib.error,
@@ -70,8 +72,8 @@ def load_model(model: Model | str | Path) -> Model:
 
 def describe_model(model: str | Path) -> dict[str, Any]:
     """Read a model's header alone."""
-    with _opened(_locate(model)) as (_, header):
-        return header
+    with _opened(_locate(model)) as folder:
+        return _read_header(folder)
 
 
 def save_model(model: Model, path: str | Path) -> None:
@@ -93,6 +95,15 @@ def save_model(model: Model, path: str | Path) -> None:
     """
     if not isinstance(model, Model):
         raise SketchEdgesError(f"Only a Model can be saved, not {type(model).__name__}. The path comes second.")
+    with atomic_path(path) as scratch:
+        with zipfile.ZipFile(scratch, "w") as archive:
+            for depth, layer in enumerate(model.layers):
+                _write(layer, archive, f"{_BASE}/" * depth)
+        # What would not open again must not replace what does.
+        _load(scratch)
+
+
+def _write(model: Model, archive: zipfile.ZipFile, folder: str) -> None:
     parts = [name for name in OPTIONAL_PARTS if getattr(model, name) is not None]
     arrays, values = take_apart(model, _required_parts(model.recipe) + parts)
     header = {
@@ -100,20 +111,17 @@ def save_model(model: Model, path: str | Path) -> None:
         "title": model.title,
         "description": model.description,
         "threshold": float(model.threshold),
+        "scale": float(model.scale),
         "input": asdict(model.input),
         "recipe": model.recipe.to_dict(),
         "parts": parts,
         "values": values,
         "provenance": model.provenance,
     }
-    with atomic_path(path) as scratch:
-        with zipfile.ZipFile(scratch, "w") as archive:
-            archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=2))
-            for name, array in arrays.items():
-                np.save(buffer := BytesIO(), array)
-                archive.writestr(zipfile.ZipInfo(f"{name}.npy"), buffer.getvalue(), zipfile.ZIP_DEFLATED)
-        # What would not open again must not replace what does.
-        _load(scratch)
+    archive.writestr(zipfile.ZipInfo(folder + _HEADER), json.dumps(header, indent=2))
+    for name, array in arrays.items():
+        np.save(buffer := BytesIO(), array)
+        archive.writestr(zipfile.ZipInfo(f"{folder}{name}.npy"), buffer.getvalue(), zipfile.ZIP_DEFLATED)
 
 
 def _locate(model: str | Path) -> Path:
@@ -131,19 +139,12 @@ def _load_bundled(name: str) -> Model:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+def _opened(path: Path) -> Iterator[zipfile.Path]:
     try:
         with zipfile.ZipFile(path) as archive:
             if (size := sum(entry.file_size for entry in archive.infolist())) > MAX_BYTES:
                 raise SketchEdgesError(f"it unpacks to {size:,} bytes, and the limit is {MAX_BYTES:,}")
-            header = json.loads(archive.read(_HEADER))
-            if header["format"] == 1:
-                header |= {"parts": [], "values": {"forest.typical": header["typical"]}}
-            elif header["format"] != FORMAT:
-                raise SketchEdgesError(
-                    f"it has format {header['format']}, and this version reads {FORMAT}. Upgrade napari-sketchedges"
-                )
-            yield archive, header
+            yield zipfile.Path(archive)
     except SketchEdgesError as error:
         raise SketchEdgesError(f'The model "{path.name}" cannot be used: {str(error).rstrip(".")}.') from error
     except DAMAGED_FILE_ERRORS as error:
@@ -151,24 +152,42 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
 
 
 def _load(path: Path) -> Model:
-    with _opened(path) as (archive, header):
-        recipe = Recipe.from_dict(header["recipe"])
-        if unknown := [name for name in header["parts"] if name not in OPTIONAL_PARTS]:
-            raise SketchEdgesError(f"this version knows no part called {unknown[0]!r}. Upgrade napari-sketchedges")
-        parts = put_together(_required_parts(recipe) + header["parts"], archive, header["values"])
-        channels = header["input"]["channels"]
-        model = Model(
-            recipe=recipe,
-            input=ModelInput(
-                header["input"]["count"], bool(header["input"]["colour"]), None if channels is None else tuple(channels)
-            ),
-            threshold=float(header["threshold"]),
-            **{name: header[name] for name in ("title", "description", "provenance")},
-            booster=parts.pop("booster", None),
-            **parts,
+    with _opened(path) as folder:
+        return _read(folder)
+
+
+def _read_header(folder: zipfile.Path) -> dict[str, Any]:
+    header = json.loads((folder / _HEADER).read_bytes())
+    if header["format"] == 1:
+        return header | {"parts": [], "values": {"forest.typical": header["typical"]}}
+    if header["format"] != FORMAT:
+        raise SketchEdgesError(
+            f"it has format {header['format']}, and this version reads {FORMAT}. Upgrade napari-sketchedges"
         )
-        model.check()
-        return model
+    return header
+
+
+def _read(folder: zipfile.Path) -> Model:
+    header = _read_header(folder)
+    if unknown := [name for name in header["parts"] if name not in OPTIONAL_PARTS]:
+        raise SketchEdgesError(f"this version knows no part called {unknown[0]!r}. Upgrade napari-sketchedges")
+    recipe, values, channels = Recipe.from_dict(header["recipe"]), header["values"], header["input"]["channels"]
+    if "base" in header["parts"]:
+        values = values | {"base.model": _read(folder / _BASE)}
+    parts = put_together(_required_parts(recipe) + header["parts"], folder, values)
+    model = Model(
+        recipe=recipe,
+        input=ModelInput(
+            header["input"]["count"], bool(header["input"]["colour"]), None if channels is None else tuple(channels)
+        ),
+        threshold=float(header["threshold"]),
+        scale=float(header.get("scale", 1)),
+        **{name: header[name] for name in ("title", "description", "provenance")},
+        booster=parts.pop("booster", None),
+        **parts,
+    )
+    model.check()
+    return model
 
 
 def _required_parts(recipe: Recipe) -> list[str]:

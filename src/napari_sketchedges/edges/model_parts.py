@@ -16,6 +16,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import SketchEdgesError
+from .calibration import Curve
 from .edgels.booster import Booster
 from .edgels.projection import Projection
 from .interior.classifier import Interior
@@ -29,6 +30,7 @@ _ARRAYS: dict[type, dict[str, tuple[type, int]]] = {
     Forest: {"strength": (np.uint8, 1), "shape": (np.uint16, 1), "shapes": (np.uint8, 3), "tokens": (np.uint8, 3)},
     Booster: {"values": (np.float32, 1), "calibration": (np.float32, 1), "channels": (np.int32, 1)},
     Interior: {"values": (np.float32, 1), "channels": (np.int32, 1)},
+    Curve: {"knots": (np.float32, 1)},
     Projection: {"weights": (np.int8, 2), "scale": (np.float32, 1), "offset": (np.float32, 1)},
     WallClassifier: {"values": (np.float32, 1), "ranges": (np.float32, 2), "channels": (np.int32, 1)},
 }
@@ -47,6 +49,8 @@ def take_apart(model: Model, names: Sequence[str]) -> tuple[dict[str, Array], di
             value, place = getattr(part, field.name), f"{owner}.{field.name}"
             if declared := _ARRAYS.get(type(part), {}).get(field.name):
                 arrays[place] = np.ascontiguousarray(value, declared[0])
+            elif isinstance(value, Model):
+                continue  # It has a header of its own.
             elif is_dataclass(value):
                 visit(value, place)
             else:
@@ -57,12 +61,12 @@ def take_apart(model: Model, names: Sequence[str]) -> tuple[dict[str, Array], di
     return arrays, values
 
 
-def put_together(names: Sequence[str], archive: zipfile.ZipFile, values: dict[str, Any]) -> dict[str, Any]:
+def put_together(names: Sequence[str], folder: zipfile.Path, values: dict[str, Any]) -> dict[str, Any]:
     """Invert `take_apart`. The file chooses no class: they all come from the annotations of `Model`."""
 
     def read(owner: type, name: str, place: str) -> Any:
         if declared := _ARRAYS.get(owner, {}).get(name):
-            return _read_array(archive, place, declared)
+            return _read_array(folder, place, declared)
         if place in values:
             return values[place]
         hint = get_type_hints(owner)[name]
@@ -74,9 +78,9 @@ def put_together(names: Sequence[str], archive: zipfile.ZipFile, values: dict[st
     return {name: read(Model, name, name) for name in names}
 
 
-def _read_array(archive: zipfile.ZipFile, name: str, declared: tuple[type, int]) -> Array:
+def _read_array(folder: zipfile.Path, name: str, declared: tuple[type, int]) -> Array:
     """Not `np.load`, which allocates whatever size a header declares."""
-    stream = BytesIO(archive.read(f"{name}.npy"))
+    stream = BytesIO((folder / f"{name}.npy").read_bytes())
     np.lib.format.read_magic(stream)
     shape, transposed, dtype = np.lib.format.read_array_header_1_0(stream)
     data = bytearray(stream.read())

@@ -1,16 +1,17 @@
 """How large things were in the images that a model learnt from. The automatic scale compares an image with that."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 from statistics import median
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from ..core.image.blobs import find_blobs
 from ..core.image.intensity import ScaledImage
-from ..core.image.magnification import line_width
+from ..core.image.magnification import LineWidth, line_width
+from ..core.memory import recall
 from .model import Model
 
 _LINE_WIDTH_KEY, _BLOBS_KEY = "line_width", "blob_diameters"
@@ -59,6 +60,11 @@ def learnt_from_bsds(model: Model) -> bool:
     return str(model.provenance.get("data")).startswith("BSDS500")
 
 
+def follows_magnification(provenance: Mapping[str, Any], base: Model) -> bool:
+    """Whether a base can tell the scale of images like those of a provenance. By lines, it needs a network of them."""
+    return _LINE_WIDTH_KEY in provenance or not LearntSizes.of(base).line_width
+
+
 def measure_blobs(images: Sequence[ScaledImage]) -> dict[str, list[float]]:
     """What a new model of separate objects records: their usual diameter, between the ends of the common ones."""
     chosen = images[:: ceil(len(images) / _IMAGES_OF_BLOBS)]
@@ -71,10 +77,15 @@ def measure_blobs(images: Sequence[ScaledImage]) -> dict[str, list[float]]:
 
 def measure_sizes(images: Sequence[ScaledImage]) -> dict[str, float]:
     """What a new model's provenance records: the width of the lines in its images, if they agree on one."""
-    found = [width for image in images[:: ceil(len(images) / _IMAGES_MEASURED)] if (width := line_width(image))]
+    chosen = images[:: ceil(len(images) / _IMAGES_MEASURED)]
+    found = [width for width in map(_line_width, chosen) if width]
     if not found or median(width.agreement for width in found) < _LEAST_AGREEMENT:
         return {}
     widths = [width.sigma for width in found]
     if min(widths) < _THINNEST_LINE or max(widths) > _MOST_SPREAD * min(widths):
         return {}
     return {_LINE_WIDTH_KEY: round(median(widths), 2)}
+
+
+def _line_width(image: ScaledImage) -> LineWidth | None:
+    return recall(lambda: line_width(image), image.key)

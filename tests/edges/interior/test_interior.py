@@ -79,7 +79,7 @@ def test_background_strokes_drop_the_regions_that_look_like_it():
     image += np.random.default_rng(0).normal(0, 0.05, image.shape)
     strokes, settings = np.zeros(image.shape, np.uint8), se.TrainSettings(quality="preview")
     strokes[10:80, [19, 20, 39, 40]], strokes[10:80, 3:16], strokes[10:80, 24:36] = 1, 2, 2
-    assert se.segment(image, se.train(image, strokes, settings=settings)).all()
+    assert se.segment(image, se.train(image, strokes, base=None, settings=settings)).all()
     strokes[10:80, 24:36] = 3
     labels = se.segment(image, se.train(image, strokes, settings=settings))
     assert labels[48, 10::20].tolist() == [1, 0, 2, 0, 3, 0, 4, 0]

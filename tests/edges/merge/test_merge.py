@@ -118,9 +118,9 @@ def test_a_classifier_that_learnt_noise_is_no_better_on_held_out_walls():
     rng = np.random.default_rng(0)
     features = rng.random((20, 3000), np.float32)
     noisy = features[0] + rng.normal(0, 0.2, 3000) > 0.4
-    plain, learned = held_out_mistakes(LabelledWalls(features, noisy, np.arange(3000)), 0)
+    plain, learned = held_out_mistakes(LabelledWalls(features, noisy, np.arange(3000)), None, 0)
     assert learned > 0.9 * plain
-    plain, learned = held_out_mistakes(LabelledWalls(features, features[5] > 0.5, np.arange(3000)), 0)
+    plain, learned = held_out_mistakes(LabelledWalls(features, features[5] > 0.5, np.arange(3000)), None, 0)
     assert learned < 0.2 * plain
 
 

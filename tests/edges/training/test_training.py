@@ -11,8 +11,8 @@ from napari_sketchedges.annotations import as_truth
 from napari_sketchedges.core.image.planes import as_planes
 from napari_sketchedges.edges.detection.prediction import reach
 from napari_sketchedges.edges.examples import Example, split_in_two
+from napari_sketchedges.edges.training.crops import BOOSTER_CONTEXT
 from napari_sketchedges.edges.training.fingerprints import was_trained_on
-from napari_sketchedges.edges.training.pipeline import BOOSTER_CONTEXT
 
 PREVIEW = se.TrainSettings(quality="preview")
 SIDE = 128
@@ -59,12 +59,12 @@ UNSEEN, _, UNSEEN_WALLS = tissue(1)
 def test_each_kind_of_truth_teaches_one_line_a_wall(kind, annotation):
     gradient = ndi.gaussian_gradient_magnitude(UNSEEN, 1.5)
     assert ods(se.thin_edges(gradient / gradient.max()), UNSEEN_WALLS) < 0.8, "a line at each side must score badly"
-    assert score(se.train([IMAGE], [annotation], kind, settings=PREVIEW), UNSEEN, UNSEEN_WALLS) > 0.92
+    assert score(se.train([IMAGE], [annotation], kind, base=None, settings=PREVIEW), UNSEEN, UNSEEN_WALLS) > 0.92
 
 
 def test_the_full_model_has_a_booster_and_is_seeded():
     first, again, other = (
-        se.train(IMAGE, strokes_for(WALLS), settings=se.TrainSettings(seed=seed)) for seed in (0, 0, 1)
+        se.train(IMAGE, strokes_for(WALLS), base=None, settings=se.TrainSettings(seed=seed)) for seed in (0, 0, 1)
     )
     assert first.booster is not None
     edges = se.detect_edges(UNSEEN, first)
@@ -80,7 +80,7 @@ def test_the_full_model_has_a_booster_and_is_seeded():
 
 @pytest.mark.parametrize("quality", ["accurate", "fast", "preview"])
 def test_tiled_equals_whole_with_a_trained_model(quality):
-    model = se.train(IMAGE, strokes_for(WALLS), settings=se.TrainSettings(quality=quality))
+    model = se.train(IMAGE, strokes_for(WALLS), base=None, settings=se.TrainSettings(quality=quality))
     assert (model.booster is not None) == (quality == "accurate")
     assert reach(model) <= BOOSTER_CONTEXT, "training must have kept all the surroundings that the model reads"
     strip = np.hstack([tissue(seed)[0] for seed in range(2, 8)])[:101, :-3]
@@ -134,17 +134,26 @@ def test_one_short_boundary_stroke_trains_with_advice():
 
 def test_the_cost_follows_the_strokes():
     class Counting:
-        shape, dtype, chunks, ndim, pixels = (8192, 8192), IMAGE.dtype, (SIDE, SIDE), 2, 0
+        dtype, chunks, ndim, pixels = IMAGE.dtype, (SIDE, SIDE), 2, 0
+
+        def __init__(self, side):
+            self.shape = side, side
 
         def __getitem__(self, window):
-            rows, columns = (np.arange(8192)[span] % SIDE for span in window)
+            rows, columns = (np.arange(self.shape[0])[span] % SIDE for span in window)
             self.pixels += len(rows) * len(columns)
             return IMAGE[np.ix_(rows, columns)]
 
-    image, strokes = Counting(), np.zeros((8192, 8192), np.uint8)
-    strokes[4096 : 4096 + SIDE, :SIDE] = strokes_for(WALLS)
-    assert score(se.train([image], [strokes], settings=PREVIEW), UNSEEN, UNSEEN_WALLS) > 0.92
-    assert image.pixels < 0.1 * 8192**2
+    def pixels_read(side, **keywords):
+        image, strokes = Counting(side), np.zeros((side, side), np.uint8)
+        strokes[1024 : 1024 + SIDE, :SIDE] = strokes_for(WALLS)
+        model = se.train([image], [strokes], settings=PREVIEW, **keywords)
+        assert score(model, UNSEEN, UNSEEN_WALLS) > 0.92
+        return image.pixels, model
+
+    (small, model), (large, _) = pixels_read(2048), pixels_read(8192)
+    assert large < 1.2 * small, "models are judged on the blocks that hold strokes"
+    assert pixels_read(8192, recipe=model.recipe)[0] < 0.1 * 8192**2
 
 
 def test_a_forest_that_classifies_single_pixels_as_in_the_report_trains():
@@ -227,7 +236,7 @@ def test_an_annotation_of_an_area_trains_as_that_truth_in_the_whole_image():
     boundaries[0][AREA], known[AREA] = part.boundaries[0], True
     settings = se.TrainSettings(quality="preview", complete=True)
     model = se.train(image, WALLS[AREA], "outlines", areas=AREA, settings=settings)
-    expected = se.train(image, se.Truth(boundaries, known), "outlines", settings=PREVIEW)
+    expected = se.train(image, se.Truth(boundaries, known), "outlines", settings=settings)
     assert_array_equal(*(se.detect_edges(UNSEEN, each).probability for each in (model, expected)))
     assert model.provenance == expected.provenance
 
@@ -235,7 +244,7 @@ def test_an_annotation_of_an_area_trains_as_that_truth_in_the_whole_image():
 def test_an_area_of_a_stack_is_fingerprinted_in_its_own_plane():
     stack, areas = np.array([UNSEEN, IMAGE]), [np.s_[1:, :, :64], None]
     model = se.train([stack, IMAGE.T], [LABELS[None, :, :64], LABELS.T], "regions", areas=areas, settings=PREVIEW)
-    seen = [was_trained_on(model.provenance, as_planes(plane), [AREA]) for plane in (UNSEEN, IMAGE, IMAGE.T)]
+    seen = [was_trained_on(model, as_planes(plane), [AREA]) for plane in (UNSEEN, IMAGE, IMAGE.T)]
     assert seen == [False, True, True]
 
 

@@ -1,6 +1,6 @@
 """The one place where intensities are normalised. What a pixel becomes depends only on its own plane, nearby."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..arrays import Array, FloatImage, ImageLike, Window
+from ..memory import Same
 from ..tiling import shape_of, tiles, whole, with_halo, within
 from .levels import Levels
 from .padding import Padding
@@ -49,6 +50,13 @@ class ScaledImage:
     @property
     def shape(self) -> tuple[int, ...]:
         return self.planes.shape
+
+    @property
+    def key(self) -> Hashable:
+        """What `recall` knows it by. Its pixels are not read, so they must not change while a memory is kept."""
+        planes = self.planes
+        stored = Same(planes.data), Same(planes.mask), Same(self.fixed_range)
+        return *stored, planes.channel_axis, planes.channels, planes.is_colour, planes.alpha, self.sparse
 
     def read(self, window: Window, *, jointly: bool) -> FloatImage:
         """Return a window of one plane as (channels, rows, columns) in 0..1, with NaN where it is missing.

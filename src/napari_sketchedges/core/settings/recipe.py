@@ -116,6 +116,8 @@ class Recipe:
         A grey model learns bright lines or objects, and inverts an image where they are dark.
     learn_merge : bool
         Also learn which walls between regions are real. That is kept only if it helps on held-out annotation.
+    calibrate : bool
+        Each half of the trees learns from half of the annotation, and the other half calibrates the map.
     """
 
     channels: ChannelSettings = field(default_factory=ChannelSettings)
@@ -125,10 +127,12 @@ class Recipe:
     also_grey: bool = False
     either_polarity: bool = False
     learn_merge: bool = False
+    calibrate: bool = False
 
     def __post_init__(self) -> None:
-        if not all(isinstance(switch, bool) for switch in (self.also_grey, self.either_polarity, self.learn_merge)):
-            raise SketchEdgesError("also_grey, either_polarity and learn_merge must each be true or false.")
+        switches = self.also_grey, self.either_polarity, self.learn_merge, self.calibrate
+        if not all(isinstance(switch, bool) for switch in switches):
+            raise SketchEdgesError("also_grey, either_polarity, learn_merge and calibrate must each be true or false.")
         if self.learn_merge and self.finds_separate_objects:
             raise SketchEdgesError("Separate objects are parted by their rims, so learn_merge must be false for them.")
         forest, shrink = self.forest, self.channels.shrink
@@ -143,6 +147,10 @@ class Recipe:
         if forest.alternate and forest.trees % 2:
             raise SketchEdgesError(
                 f"Trees that alternate come in pairs, so their number must be even, not {forest.trees}."
+            )
+        if self.calibrate and forest.trees % (2 + 2 * forest.alternate):
+            raise SketchEdgesError(
+                f"To calibrate, each half of the trees is a forest, so {forest.trees} are too few or too many."
             )
         if self.booster and not (self.booster.directions or self.booster.scales or self.booster.context != "none"):
             raise SketchEdgesError("A booster needs at least one of directions, scales and context.")

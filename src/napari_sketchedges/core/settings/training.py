@@ -8,6 +8,9 @@ from .options import Settings, option
 Kind = Literal["strokes", "outlines", "regions"]
 KINDS: tuple[str, ...] = get_args(Kind)
 
+AUTOMATIC = "auto"
+"""In place of a base: training chooses one."""
+
 UNPAINTED, BOUNDARY, NOT_BOUNDARY, BACKGROUND = 0, 1, 2, 3
 """The labels of strokes. `BACKGROUND` is outside every object. Once any is painted, `NOT_BOUNDARY` is inside one."""
 
@@ -22,5 +25,8 @@ class TrainSettings(Settings):
     )
     complete: bool = option(
         False, "Every boundary is annotated, so that what is unpainted is background, not unknown.", advanced=True
+    )
+    snap: bool = option(
+        True, "Move each stroke or outline on to the line beside it. Yours stays as it is.", advanced=True
     )
     seed: int = option(0, "The same seed and annotations give the same model.", min=0, max=2**31 - 1, advanced=True)

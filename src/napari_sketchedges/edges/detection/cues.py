@@ -10,6 +10,8 @@ from .detector import Detector
 
 def read_cues(detector: Detector, window: Window) -> FloatImage:
     """`find_cues` in a window of one plane, of the intensities and at the scale that the model saw."""
+    while detector.model.merge is None and detector.base:
+        detector = detector.base
     assert detector.model.merge is not None
     channels = detector.model.merge.channels
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import Self
@@ -12,17 +11,20 @@ import numpy as np
 from ...core.arrays import FloatImage, ImageLike, Window
 from ...core.image.filters import blur, blur_radius
 from ...core.image.intensity import ScaledImage, View, scale_image
-from ...core.image.missing import FILL_REACH, fill_missing
+from ...core.image.missing import FILL_REACH
 from ...core.image.planes import require_fits_in_memory
 from ...core.image.resampling import Resampler
+from ...core.memory import recall
 from ...core.progress import Progress, silent
-from ...core.settings.detection import DEFAULT_MODEL, MAX_TILE, DetectSettings
+from ...core.settings.detection import DEFAULT_MODEL, MAX_SCALE, MAX_TILE, MIN_SCALE, DetectSettings
 from ...core.thinning.nms import NMS_REACH, find_crests
 from ...core.tiling import fill_by_tiles, shape_of, whole, with_halo, within
 from ..model import Model
 from ..model_file import load_model
 from .alignment import LOWERING_REACH, draws_high, lowered
+from .blending import BLENDING_REACH, blend, calibrated
 from .channels import check_channels, choose_channels
+from .grid import Grid
 from .prediction import ALIGNMENT, FAINTEST_EDGE, map_count, predict, reach
 from .probing import settle
 
@@ -72,6 +74,10 @@ class Detector:
     image: ScaledImage
     settings: DetectSettings
     """With nothing left automatic: preparing with these again probes nothing, and gives the same result."""
+    scale: float
+    """The scale that it works at: that of the settings, times the model's own."""
+    base: "Detector | None" = None
+    """The model's base, bound to the same image at the same scale."""
     stretch: tuple[float, float] = (1.0, 1.0)
     """Multiplies the scale down the rows and along them, for the side views of a volume."""
 
@@ -93,19 +99,26 @@ class Detector:
         if not isinstance(image, ScaledImage):
             image = scale_image(choose_channels(image, model, channel_axis, channels))
         check_channels(image.planes, model)
-        image = replace(image, sparse=True) if model.recipe.finds_separate_objects else image
-        return cls(model, image, settle(image, model, settings))
+        settled = settle(image, model, settings)
+        return cls.bind(model, image, settled, float(np.clip(settled.scale * model.scale, MIN_SCALE, MAX_SCALE)))
+
+    @classmethod
+    def bind(cls, model: Model, image: ScaledImage, settings: DetectSettings, scale: float) -> Self:
+        """As `prepare`, for settings that leave nothing automatic, and an image that the model is known to read."""
+        base = cls.bind(model.base.model, model.base.reads(image), settings, scale) if model.base else None
+        return cls(model, replace(image, sparse=model.recipe.finds_separate_objects), settings, scale, base)
 
     @property
     def tile(self) -> int:
         """The side of a tile, in pixels of the image."""
         widest = _WIDEST_TILE if self.model.input.count <= _FEW_CHANNELS else _WIDEST_TILE_OF_MANY_CHANNELS
-        suited = min(_HALOS_A_TILE * reach(self.model), widest) * self.settings.scale
+        suited = min(_HALOS_A_TILE * max(map(reach, self.model.layers)), widest) * self.scale
         return max(self.settings.tile or min(ceil(suited / _TILE_STEP) * _TILE_STEP, MAX_TILE), ALIGNMENT)
 
     @property
-    def _scales(self) -> tuple[float, ...]:
-        return tuple(self.settings.scale * factor for factor in self.stretch)
+    def grid(self) -> Grid:
+        is_inverted = self.model.recipe.either_polarity and self.settings.lines == "dark"
+        return Grid(self.image, self.model.input, tuple(self.scale * factor for factor in self.stretch), is_inverted)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -121,71 +134,71 @@ class Detector:
         # Tiles of equal size keep the threads equally busy.
         sides = [ceil(size / ceil(size / self.tile)) if size else 1 for size in shape_of(window)[-2:]]
         fill_by_tiles(maps, self._detect_tile, window, sides, progress, "Detecting edges")
-        return Edges.of(maps, self.model.threshold, self.settings.scale)
+        return Edges.of(maps, self.model.threshold, self.scale)
 
     def filtered(self, apply: Callable[[FloatImage], FloatImage], halo: int, window: Window) -> FloatImage:
         """Filter what the model sees in a window of one plane, and return the result's planes in the image's pixels."""
         plane, area, shape = window[:-2], window[-2:], self.shape[-2:]
-        back = None if self._grid == shape else Resampler.to_window(area, self._grid, shape)
+        back = None if self.grid.shape == shape else Resampler.to_window(area, self.grid.shape, shape)
         source = back.source if back else area
-        block = with_halo(source, halo + LOWERING_REACH + FILL_REACH, self._grid)
+        block = with_halo(source, halo + LOWERING_REACH + FILL_REACH, self.grid.shape)
         planes = apply(self._view(plane + block).pixels)[:, *within(source, block)]
         return back.apply(planes) if back else planes
 
-    @property
-    def _grid(self) -> tuple[int, ...]:
-        """The shape of a plane once its structures have the size that the model learnt."""
-        return tuple(max(1, round(size / scale)) for size, scale in zip(self.shape[-2:], self._scales, strict=True))
+    def maps_on_grid(self, window: Window) -> list[FloatImage]:
+        """The maps of `Edges` in a window of one plane of the grid."""
+        base, curve = self.model.base, self.model.curve
+        if base is None or self.base is None:
+            maps = self._own_maps(window)
+        elif base.weight == 1 and map_count(base.model) == map_count(self.model):
+            maps = self.base.maps_on_grid(window)
+        else:
+            area = window[-2:]
+            around = with_halo(area, BLENDING_REACH, self.grid.shape)
+            layers = self.base.maps_on_grid(window[:-2] + around), self._own_maps(window[:-2] + around)
+            blended = blend(*layers, 1 - base.weight, base.model.recipe.forest.junctions)
+            maps = [values[within(area, around)] for values in blended]
+        return calibrated(maps, curve) if curve else maps
 
     def _detect_tile(self, tile: Window) -> Sequence[FloatImage]:
         plane, area = tile[:-2], tile[-2:]
         maps = self._resized_maps(plane, area)
         if padding := self.image.padding(plane):
             # Without a wall there, the cells that the padding cuts would all join through it.
-            rim = padding.rim(area, self.shape[-2:], max(self.settings.scale, 1))
+            rim = padding.rim(area, self.shape[-2:], max(self.scale, 1))
             return [*np.maximum(maps[:2], rim), *maps[2:]]
         return maps
 
     def _resized_maps(self, plane: Window, area: Window) -> Sequence[FloatImage]:
         """The maps for an area of the image."""
         shape = self.shape[-2:]
-        if self._grid == shape:
-            return self._predict(plane, area)
+        if self.grid.shape == shape:
+            return self.maps_on_grid(plane + area)
         # The map is resized and thinned anew, since thin lines do not survive resizing.
-        sigma = max(self._scales) / 2
+        sigma = max(self.grid.scales) / 2
         around = with_halo(area, blur_radius(sigma) + NMS_REACH, shape)
-        back = Resampler.to_window(around, self._grid, shape)
-        probability, lines, *others = np.minimum(back.apply(np.array(self._predict(plane, back.source))), 1)
+        back = Resampler.to_window(around, self.grid.shape, shape)
+        probability, lines, *others = np.minimum(back.apply(np.array(self.maps_on_grid(plane + back.source))), 1)
         crests = find_crests(blur(probability, sigma), junctions=self.model.recipe.forest.junctions)[0]
         thin = probability * (crests & (probability >= FAINTEST_EDGE) & (lines > _ON_A_LINE * probability))
         return [values[within(area, around)] for values in (probability, thin, *others)]
 
-    def _predict(self, plane: Window, area: Window) -> list[FloatImage]:
-        """The maps for an area of the grid."""
-        planes = self.image.planes
+    def _own_maps(self, window: Window) -> list[FloatImage]:
+        """Those of the model's own trees."""
+        plane, area, planes = window[:-2], window[-2:], self.image.planes
         may_be_missing = planes.data.dtype.kind == "f" or planes.mask is not None or bool(self.image.padding(plane))
-        block = with_halo(area, reach(self.model) + LOWERING_REACH + may_be_missing * FILL_REACH, self._grid, ALIGNMENT)
-        pixels, visible = self._view(plane + block)
-        wanted = within(area, block)
-        if visible is not None and not visible[wanted].any():
-            return list(np.zeros((map_count(self.model), *shape_of(area)), np.float32))
-        maps = [values[wanted] for values in predict(self.model, pixels, wanted)]
-        return maps if visible is None else [values * visible[wanted] for values in maps]
+        halo = reach(self.model) + LOWERING_REACH + may_be_missing * FILL_REACH
+        block = with_halo(area, halo, self.grid.shape, ALIGNMENT)
+
+        def compute() -> list[FloatImage]:
+            (pixels, visible), wanted = self._view(plane + block), within(area, block)
+            if visible is not None and not visible[wanted].any():
+                return list(np.zeros((map_count(replace(self.model, base=None)), *shape_of(area)), np.float32))
+            maps = [values[wanted] for values in predict(self.model, pixels, wanted)]
+            return maps if visible is None else [values * visible[wanted] for values in maps]
+
+        return recall(compute, self.model, self.grid.key(window))
 
     def _view(self, window: Window) -> View:
-        """What the model sees in a window of the grid, and how much an edge counts at each pixel."""
-        expected = self.model.input
-        # Shrinking comes before normalising, since it lessens the noise. Enlarging comes after, since it disguises it.
-        size = tuple(map(min, self._grid, self.shape[-2:]))
-        read = partial(self.image.view, jointly=expected.colour, grey=expected.count == 1, size=size)
-        if size == self._grid:
-            pixels, visible = read(window)
-        else:
-            enlarge = Resampler.to_window(window[-2:], size, self._grid)
-            pixels, visible = read(window[:-2] + enlarge.source)
-            pixels, visible = enlarge.apply(pixels), None if visible is None else enlarge.apply(visible).round(4)
-        pixels, blank = fill_missing(1 - pixels if self.settings.lines == "dark" else pixels)
-        if blank is not None:
-            visible = ~blank * (np.float32(1) if visible is None else visible)
-        pixels = lowered(pixels) if draws_high(self.model) else pixels
-        return View(pixels if len(pixels) == expected.count else np.repeat(pixels, 3, axis=0), visible)
+        pixels, visible = self.grid.view(window)
+        return View(lowered(pixels) if draws_high(self.model) else pixels, visible)

@@ -68,11 +68,11 @@ def detect_edges(
     if settings.volume:
         from .volumes import detect_volume
 
-        return Edges.of(detect_volume(detector, spacing, progress), detector.model.threshold, detector.settings.scale)
+        return Edges.of(detect_volume(detector, spacing, progress), detector.model.threshold, detector.scale)
     if is_lazy(detector.image.planes.data):
         from .lazy import lazy_edges
 
-        return Edges.of(lazy_edges(detector), detector.model.threshold, detector.settings.scale)
+        return Edges.of(lazy_edges(detector), detector.model.threshold, detector.scale)
     return detector.detect(progress=progress)
 
 

@@ -32,7 +32,7 @@ def reach(model: Model) -> int:
 
 def map_count(model: Model) -> int:
     """How many of the maps of `Edges` a model gives."""
-    return 2 + (model.recipe.interior.maps if model.recipe.interior else 0)
+    return 2 + max(layer.recipe.interior.maps if layer.recipe.interior else 0 for layer in model.layers)
 
 
 def predict(model: Model, pixels: FloatImage, wanted: Window) -> list[FloatImage]:

@@ -18,10 +18,11 @@ from ...core.image.filters import blur
 from ...core.image.intensity import ScaledImage
 from ...core.image.magnification import detail_size, line_width
 from ...core.image.probes import Probe, take_probes
+from ...core.memory import recall
 from ...core.settings.detection import MAX_SCALE, MIN_SCALE, DetectSettings
 from ...core.threads import in_threads
-from ..model import Model
-from ..sizes import LearntSizes
+from ..model import Base, Model
+from ..sizes import LearntSizes, follows_magnification
 from ..tokens.maps import scale_maps
 
 Lines = Literal["auto", "bright", "dark"]
@@ -46,6 +47,31 @@ _SURROUND_SIGMA = 4.0
 
 def settle(image: ScaledImage, model: Model, settings: DetectSettings) -> DetectSettings:
     """Return the settings with a number for the scale, and with the lines bright or dark."""
+    image = replace(image, sparse=model.recipe.finds_separate_objects)
+    if model.base:
+        return _settle_by_base(image, model, model.base, settings)
+    return recall(lambda: _settle(image, model, settings), image.key, model, settings)
+
+
+def _settle_by_base(image: ScaledImage, model: Model, base: Base, settings: DetectSettings) -> DetectSettings:
+    """The annotation has settled the polarity, and the scale for as long as the magnification stays the same."""
+    lines = _POLARITIES[base.dark] if settings.lines == "auto" else settings.lines
+    if settings.scale:
+        return replace(settings, lines=lines)
+    asked = replace(settings, lines=lines)
+    if not settings.diameter and not follows_magnification(model.provenance, base.model):
+        return replace(asked, scale=1.0)
+    found = settle(base.reads(image), base.model, asked).scale * base.model.scale
+    scale = _in_range(found / model.scale) if settings.diameter else magnification(found, base.usual_scale)
+    return replace(asked, scale=scale)
+
+
+def magnification(found: float, usual: float) -> float:
+    """The scale of an image for a trained model, from its base's scale there and on the training images."""
+    return _rounded(found / usual, _NEAR_ONE_SPECIMEN)
+
+
+def _settle(image: ScaledImage, model: Model, settings: DetectSettings) -> DetectSettings:
     sizes = LearntSizes.of(model)
     lines: Lines = settings.lines if model.recipe.either_polarity else "bright"
     stated = settings.scale or _scale_of_cells(settings.diameter, sizes) or _scale_of_detail(image, sizes)
@@ -149,12 +175,13 @@ class _Trial:
 
     @cached_property
     def _probes(self) -> list[Probe]:
-        size = [max(round(side / max(self.scale, 1)), 1) for side in self.image.shape[-2:]]
+        scale = self.scale * self.model.scale
+        size = [max(round(side / max(scale, 1)), 1) for side in self.image.shape[-2:]]
         count, side = _THOROUGH_PROBES if self.thorough else _PROBES
-        side, expected = round(side * min(self.scale, 1)), self.model.input
+        side, expected = round(side * min(scale, 1)), self.model.input
         reading = {"jointly": expected.colour, "grey": expected.count == 1, "busiest": self.thorough}
         probes = take_probes(self.image, size, side, count * side**2, **reading)
-        return [probe.enlarged(1 / self.scale) if self.scale < 1 else probe for probe in probes]
+        return [probe.enlarged(1 / scale) if scale < 1 else probe for probe in probes]
 
     def _relief(self, probe: Probe, lines: str) -> float:
         model, is_colour = self.model, self.model.input.colour

@@ -42,7 +42,7 @@ def detect_volume(
         )
     require_fits_in_memory(shape, "Volume mode")
     size = pixel_size(spacing, 3)
-    scales = np.maximum(detector.settings.scale * size[2] / size, MIN_SCALE).tolist()
+    scales = np.maximum(detector.scale * size[2] / size, MIN_SCALE).tolist()
     maps = [np.empty(shape, np.float32) for _ in range(map_count(detector.model))]
     sides = [size if axis == depth_axis % len(shape) else 1 for axis, size in enumerate(shape[:-2])]
     volumes = tiles(whole(shape), (*sides, *shape[-2:]))
@@ -72,13 +72,10 @@ def _fuse(detector: Detector, volume: Planes, scales: list[float], progress: Pro
     """
     shape = (map_count(detector.model) - 1, *volume.shape)
     total, weakest = np.zeros(shape, np.float32), np.ones(shape, np.float32)
-    expected = detector.model.input
-    image = detector.image.as_volume(volume, jointly=expected.colour, grey=expected.count == 1)
+    detector = _in_volume(detector, volume)
     for axis in range(3):
-        mask = None if volume.mask is None else np.moveaxis(volume.mask, axis, 0)
-        slices = replace(volume, data=np.moveaxis(volume.data, axis + 1, 1), mask=mask)
-        rows, columns = (scale / detector.settings.scale for scale in scales[:axis] + scales[axis + 1 :])
-        view = replace(detector, image=replace(image, planes=slices), stretch=(rows, columns))
+        rows, columns = (scale / detector.scale for scale in scales[:axis] + scales[axis + 1 :])
+        view = _sliced(detector, axis, (rows, columns))
         probability, _, *others = view.detect(progress=part(progress, axis / 3, (axis + 1) / 3)).maps
         for index, values in enumerate((probability, *others)):
             total[index] += (seen := np.moveaxis(values, 0, axis))
@@ -86,3 +83,19 @@ def _fuse(detector: Detector, volume: Planes, scales: list[float], progress: Pro
     total -= weakest
     total *= 0.5
     return np.clip(total, 0, 1, out=total)
+
+
+def _in_volume(detector: Detector, volume: Planes) -> Detector:
+    expected, base = detector.model.input, detector.base
+    if base and detector.model.base:
+        base = _in_volume(base, detector.model.base.reads(replace(detector.image, planes=volume)).planes)
+    image = detector.image.as_volume(volume, jointly=expected.colour, grey=expected.count == 1)
+    return replace(detector, image=image, base=base)
+
+
+def _sliced(detector: Detector, axis: int, stretch: tuple[float, float]) -> Detector:
+    """Turn a detector of a volume, so that its planes lie across an axis."""
+    volume = detector.image.planes
+    mask = None if volume.mask is None else np.moveaxis(volume.mask, axis, 0)
+    image = replace(detector.image, planes=replace(volume, data=np.moveaxis(volume.data, axis + 1, 1), mask=mask))
+    return replace(detector, image=image, stretch=stretch, base=detector.base and _sliced(detector.base, axis, stretch))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage
 from ...core.errors import SketchEdgesError
+from ...core.memory import recall
 from ...core.progress import Progress, part, track
 from ...core.settings.recipe import BoosterSettings, Recipe
 from ...core.threads import in_threads
@@ -45,7 +46,11 @@ def train_booster(held_out: Sequence[tuple[Example, Forest]], recipe: Recipe, se
     settings, rng = recipe.booster, np.random.default_rng(seed)
     assert settings is not None
     channels = useful_channels(held_out[0][1], len(held_out[0][0].pixels), recipe)
-    found = in_threads(lambda pair: _label_edgels(*pair, channels, recipe, settings.tolerance), held_out)
+
+    def label(pair: tuple[Example, Forest]) -> LabelledEdgels | None:
+        return recall(lambda: _label_edgels(*pair, channels, recipe, settings.tolerance), *pair, channels, recipe)
+
+    found = in_threads(label, held_out)
     labelled = [one for one in track(found, len(held_out), part(progress, 0, 0.2), "Finding edgels") if one]
     if not labelled:
         raise SketchEdgesError("No edges were found where the annotation is. Check that it lies on this image.")

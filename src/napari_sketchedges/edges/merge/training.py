@@ -43,13 +43,15 @@ def refine_classifier(base: WallClassifier, walls: LabelledWalls, seed: int = 0)
     return replace(base, trees=Trees.join(trees), values=np.concatenate(values))
 
 
-def held_out_mistakes(walls: LabelledWalls, seed: int, progress: Progress = silent) -> tuple[int, int]:
-    """The walls that the plain merge gets wrong, and those that a classifier does which learnt from the other half."""
+def held_out_mistakes(
+    walls: LabelledWalls, base: WallClassifier | None, seed: int, progress: Progress = silent
+) -> tuple[int, int]:
+    """The walls that a classifier, or the plain merge, gets wrong: before, and after learning from the other half."""
     is_early = walls.places < np.median(walls.places)
-    ratings = np.empty(len(is_early))
+    before, after = base.probability(walls.features) if base else walls.features[0], np.empty(len(is_early))
     for index, half in enumerate((is_early, ~is_early)):
         other = LabelledWalls(walls.features[:, ~half], walls.is_real[~half], walls.places[~half])
-        classifier = fit_classifier(other, np.arange(1), seed, part(progress, index / 2, (index + 1) / 2))
-        ratings[half] = classifier.probability(walls.features[:, half])
-    plain, learned = (int(((values > EVEN_LEVEL) != walls.is_real).sum()) for values in (walls.features[0], ratings))
-    return plain, learned
+        report = part(progress, index / 2, (index + 1) / 2)
+        classifier = refine_classifier(base, other, seed) if base else fit_classifier(other, np.arange(1), seed, report)
+        after[half] = classifier.probability(walls.features[:, half])
+    return int(((before > EVEN_LEVEL) != walls.is_real).sum()), int(((after > EVEN_LEVEL) != walls.is_real).sum())

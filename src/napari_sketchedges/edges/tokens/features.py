@@ -11,6 +11,7 @@ import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage
 from ...core.image.filters import box_mean, to_bytes
+from ...core.memory import recall
 from ...core.settings.recipe import Recipe
 from ...core.threads import in_bands, kernel
 from .channels import channel_count, channel_reach, compute_channels
@@ -45,6 +46,13 @@ class FeaturePlanes:
 
 
 def feature_planes(image: FloatImage, is_luv: bool, recipe: Recipe) -> FeaturePlanes:
+    forest = recipe.forest
+    layout = recipe.channels, forest.patch, forest.stride, forest.cell, forest.cells
+    planes = recall(lambda: _padded_planes(image, is_luv, recipe), image, is_luv, *layout)
+    return FeaturePlanes(planes, recipe, image.shape[1:])
+
+
+def _padded_planes(image: FloatImage, is_luv: bool, recipe: Recipe) -> ByteImage:
     channels = compute_channels(image, is_luv, recipe.channels)
     count, rows, columns = channels.shape
     padding, cell = _padding(recipe), recipe.forest.cell // recipe.channels.shrink
@@ -58,7 +66,7 @@ def feature_planes(image: FloatImage, is_luv: bool, recipe: Recipe) -> FeaturePl
             planes[count + start : count + stop] = np.pad(means, widths, "symmetric")
 
     in_bands(store, count)
-    return FeaturePlanes(planes, recipe, image.shape[1:])
+    return planes
 
 
 def feature_count(image_channels: int, recipe: Recipe) -> int:

@@ -1,7 +1,9 @@
 """Prediction: walk the trees at a grid of places, and let each leaf paint its boundary patch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -35,6 +37,19 @@ class Forest:
     """The mean boundary patch of each token, to look at."""
     typical: float
     """The mean output on a true boundary. Patches spread their votes over several pixels, so it is well below 1."""
+
+    @classmethod
+    def join(cls, forests: Sequence[Self]) -> Self:
+        """One forest with the trees of all, which gives the mean of their maps. It shows the first one's tokens."""
+        starts = np.cumsum([0, *(len(forest.shapes) for forest in forests)])
+        return cls(
+            Trees.join([forest.trees for forest in forests]),
+            np.concatenate([forest.strength for forest in forests]),
+            np.concatenate([forest.shape + np.uint16(start) for forest, start in zip(forests, starts, strict=False)]),
+            np.concatenate([forest.shapes for forest in forests]),
+            forests[0].tokens,
+            float(np.mean([forest.typical for forest in forests])),
+        )
 
     def check(self, feature_count: int, settings: ForestSettings) -> None:
         """Refuse arrays that could lead a kernel out of bounds."""

@@ -1,13 +1,13 @@
 """Recognising the planes that a model learnt from, so that a score on them can be flagged as optimistic."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from ...core.arrays import Window
 from ...core.image.planes import Planes
+from ..model import Model
 
 PROVENANCE_KEY = "fingerprints"
 _SIDE = 512
@@ -20,12 +20,10 @@ def fingerprint_planes(planes: Planes, windows: Iterable[Window]) -> list[str]:
     return [found for index in indices if (found := next(_fingerprints(planes, index), None))]
 
 
-def was_trained_on(provenance: Mapping[str, Any], planes: Planes, windows: Iterable[Window]) -> bool:
-    """Whether a model learnt from a plane that holds one of the windows. A cropped or rescaled copy is not known."""
-    stored = provenance.get(PROVENANCE_KEY)
-    same_shape = (
-        {each for each in stored if str(each).startswith(_prefix(planes))} if isinstance(stored, list) else set()
-    )
+def was_trained_on(model: Model, planes: Planes, windows: Iterable[Window]) -> bool:
+    """Whether a model or its base learnt from a plane that holds one of the windows, as it is: not cropped or resized."""
+    lists = (stored for layer in model.layers if isinstance(stored := layer.provenance.get(PROVENANCE_KEY), list))
+    same_shape = {each for stored in lists for each in stored if str(each).startswith(_prefix(planes))}
     indices = (tuple(span.start for span in window[:-2]) for window in windows)
     return bool(same_shape) and any(found in same_shape for index in indices for found in _fingerprints(planes, index))
 

@@ -6,36 +6,39 @@ from itertools import product
 
 import numpy as np
 
-from ...core.arrays import Array, FloatImage
+from ...core.arrays import FloatImage, Mask
 from ...core.progress import Progress, part, track
 from ...core.threads import in_threads
-from ...core.tiling import whole
 from ...regions.learned.cues import find_cues
-from ..detection.prediction import predict
+from ..detection.blending import mix
 from ..edgels.training import useful_channels
 from ..examples import Example, second_fold, turn
 from ..merge.classifier import WallClassifier
 from ..merge.targets import LabelledWalls, label_walls
-from ..merge.training import fit_classifier, held_out_mistakes
+from ..merge.training import fit_classifier, held_out_mistakes, refine_classifier
 from ..model import Model
-from ..tokens.forest import Forest
+from .folds import held_out_map
 
 _AREA = 2_200_000
 """Pixels of map, over all orientations, whose walls are learnt from. This bounds the time that it takes."""
 _MAX_ORIENTATIONS = 4
 _LEAST_WALLS = 60
 """Real ones, and false ones. With fewer, there is no telling whether a classifier helps."""
-_LEAST_GAIN = 0.15
-"""The share of the plain merge's mistakes that a classifier must avoid on held-out walls, to be kept."""
+_MARGIN = 0.15
+"""On held-out walls, an adjusted classifier must make this share fewer mistakes than the one that it replaces. Against
+the plain merge a tie is enough, since a classifier that ties on walls still finds more whole regions."""
 
 
-def learn_merge(
-    model: Model, examples: Sequence[Example], forests: Sequence[Forest], seed: int, progress: Progress
-) -> WallClassifier | None:
-    """Return a classifier if it beats the plain merge. `forests[i]` has not seen half `i` of `split_in_two`."""
-    channels, folds = useful_channels(model.forest, model.input.count, model.recipe), second_fold(examples)
+def with_learned_merge(
+    model: Model, halves: Sequence[Model], examples: Sequence[Example], seed: int, progress: Progress
+) -> Model:
+    """Learn a merge, or adjust that of the base, if that helps on held-out walls. `halves[i]` has not seen fold `i`."""
+    folds = second_fold(examples)
+    inherited = model.merge_in_use
+    channels = inherited.channels if inherited else useful_channels(model.forest, model.input.count, model.recipe)
     areas = np.array([example.known.size for example in examples])
-    order = np.random.default_rng(seed).permutation(len(examples))
+    usable = [index for index, example in enumerate(examples) if example.base is not None or not model.base]
+    order = np.random.default_rng(seed).permutation(usable)
     chosen = np.sort(order[np.cumsum(areas[order]) - areas[order] < _AREA]).tolist()
     orientations = int(np.clip(_AREA // areas[chosen].sum(), 1, _MAX_ORIENTATIONS))
 
@@ -44,9 +47,11 @@ def learn_merge(
         example, shape = examples[index].turned(orientation), examples[index].known.shape
         places = np.broadcast_to(index + np.linspace(0, 1, shape[0])[:, None], shape)
         places, fold = (turn(values, orientation) for values in (places, folds[index]))
-        probability = _held_out_map(model, forests, np.ascontiguousarray(example.pixels), fold)
         boundaries = example.boundaries[(index + orientation) % len(example.boundaries)]
-        return label_walls(probability, find_cues(example.pixels[channels]), boundaries, example.known, places)
+        cues = find_cues(_as_merge_reads(model, example.pixels)[channels] if inherited else example.pixels[channels])
+        return label_walls(
+            _finished_map(model, halves, example, fold), cues, boundaries, example.known, places, inherited
+        )
 
     def collect(turns: range, progress: Progress) -> list[LabelledWalls]:
         tasks = list(product(chosen, turns))
@@ -55,22 +60,39 @@ def learn_merge(
     # One orientation decides, so that little time is lost where a classifier does not help.
     walls = LabelledWalls.join(collect(range(1), part(progress, 0, 0.15)))
     if np.bincount(walls.is_real, minlength=2).min() < _LEAST_WALLS:
-        return None
-    plain, learned = held_out_mistakes(walls, seed, part(progress, 0.15, 0.3))
-    if learned >= (1 - _LEAST_GAIN) * plain:
-        return None
+        return model
+    before, after = held_out_mistakes(walls, inherited, seed, part(progress, 0.15, 0.3))
+    if after >= (1 - _MARGIN if inherited else 1 + _MARGIN) * before:
+        return model
     walls = LabelledWalls.join([walls, *collect(range(1, orientations), part(progress, 0.3, 0.75))])
-    return fit_classifier(walls, channels, seed, part(progress, 0.75, 1))
+    if inherited:
+        return with_merge(model, refine_classifier(inherited, walls, seed))
+    return replace(model, merge=fit_classifier(walls, channels, seed, part(progress, 0.75, 1)))
 
 
-def _held_out_map(model: Model, forests: Sequence[Forest], pixels: FloatImage, fold: Array) -> FloatImage:
-    """Each pixel's probability by the forest that did not learn from it."""
-    probability = np.empty(fold.shape, np.float32)
-    for forest, half in zip(forests, (~fold, fold), strict=True):
-        if half.any():
-            np.copyto(
-                probability,
-                predict(replace(model, forest=forest, interior=None), pixels, whole(fold.shape))[0],
-                where=half,
-            )
-    return probability
+def with_merge(model: Model, merge: WallClassifier) -> Model:
+    """Replace the learned merge that a model uses, which may be that of its base."""
+    if model.merge or not model.base:
+        return replace(model, merge=merge)
+    return replace(model, base=replace(model.base, model=with_merge(model.base.model, merge)))
+
+
+def _finished_map(model: Model, halves: Sequence[Model], example: Example, fold: Mask) -> FloatImage:
+    """The map that the model would give, had it not seen the example."""
+    if model.base is None or example.base is None:
+        probability = held_out_map(halves, np.ascontiguousarray(example.pixels), fold)
+    elif model.base.weight == 1:
+        probability = np.ascontiguousarray(example.base)
+    else:
+        own = held_out_map(halves, np.ascontiguousarray(example.pixels), fold)
+        probability = mix(example.base, own, 1 - model.base.weight)
+    return model.curve.apply(probability) if model.curve else probability
+
+
+def _as_merge_reads(model: Model, pixels: FloatImage) -> FloatImage:
+    """A model's pixels, as they are seen by the base whose merge it uses."""
+    if model.merge or not (base := model.base):
+        return pixels
+    pixels = pixels if base.channel is None else pixels[[base.channel]]
+    pixels = pixels.mean(axis=0, keepdims=True) if base.model.input.count == 1 else pixels
+    return _as_merge_reads(base.model, 1 - pixels if base.dark and base.model.recipe.either_polarity else pixels)

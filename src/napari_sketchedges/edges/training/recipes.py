@@ -15,8 +15,8 @@ from .crops import Crop
 
 _SMALL_ANNOTATION, _LARGE_ANNOTATION = 2_000, 200_000
 """Pixels of boundary in a few minutes' strokes, and in a data set of fully outlined images."""
-_MIN_BOUNDARY_TO_BOOST = 40
-"""Pixels of boundary in each fold. With fewer, there is no booster."""
+_MIN_BOUNDARY_IN_FOLD = 40
+"""Pixels of boundary in each fold. With fewer, there is no booster and no calibration."""
 _MIN_BOUNDARY_TO_MERGE = 200
 """The same for a learned merge. Fewer never settle enough walls."""
 _PREVIEW_AREA, _FULL_AREA = 600_000, 5_000_000
@@ -40,13 +40,14 @@ def choose_recipe(quality: str, examples: Sequence[Example], interior: InteriorS
     Patch size, samples and tree depth grow with the annotated length, log-linearly between a recipe for a few strokes
     and one for a data set. Few strokes call for small patches, since a tree with few samples is misled by far pixels.
     """
+    in_each_fold = min(map(boundary_pixels, split_in_two(examples)))
+    can_hold_out = in_each_fold >= _MIN_BOUNDARY_IN_FOLD
     if quality == "preview":
-        return replace(_preview_recipe(examples), interior=interior)
+        return replace(_preview_recipe(examples), interior=interior, calibrate=can_hold_out)
     annotation_share = _annotation_share(boundary_pixels(examples))
     interpolate = partial(_between, share=annotation_share)
 
-    in_each_fold = min(map(boundary_pixels, split_in_two(examples)))
-    can_boost = quality == "accurate" and in_each_fold >= _MIN_BOUNDARY_TO_BOOST
+    can_boost = quality == "accurate" and can_hold_out
     cell = interpolate(3, 8)
     forest = ForestSettings(
         patch=3 * cell,
@@ -57,7 +58,7 @@ def choose_recipe(quality: str, examples: Sequence[Example], interior: InteriorS
         focus=1.0,
         # A small forest keeps every leaf's own patch, which spares it the clustering.
         shapes=16384 if annotation_share < 0.2 else 2048,
-        trees=2 * interpolate(8, 4),  # Trees alternate in pairs.
+        trees=4 * interpolate(4, 2),  # Each half of the annotation gets pairs of trees, which alternate.
         samples=interpolate(4_000, 200_000),
         features=interpolate(160, 500),
         tries=interpolate(14, 22),
@@ -85,6 +86,7 @@ def choose_recipe(quality: str, examples: Sequence[Example], interior: InteriorS
         booster=booster if can_boost else None,
         interior=interior,
         learn_merge=in_each_fold >= _MIN_BOUNDARY_TO_MERGE and not (interior and interior.separate),
+        calibrate=can_hold_out,
     )
 
 

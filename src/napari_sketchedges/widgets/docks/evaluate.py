@@ -218,7 +218,7 @@ def _evaluate(
     matches = np.zeros(shape_of(window), np.uint8)
     for (plane, truth), strength, mask in zip(planes, thin, masks, strict=True):
         matches[within(plane, window)] = match_map(strength, truth, scores.threshold, settings, mask)
-    is_seen = inputs.model and was_trained_on(inputs.model.provenance, inputs.image, [plane for plane, _ in planes])
+    is_seen = inputs.model and was_trained_on(inputs.model, inputs.image, [plane for plane, _ in planes])
     objects = None
     # Strokes enclose nothing, and outlines of only some objects do not say what lies between them.
     if has_regions and (drawn.kind == "regions" or (drawn.kind == "outlines" and complete)):

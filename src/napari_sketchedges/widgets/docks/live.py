@@ -1,6 +1,6 @@
 """Live mode: after each stroke, fit a quick model and redraw what is in view."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 
 import numpy as np
 from magicgui.widgets import CheckBox
@@ -8,16 +8,15 @@ from napari.layers import Image, Labels
 from napari.utils.colormaps import Colormap
 from superqt.utils import QSignalDebouncer
 
+from ...analysis.preview import Fitted, Preview
 from ...analysis.training import TrainingSet
 from ...annotations.guidance import uncertainty
-from ...core.arrays import FloatImage, Window
+from ...core.arrays import Array, Window
 from ...core.errors import SketchEdgesError
-from ...core.image.planes import Planes
+from ...core.memory import Memory, Same, remembering
 from ...core.progress import Progress
 from ...core.tiling import middle, whole
-from ...edges.detection.detector import Detector
 from ...edges.detection.viewing import at_threshold
-from ...edges.model import Model
 from ..controls.panel import Panel
 from ..layers import result_layers
 from ..workspace.jobs import reporting
@@ -25,45 +24,44 @@ from ..workspace.view import View
 
 STROKE_PAUSE_MS, VIEW_PAUSE_MS = 15, 200
 LARGEST_PREVIEW = 1536
-PREVIEW_COLOUR = "#ffe600"
+PREVIEW_COLOUR, SNAPPED_COLOUR, SET_ASIDE_COLOUR = "#ffe600", "#00ff7f", "#ff00ff"
 CLEAR_TO_RED = Colormap([(1, 0, 0, 0), (1, 0, 0, 1)], name="uncertainty")
 NEXT_STEP = "The yellow edges are a quick preview. Paint where they are wrong, then press Train."
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """A model, and the strokes that it learnt from."""
-
-    painted: TrainingSet
-    model: Model
-
-
-@dataclass(frozen=True, eq=False)
-class Preview:
-    fitted: Fitted
-    view: View
-    image: Planes
-    window: Window
-    thin: FloatImage
+_IMAGES: dict[str, Callable[[Preview, Progress], Array]] = {
+    "preview": lambda it, progress: at_threshold(it.thin(progress), it.fitted.model.threshold),
+    "preview regions": lambda it, progress: result_layers.narrowed(it.results.labels(progress)),
+    "snapped": lambda it, progress: it.snapped(),
+    "uncertainty": lambda it, progress: uncertainty(it.thin(progress), it.fitted.model.threshold),
+}
+"""What the layer of each role shows."""
 
 
 class LivePreview:
-    """Keeps the preview and uncertainty layers in step with the strokes and the view."""
+    """Keeps the preview, and the layers that go with it, in step with the strokes and the view."""
 
     def __init__(self, panel: Panel) -> None:
         self._panel, self._viewer, self._workspace = panel, panel.viewer, panel.workspace
         self._jobs = panel.new_runner()
         self._state: tuple = ()
-        self._shown: Preview | None = None
+        self._shown: tuple[View, Preview, dict[str, Array]] | None = None
+        self._images: set[Same] = set()
+        self.memory = Memory()
+        """The images' channels and the base's maps, which a stroke does not change."""
         self._is_pending = False
         self.fitted: Fitted | None = None
 
         self.enabled = CheckBox(text="Live preview", value=True, tooltip="Retrain quickly after every stroke.")
         self.doubt = CheckBox(text="Uncertainty", tooltip="Show the edges that the model is least sure of.")
+        self.regions = CheckBox(text="Regions", tooltip="Preview the regions too.")
+        self.snapped = CheckBox(
+            text="Snapped strokes", tooltip="Show the lines that your strokes are taken for. Unused ones are magenta."
+        )
+        self._extras = {"preview regions": self.regions, "snapped": self.snapped, "uncertainty": self.doubt}
         self._pause = QSignalDebouncer(parent=panel.native)
         self._pause.triggered.connect(self._on_pause)
         self.enabled.changed.connect(self._refit)
-        panel.when(self.doubt.changed, self._show_doubt)
+        for box in self._extras.values():
+            panel.when(box.changed, self._on_extra)
         panel.revisited.connect(self._on_camera)
         camera = self._viewer.scene.camera
         for event in (camera.events.center, camera.events.zoom, self._viewer.dims.events.point):
@@ -87,7 +85,7 @@ class LivePreview:
         """Return the last model if it learnt from these very strokes, and else a quick new one."""
         if (last := self.fitted) and last.painted.gives_same_model(painted):
             return last
-        return Fitted(painted, replace(painted, settings=replace(painted.settings, quality="preview")).fit(progress))
+        return Fitted.quickly(painted, progress)
 
     def show_model(self, fitted: Fitted) -> None:
         """Preview with a given model until the strokes change."""
@@ -106,63 +104,70 @@ class LivePreview:
         except SketchEdgesError:
             return  # The image is out of view, and there is nothing to draw.
 
-        def work(progress: Progress) -> Preview | str:
+        roles = ["preview", *(role for role, box in self._extras.items() if box.value)]
+
+        @remembering(self.memory)
+        def work(progress: Progress) -> tuple[Preview, dict[str, Array]] | str:
             try:
-                fitted = self.fit(painted, progress)
-                if (
-                    shown
-                    and shown.image is inputs.image
-                    and (shown.fitted, shown.view, shown.window) == (fitted, view, window)
-                ):
-                    return shown
-                thin = Detector.prepare(inputs.masked_image, fitted.model).detect(window, progress).thin
+                preview = Preview.of(self.fit(painted, progress), inputs, window)
+                images: dict[str, Array] = {}
+                if shown and shown[0] is view and shown[1].is_same(preview):
+                    _, preview, images = shown
+                return preview, {
+                    role: images[role] if role in images else _IMAGES[role](preview, progress) for role in roles
+                }
             except SketchEdgesError as missing:
                 # Before the first stroke, the brush's own hint says it better.
                 return "" if shown is None and painted.is_blank else str(missing)
-            return Preview(fitted, view, inputs.image, window, thin)
 
         self._jobs.start("", work, lambda outcome: self._show(view, outcome, announce), [view.layer])
 
-    def _show(self, view: View, outcome: Preview | str, announce: bool) -> str | None:
+    def _show(self, view: View, outcome: tuple[Preview, dict[str, Array]] | str, announce: bool) -> str | None:
+        layers = result_layers.layers_of(self._viewer, view)
         if isinstance(outcome, str):
             self._shown = None
-            if not outcome and "preview" not in result_layers.layers_of(self._viewer, view):
+            if not outcome and "preview" not in layers:
                 # Adding a layer holds the window up, which is better done now than between two strokes.
                 corner = (1,) * len(view.frame.shape)
-                self._draw(view, whole(corner), np.zeros(corner, np.uint8))
-            result_layers.hide(self._viewer, view, "preview", "uncertainty")
+                self._draw(view, "preview", whole(corner), np.zeros(corner, np.uint8))
+            result_layers.hide(self._viewer, view, *_IMAGES)
             return outcome
-        before, self._shown, self.fitted = self._shown, outcome, outcome.fitted
-        if outcome is not before or "preview" not in result_layers.layers_of(self._viewer, view):
-            self._draw(view, outcome.window, at_threshold(outcome.thin, outcome.fitted.model.threshold))
-            self._show_doubt()
-        is_new = before is None or (before.fitted, before.view) != (outcome.fitted, view)
+        preview, images = outcome
+        before, self._shown, self.fitted = self._shown, (view, preview, images), preview.fitted
+        for role, image in images.items():
+            if role not in layers or before is None or before[2].get(role) is not image:
+                self._draw(view, role, preview.window, image)
+        is_new = before is None or (before[0], before[1].fitted) != (view, preview.fitted)
         if is_new or not announce:
-            result_layers.spotlight(self._viewer, view, "preview", *["uncertainty"] * self.doubt.value)
+            result_layers.spotlight(self._viewer, view, *images)
         return NEXT_STEP if is_new and announce else None
 
-    def _draw(self, view: View, window: Window, lines: np.ndarray) -> None:
-        result = result_layers.Result(view, "preview", view.frame.cropped(window))
-        result_layers.show(
-            self._viewer, result, Labels, lines, colormap=result_layers.palette(PREVIEW_COLOUR), opacity=1
-        )
+    def _draw(self, view: View, role: str, window: Window, image: Array) -> None:
+        kind, style = {
+            "preview": (Labels, {"colormap": result_layers.palette(PREVIEW_COLOUR), "opacity": 1}),
+            "preview regions": (Labels, {"opacity": 0.35}),
+            "snapped": (Labels, {"colormap": result_layers.palette(SNAPPED_COLOUR, SET_ASIDE_COLOUR), "opacity": 1}),
+            "uncertainty": (
+                Image,
+                {"colormap": CLEAR_TO_RED, "opacity": 0.55, "contrast_limits": (0, 1), "rgb": False},
+            ),
+        }[role]
+        result = result_layers.Result(view, role, view.frame.cropped(window))
+        result_layers.show(self._viewer, result, kind, image, **style)
 
-    def _show_doubt(self) -> None:
-        if (shown := self._shown) is None or shown.view not in self._workspace.views.values():
-            return
-        if not self.doubt.value:
-            result_layers.hide(self._viewer, shown.view, "uncertainty")
-            return
-        result = result_layers.Result(shown.view, "uncertainty", shown.view.frame.cropped(shown.window))
-        style = {"colormap": CLEAR_TO_RED, "opacity": 0.55, "contrast_limits": (0, 1), "rgb": False}
-        doubt = uncertainty(shown.thin, shown.fitted.model.threshold)
-        result_layers.show(self._viewer, result, Image, doubt, **style).visible = True
+    def _on_extra(self) -> None:
+        if self._shown is not None and self._has_strokes:
+            self.redraw(announce=False)
 
     def _on_workspace(self) -> None:
         workspace = self._workspace
         inputs = [view.analysis.inputs for view in workspace.views.values()]
+        images = {Same(each.image) for each in inputs}
+        if not self._images <= images:  # One has been closed, or its pixels have changed.
+            self.memory = Memory()
+        self._images = images
         learnt = [(id(each.image), each.mask, each.strokes) for each in inputs if each.strokes]
-        if self._state != (state := (workspace.picture, workspace.training, learnt)):
+        if self._state != (state := (workspace.picture, workspace.training, workspace.base, learnt)):
             self._state = state
             self._refit()
 

@@ -3,15 +3,17 @@
 import numpy as np
 
 from ...analysis.inputs import Inputs
+from ...analysis.preview import Fitted
 from ...annotations.guidance import NEIGHBOURHOOD, most_doubtful, uncertainty
 from ...core.arrays import Array, Mask, Window
+from ...core.memory import remembering
 from ...core.progress import Progress, track
 from ...core.tiling import middle, overlap, shape_of, tiles, within
 from ...edges.detection.detector import Detector
 from ..controls.panel import Panel
 from ..layers.frames import Frame
 from ..workspace.view import View
-from .live import Fitted, LivePreview
+from .live import LivePreview
 
 SEARCHED_SIDE, SEARCHED_PLANES = 2048, 4
 PIXELS_IN_VIEW = 3 * NEIGHBOURHOOD
@@ -32,6 +34,7 @@ class Guide:
         visited = [window for own, window in self._visited if own is view]
         searched = self._places(frame)
 
+        @remembering(self._live.memory)
         def work(progress: Progress) -> tuple[Fitted, float, Array]:
             fitted = self._live.fit(painted, progress)
             detector, found = Detector.prepare(inputs.masked_image, fitted.model), []

@@ -7,27 +7,33 @@ import numpy as np
 from magicgui.widgets import LineEdit
 from napari.components import ViewerModel
 
+from ...analysis.preview import Fitted
 from ...analysis.training import TrainingSet
+from ...core.memory import remembering
 from ...core.progress import Progress
-from ...core.settings.training import TrainSettings
+from ...core.settings.training import AUTOMATIC, TrainSettings
 from ...edges.detection.pipeline import detect_edges
 from ...edges.model import Model
+from ...edges.summary import summary
 from ...edges.tokens.montage import token_montage
-from ...edges.training.pipeline import train
+from ...edges.training.pipeline import Trained, train
 from ...io.datasets import read_dataset, write_dataset
 from ..controls.analysis_bar import AnalysisBar
 from ..controls.image_picker import ImagePicker
 from ..controls.model_picker import ModelPicker
 from ..controls.panel import Panel
+from ..controls.pickers import Choice
 from ..controls.picture import Picture
 from ..controls.status import note
 from ..hooks.readers import add_layers, dataset_layers
 from ..layers.annotating import pairs
-from .live import Fitted, LivePreview
+from ..workspace.library import LIBRARY
+from .live import LivePreview
 from .next_stroke import Guide
 from .painting import Painter
 
 DEFAULT_TITLE = "My boundaries"
+NO_BASE = "none"
 
 
 class TrainWidget(Panel):
@@ -42,6 +48,8 @@ class TrainWidget(Panel):
         self.models, self.bar = ModelPicker(self), AnalysisBar(self, undo=False)
         self.pairs = note()
         self.title = LineEdit(label="Name", value=DEFAULT_TITLE, tooltip="What the model is called in Detect.")
+        self.base = Choice("Build on", "The model that your strokes improve. It is stored inside the new one.")
+        self.score = note()
         self.run = self.button("Train", "Fit the full model to every annotated image.", self._start, main=True)
         self.save_button = self.button(
             "Save annotations…", "Keep them, with their images, in a folder.", self._ask_save
@@ -56,16 +64,18 @@ class TrainWidget(Panel):
         self.add_row(painter.background, painter.erase)
         self.add_row(painter.tracer.button, painter.accept_edges, painter.accept_contours)
         self.add_row(self.live.enabled, self.live.doubt)
-        self.add(self.guide.button, self.title)
+        self.add_row(self.live.regions, self.live.snapped)
+        self.add(self.guide.button, self.base, self.title)
         self.form = self.add_form(TrainSettings, advanced=True)
-        self.add(self.pairs, self.run)
+        self.add(self.pairs, self.run, self.score)
         self.add_row(self.models.box, self.models.save_button, label="Model")
         self.add_row(self.save_button, self.open_button)
         self.add(self.models.open_button, self.tokens_button, self.tokens, advanced=True)
 
         self._saving, self._opening = self.new_runner(saves=True), self.new_runner()
         self.when(self.form.changed, lambda: self.workspace.adjust_training(self.form.value))
-        self.stale_when(painter.kind.changed, self.form.changed)
+        self.when(self.base.changed, self._on_base)
+        self.stale_when(painter.kind.changed, self.form.changed, self.base.changed)
         self.mirror(self._refresh)
         self.warm_up(warm_up)
 
@@ -106,16 +116,27 @@ class TrainWidget(Panel):
         self.pairs.value = f"Learns from {names if len(names) < 80 else f'{len(found)} annotations'}."
         self.show_row(self.pairs, bool(found))
         self.form.value = self.workspace.training
+        base = self.workspace.base
+        key = LIBRARY.key_of(base) if isinstance(base, Model) else base or NO_BASE
+        models = {key: entry.title for key, entry in LIBRARY.entries.items()}
+        self.base.fill({AUTOMATIC: "The model that helps", NO_BASE: "Nothing", **models}, key)
+        self.score.value = summary(self.workspace.model)
+        self.show_row(self.score, bool(self.score.value))
+
+    def _on_base(self) -> None:
+        key = self.base.value
+        self.workspace.build_on(None if key == NO_BASE else key if key == AUTOMATIC else LIBRARY.entries[key].model)
 
     def _start(self) -> None:
         painted, title = self.workspace.training_set(), self.title.value.strip() or DEFAULT_TITLE
 
-        def work(progress: Progress) -> Model:
-            return replace(painted.fit(progress), title=title)
+        def work(progress: Progress) -> Trained:
+            with remembering(self.live.memory):
+                return painted.fit(progress)
 
-        def offer(model: Model) -> str:
-            model = self.workspace.add_trained(model)
-            self.live.show_model(Fitted(painted, model))
+        def offer(trained: Trained) -> str:
+            model = self.workspace.add_trained(replace(trained.model, title=title))
+            self.live.show_model(Fitted(painted, model, trained.strokes))
             return f'Trained "{model.title}". It is now the chosen model, in Detect and in Batch too.'
 
         self.jobs.start("Training", work, offer, [layer for pair in pairs(self.viewer) for layer in pair])

@@ -15,7 +15,17 @@ from .canvas import canvas_of
 from .following import follow
 from .frames import Frame
 
-OVERLAYS = ("edges", "thin edges", "contours", "regions", "preview", "uncertainty", "matches")
+OVERLAYS = (
+    "edges",
+    "thin edges",
+    "contours",
+    "regions",
+    "preview",
+    "preview regions",
+    "snapped",
+    "uncertainty",
+    "matches",
+)
 EDITABLE = ("edges", "thin edges", "regions")
 """The Labels layers whose brush makes edits. On any other, paint would be lost at the next redraw."""
 

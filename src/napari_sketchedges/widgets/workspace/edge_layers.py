@@ -58,7 +58,7 @@ class EdgeLayers(PaintedProduct):
             if ahead:  # napari reads on the GUI thread, so the first view is made ready here.
                 tiles.read(THIN, ahead, progress)
             maps = pyramid(tiles, THIN, threshold, axis), pyramid(tiles, PROBABILITY, None, axis)
-            return _Content(*maps, detector.settings.scale, tiles)
+            return _Content(*maps, detector.scale, tiles)
 
         return compute
 

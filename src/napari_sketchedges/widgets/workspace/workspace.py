@@ -18,7 +18,7 @@ from ...analysis.training import TrainingSet
 from ...core.errors import SketchEdgesError
 from ...core.settings.analysis import AnalysisSettings
 from ...core.settings.options import Settings
-from ...core.settings.training import TrainSettings
+from ...core.settings.training import AUTOMATIC, TrainSettings
 from ...edges.model import Model
 from ..layers import annotating, result_layers
 from ..layers.notes import notes
@@ -87,6 +87,7 @@ class Workspace:
         self.current: View | None = None
         self.picture: View | None = None
         self.model, self.settings, self.training = LIBRARY.newest, AnalysisSettings(), TrainSettings()
+        self.base: Model | str | None = AUTOMATIC
         self.autosaver, self._lines = Autosaver(self.views), ZoomedOutLines(viewer)
         # An image that cannot be judged keeps the model on show, and Detect says what is wrong with it.
         self.preselection = Preselection(Broadcast(), self._on_view)
@@ -115,7 +116,7 @@ class Workspace:
     def view_of(self, layer: Layer, as_map: bool = False) -> View:
         if (layer, as_map) not in self.views:
             view = self._add(View(self.viewer, layer, None if as_map else self.model, self.news))
-            view.analysis.update(training=self.training)
+            view.analysis.update(training=self.training, base=self.base)
             self._hand_over(view)
             self.notice_layers()
         return self.views[layer, as_map]
@@ -159,13 +160,20 @@ class Workspace:
             view.analysis.update(training=settings)
         self.changed.emit()
 
+    def build_on(self, base: Model | str | None) -> None:
+        """Choose the model that training builds on, for all the images."""
+        self.base = base
+        for view in self.views.values():
+            view.analysis.update(base=base)
+        self.changed.emit()
+
     def training_set(self, thorough: bool = True) -> TrainingSet:
         views = list(dict.fromkeys(self.view_of(image) for image, _ in annotating.pairs(self.viewer)))
         for view in views:
             view.collect(thorough)
             view.drawn.require_readable("annotates")
             view.drawn.require_readable("masks")
-        return TrainingSet.of((view.analysis.inputs for view in views), self.training)
+        return TrainingSet.of((view.analysis.inputs for view in views), self.training, self.base)
 
     def add_trained(self, model: Model) -> Model:
         # It has learnt structures of the size that they have here, whatever size suited the model before it.
@@ -320,6 +328,7 @@ class Workspace:
         self.select(view)
         if analysis.inputs.strokes:
             self.adjust_training(analysis.inputs.training)
+            self.build_on(analysis.inputs.base)
         shown = pending.opened.shown
         view.run(*shown, front=tuple(name for name in shown if name != "edges") or shown)
 

@@ -1,0 +1,192 @@
+"""Judging models against the annotation, to find the one to build on and the scale to work at."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from math import ceil
+from statistics import median_high, mode
+
+import numpy as np
+from scipy import ndimage as ndi
+from scipy.special import logsumexp
+
+from ...annotations.cues import Cue
+from ...core.arrays import FloatImage, Mask
+from ...core.errors import SketchEdgesError
+from ...core.image.intensity import ScaledImage
+from ...core.memory import recall
+from ...core.progress import Progress, track
+from ...core.settings.detection import MAX_SCALE, MIN_SCALE, DetectSettings
+from ...core.threads import in_threads
+from ..detection.channels import check_channels
+from ..detection.detector import Detector
+from ..detection.probing import magnification, settle
+from ..model import Base, Model
+from ..model_file import load_model
+from ..sizes import follows_magnification
+from ..suggestion import suggest_model
+from .crops import Crop
+from .evidence import LEVEL_SPREAD, STRETCH, TOLERANCE, Evidence, level_prior
+
+# The log-odds that the strokes have to outweigh.
+_UNSUGGESTED = 3.0
+"""Against a model that the images do not look like."""
+_OTHER_LINES = 5.0
+"""Against a model of steps where the strokes follow ridges, or the reverse."""
+_OTHER_POLARITY = 2.0
+"""Against the polarity that a model did not choose itself."""
+_OTHER_SCALE, _OTHER_SCALE_EACH = 5.0, 0.2
+"""Against any scale but its automatic one: in all, and for each observation. Smaller gains do not carry over."""
+_MOST_STEPS = 4
+"""Half octaves."""
+_SAMPLE_AREA = 400_000
+"""In the pixels of the model that works at the finest scale."""
+_ON_RIMS = 0.85
+_MOST_CHANNELS = 4
+_WIDE_SIGMA = 2.5
+"""Lines wider than this have a centre that is less sure."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model, a way to read the images with it, and its scale on images like most of them."""
+
+    base: Base
+    scale: float
+    follows: bool
+    """It can tell when an image has another magnification."""
+    log_prior: float = field(default=0.0, compare=False)
+
+    def scale_of(self, image: ScaledImage) -> float:
+        """The scale that a model on this base will choose for an image."""
+        if not self.follows:
+            return self.scale
+        found = _automatic(self.base, image, "dark" if self.base.dark else "bright")[0]
+        return float(np.clip(self.scale * magnification(found, self.base.usual_scale), MIN_SCALE, MAX_SCALE))
+
+    def detector(self, image: ScaledImage) -> Detector:
+        settings = DetectSettings(scale=1, lines="dark" if self.base.dark else "bright")
+        return Detector.bind(self.base.model, self.base.reads(image), settings, self.scale_of(image))
+
+    def maps(self, crop: Crop) -> list[FloatImage]:
+        """The maps of `Edges` in a crop, in the image's pixels."""
+        maps = recall(lambda: self.detector(crop.image).detect(crop.window).maps, self, crop.key)
+        return [values.reshape(crop.truth.known.shape) for values in maps]
+
+    def map_on_grid(self, crop: Crop, scaled: Crop) -> FloatImage:
+        """The soft map of a crop, in the pixels that it has at this scale."""
+        return self.maps(crop)[0] if scaled is crop else self.detector(crop.image).maps_on_grid(scaled.window)[0]
+
+
+def bundled_for(quality: str, crops: Sequence[Crop], cue: Cue, has_background: bool) -> dict[Model, float]:
+    """The bundled models that are worth judging, each with the log-odds for it before its map is seen."""
+    suggested = mode(map(_suggested, _images(crops)))
+    names = ["membranes", "accurate", *["objects"] * (has_background or (suggested == "objects" and not cue.is_ridge))]
+    return {
+        load_model("fast" if (name, quality) == ("accurate", "fast") else name): -_UNSUGGESTED * (name != suggested)
+        - _OTHER_LINES * (cue.is_ridge != (name == "membranes"))
+        for name in names
+    }
+
+
+def _suggested(image: ScaledImage) -> str:
+    return recall(lambda: suggest_model(image).model, image.key)
+
+
+def choose_base(
+    models: dict[Model, float], crops: Sequence[Crop], cue: Cue, provenance: dict, progress: Progress
+) -> Candidate:
+    """The model, channel, polarity and scale that explain the annotation best."""
+    tolerance = TOLERANCE * max(cue.sigma / _WIDE_SIGMA, 1)
+    starts = [each for model, prior in models.items() for each in _readings(model, prior, crops, cue, provenance)]
+    starts = [each for each in starts if len(models) == 1 or _may_find_objects(each, crops, tolerance)]
+    crops = _sample(crops, min(each.scale for each in starts))
+
+    @cache
+    def log_odds(candidate: Candidate) -> float:
+        found = in_threads(lambda crop: crop.evidence(*_lines(candidate, crop), tolerance), crops)
+        likelihood = Evidence.join(list(found)).tally().log_likelihood()
+        return float(logsumexp(likelihood + level_prior(candidate.base.model.threshold, LEVEL_SPREAD)))
+
+    def merit(candidate: Candidate) -> float:
+        return log_odds(candidate) + candidate.log_prior
+
+    start = max(track(starts, len(starts), progress, "Judging models"), key=merit)
+    observations = sum(crop.length for crop in crops) / STRETCH
+    least_gain = _OTHER_SCALE + _OTHER_SCALE_EACH * observations
+    for direction in (1, -1):  # Coarser first, since it is quicker.
+        reached = start
+        for steps in range(1, _MOST_STEPS + 1):
+            progress(1.0, "Choosing the scale")
+            other = replace(start, scale=round(start.scale * 2 ** (direction * steps / 2), 2))
+            if not MIN_SCALE <= other.scale <= MAX_SCALE or log_odds(other) < log_odds(reached) + least_gain / 4:
+                break
+            reached = other
+        if log_odds(reached) > log_odds(start) + least_gain:
+            return reached
+    return start
+
+
+def _may_find_objects(candidate: Candidate, crops: Sequence[Crop], tolerance: float) -> bool:
+    """A model of separate objects would leave holes in anything else, so the strokes must plainly be on its rims."""
+    if not candidate.base.model.recipe.finds_separate_objects:
+        return True
+    crop = max(crops, key=lambda crop: crop.length)
+    painted = crop.evidence(*_lines(candidate, crop), tolerance).painted
+    return bool(np.count_nonzero(painted) >= _ON_RIMS * painted.size)
+
+
+def _sample(crops: Sequence[Crop], scale: float) -> list[Crop]:
+    """Those with the most boundary. Models differ so much that a few crops tell them apart."""
+    ordered = sorted(crops, key=lambda crop: -crop.length)
+    areas = np.cumsum([crop.truth.known.size / scale**2 for crop in ordered])
+    return ordered[: max(int(np.searchsorted(areas, _SAMPLE_AREA, "right")), 1)]
+
+
+def _lines(candidate: Candidate, crop: Crop) -> tuple[FloatImage, Mask]:
+    """Its map and its crests. A model of separate objects is judged by their rims, since those make its regions."""
+    _, thin, *others = candidate.maps(crop)
+    if len(others) == 2:
+        side = 2 * ceil(TOLERANCE * max(candidate.scale, 1)) + 1
+        thin = thin * np.all([ndi.maximum_filter(values > 0.5, side) for values in others], axis=0)
+    return thin[np.newaxis], thin > 0
+
+
+def _readings(model: Model, prior: float, crops: Sequence[Crop], cue: Cue, provenance: dict) -> Iterator[Candidate]:
+    """A model as it would set itself up for each channel that it could read, and as the strokes' cue suggests."""
+    images, follows = _images(crops), follows_magnification(provenance, model)
+    for channel in _channels_for(model, images[0]):
+        base = Base(model=model, channel=channel)
+        chosen = mode(_automatic(base, image, "auto")[1] for image in images)
+        has_choice = any(layer.recipe.either_polarity for layer in model.layers) and cue.is_ridge
+        for lines in dict.fromkeys([chosen, *[cue.shape] * has_choice]):
+            usual = median_high(_automatic(base, image, lines)[0] for image in images)
+            reading = replace(base, dark=lines == "dark", usual_scale=usual)
+            # Without a network of lines, the thin ones that ask for enlarging are the grain of a surface.
+            for scale in [usual] if follows else dict.fromkeys([model.scale, max(usual, model.scale)]):
+                yield Candidate(reading, scale, follows, prior - _OTHER_POLARITY * (lines != chosen))
+
+
+def _channels_for(model: Model, image: ScaledImage) -> Sequence[int | None]:
+    """None if the model reads the image as it is. Of separate stains, a model of one channel may read any."""
+    planes = image.planes
+    try:
+        if len(planes.channels) == 1 or planes.is_colour or not model.input.colour:
+            check_channels(planes, model)
+            return [None]
+    except SketchEdgesError as error:
+        if len(planes.channels) == 1 or model.input.count > 1:
+            raise SketchEdgesError(f'"{model.title}" cannot be built on. {error}') from error
+    return (
+        range(min(len(planes.channels), _MOST_CHANNELS)) if model.recipe.also_grey or model.input.count == 1 else [None]
+    )
+
+
+def _automatic(base: Base, image: ScaledImage, lines: str) -> tuple[float, str]:
+    """The scale and the polarity that the base would choose."""
+    settled = settle(base.reads(image), base.model, DetectSettings(lines=lines))  # type: ignore[arg-type]
+    return float(np.clip(settled.scale * base.model.scale, MIN_SCALE, MAX_SCALE)), settled.lines
+
+
+def _images(crops: Sequence[Crop]) -> list[ScaledImage]:
+    return list({crop.image_index: crop.image for crop in crops}.values())

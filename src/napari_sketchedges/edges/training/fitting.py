@@ -1,0 +1,129 @@
+"""From held-out annotation: how much of a model's map comes from its own trees, and where its threshold lies.
+
+Values differ from one map to the next, but the length of the true boundaries does not. So that length is estimated,
+and the threshold is put where the finished map draws just as much.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit, logsumexp, softmax
+
+from ...core.arrays import Array
+from ...core.settings.grouping import GroupSettings
+from ..calibration import Curve
+from .evidence import LEVEL_SPREAD, LEVELS, STRETCH, Evidence, Tally, level_prior
+
+THRESHOLD = 0.36
+"""That of a calibrated map with no base. The default `merge` lies just above it, as it does for the bundled models."""
+_OWN_LEVEL = 0.5
+_SHARES = np.linspace(0, 1, 11)
+_USUAL_SHARES, _SHARE_SPREAD = {0.6: 0.8, 0.85: 0.5}, 0.15
+"""The share of the map that the new trees are expected to get, by the share of the strokes that the base finds. Where
+it is good, two opinions beat either alone."""
+_MOST_OBSERVATIONS = 30
+"""The evidence on the share counts for no more than this. Beyond it, its bias is larger than its noise."""
+_LEAST_SHARE, _MOST_SHARE = 0.15, 0.85
+"""Outside these the lesser map changes too little to be worth its time."""
+_LENGTHS = 120, 400
+"""Pixels of painted boundary from which the new trees begin to count, and from which they count in full."""
+_MISTAKES = 25, 75
+"""The same for the pixels on which the base and the paint disagree. With none, there is nothing to learn."""
+_BEATEN = 0.25, 0.6
+"""The same for doubting the base, in log-odds an observation by which the new trees beat it."""
+_USUAL_RECALL = 0.85
+"""The share of strokes that a model finds at its best threshold. One that finds fewer draws that much too little."""
+_DILUTION = 1.3
+"""Fainter lines are less often right, so finding twice as many strokes takes 2 to this power times the length."""
+_PRIOR_LENGTH = 100
+"""Pixels of stroke, found at the usual rate, that are added to the real ones, so that a few cannot move the length."""
+_FOR_GROUPING = 1.5
+"""Grouping reads this many times the length that is drawn. It keeps the fainter part only to bridge gaps."""
+_SLOPES = 1.0, 2.5
+_KNOTS = np.linspace(0, 1, 129)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How to finish a model, and F on the held-out annotation, with and without what it learnt."""
+
+    own_share: float
+    curve: Curve | None
+    threshold: float
+    score: float
+    base_score: float | None
+
+
+def fit_map(evidence: Evidence, base_threshold: float | None, may_blend: bool, complete: bool) -> Fit:
+    """Fit the share and the curve.
+
+    Parameters
+    ----------
+    evidence
+        Of three maps: the base's, that of trees which had not seen each stroke, and that of the finished trees.
+    base_threshold
+        None if no base was judged, and its map is blank.
+    may_blend
+        Otherwise the base only tells how much boundary there is.
+    complete
+        Every boundary is annotated.
+    """
+    base, share, doubt = evidence.tally((1, 0, 0)), 1.0, 1.0
+    if base_threshold is not None:
+        odds = np.array([logsumexp(_log_posterior(evidence, each, base_threshold)) for each in _SHARES])
+        doubt = _ramp((odds[-1] - odds[0]) * STRETCH / max(evidence.length, 1), _BEATEN)
+        if may_blend:
+            share = _own_share(odds, evidence.length, _recall(base, base_threshold), doubt) * _ramp(
+                base.mistakes(base_threshold), _MISTAKES
+            )
+            share = 0.0 if share < _LEAST_SHARE else 1.0 if share > _MOST_SHARE else round(share, 2)
+    held_out, finished = evidence.tally((1 - share, share, 0)), evidence.tally((1 - share, 0, share))
+    if complete:
+        length = held_out.drawn(LEVELS[held_out.f_score(LEVELS, None).argmax()])
+    else:
+        length = held_out.drawn(expit(softmax(_log_posterior(evidence, share, base_threshold)) @ logit(LEVELS)))
+        if base_threshold is not None:
+            length = length**doubt * _length_by_base(base, base_threshold) ** (1 - doubt)
+    threshold = THRESHOLD if base_threshold is None or share == 1 else base_threshold
+    is_base = share == 0 and (not complete and doubt == 0 and length <= base.drawn(threshold) * 1.001)
+    true_length = None if complete else length
+    return Fit(
+        share,
+        None if is_base else _curve(finished, length, threshold),
+        threshold,
+        float(held_out.f_score(held_out.level_that_draws(length), true_length)),
+        None if base_threshold is None else float(base.f_score(base_threshold, true_length)),
+    )
+
+
+def _log_posterior(evidence: Evidence, share: float, base_threshold: float | None) -> Array:
+    """Of each of `LEVELS`, for a held-out blend."""
+    expected = (1 - share) * (base_threshold or 0) + share * _OWN_LEVEL
+    return evidence.tally((1 - share, share, 0)).log_likelihood() + level_prior(expected, LEVEL_SPREAD)
+
+
+def _own_share(odds: Array, length: float, recall: float, doubt: float) -> float:
+    usual = np.interp(recall, list(_USUAL_SHARES), list(_USUAL_SHARES.values()))
+    tempered = odds * min(_MOST_OBSERVATIONS * STRETCH / max(length, 1), 1)
+    share = float(softmax(tempered - 0.5 * ((_SHARES - usual) / _SHARE_SPREAD) ** 2) @ _SHARES)
+    return (share + doubt * (1 - share)) * _ramp(length, _LENGTHS)
+
+
+def _length_by_base(base: Tally, threshold: float) -> float:
+    """What a model draws at its own threshold is mostly right, so it is the share of the whole that it finds."""
+    return float(base.drawn(threshold) * max(_USUAL_RECALL / _recall(base, threshold), 1) ** _DILUTION)
+
+
+def _recall(base: Tally, threshold: float) -> float:
+    return float((base.found(threshold) + _USUAL_RECALL * _PRIOR_LENGTH) / (base.painted.sum() + _PRIOR_LENGTH))
+
+
+def _curve(finished: Tally, length: float, threshold: float) -> Curve:
+    """A straight line in log-odds. It draws `length` at the threshold, and gives grouping little more than that."""
+    level, faint = (logit(finished.level_that_draws(length * factor)) for factor in (1, _FOR_GROUPING))
+    slope = np.clip((logit(threshold) - logit(GroupSettings().threshold)) / max(level - faint, 1e-3), *_SLOPES)
+    return Curve(expit(slope * (logit(_KNOTS) - level) + logit(threshold)).astype(np.float32))
+
+
+def _ramp(value: float, ends: tuple[float, float]) -> float:
+    return float(np.interp(value, ends, (0, 1)))
