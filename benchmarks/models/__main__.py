@@ -95,7 +95,7 @@ def _train(name: str, hold_out_val: bool) -> se.Model:
             truths,
             kind,
             areas=areas,
-            settings=se.TrainSettings(complete=name == "objects"),
+            settings=se.TrainSettings(complete=name == "objects", snap=False),
             recipe=recipe,
             progress=lambda share, step: bar.update(task, completed=share, description=step),
         )

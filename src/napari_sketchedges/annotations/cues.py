@@ -58,7 +58,7 @@ def read_cues(corridors: Corridors, pixels: FloatImage, reach: int) -> dict[Cue,
 
 
 def _noise(responses: FloatImage, averaged: int) -> float:
-    """Their standard deviation where nothing is there. A line gives the same a little further on, and noise does not."""
+    """Their standard deviation on nothing. A line gives the same a little further on, and noise does not."""
     changes = np.diff(responses[:, :: averaged + 1], axis=1)
     return max(float(np.median(np.abs(changes))) / _MAD_OF_DIFFERENCES if changes.size else 0, _LEAST_NOISE)
 

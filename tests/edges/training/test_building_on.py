@@ -48,7 +48,7 @@ def rough(walls, denied=None):
     shifts = 60 * ndi.gaussian_filter(rng.normal(size=(2, *walls.shape)), (0, 10, 10))
     is_painted = (rows % 48 < 34) & (columns % 48 < 34)
     wide = ndi.binary_dilation(walls)
-    strokes = (ndi.map_coordinates(wide, [rows, columns] + shifts, order=0) & is_painted).astype(np.uint8)
+    strokes = (ndi.map_coordinates(wide, np.add([rows, columns], shifts), order=0) & is_painted).astype(np.uint8)
     is_clear = ndi.distance_transform_edt(~walls) > 8
     strokes[is_clear & (rows % 32 < 2 if denied is None else ndi.binary_dilation(denied) | (rows % 32 < 2))] = 2
     return strokes

@@ -141,7 +141,8 @@ def to_judge_on(crops: Sequence[Crop]) -> dict[int, Crop]:
     for index in np.argsort(-lengths, kind="stable").tolist():
         order.append((lengths[index] == 0, ranks[crops[index].image_index], index))
         ranks[crops[index].image_index] += 1
-    chosen, area = {}, 0
+    chosen: dict[int, Crop] = {}
+    area = 0
     for *_, index in sorted(order):
         crop = crops[index] if crops[index].complete else crops[index].widened()
         if (area := area + crop.truth.known.size) > _JUDGED_AREA and chosen:

@@ -76,10 +76,13 @@ class Evidence:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        arrays = (
-            np.concatenate([getattr(part, name) for part in parts], 1) for name in ("painted", "crests", "denied")
+        return cls(
+            np.hstack([part.painted for part in parts]),
+            np.hstack([part.crests for part in parts]),
+            np.hstack([part.denied for part in parts]),
+            sum(part.length for part in parts),
+            sum(part.area for part in parts),
         )
-        return cls(*arrays, sum(part.length for part in parts), sum(part.area for part in parts))  # type: ignore[call-arg]
 
     def tally(self, weights: Sequence[float] = (1.0,)) -> "Tally":
         """Count the values of one mix of the maps."""

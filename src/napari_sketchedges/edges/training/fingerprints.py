@@ -21,7 +21,10 @@ def fingerprint_planes(planes: Planes, windows: Iterable[Window]) -> list[str]:
 
 
 def was_trained_on(model: Model, planes: Planes, windows: Iterable[Window]) -> bool:
-    """Whether a model or its base learnt from a plane that holds one of the windows, as it is: not cropped or resized."""
+    """Whether a model or its base learnt from a plane that holds one of the windows.
+
+    A cropped or resized copy is not known.
+    """
     lists = (stored for layer in model.layers if isinstance(stored := layer.provenance.get(PROVENANCE_KEY), list))
     same_shape = {each for stored in lists for each in stored if str(each).startswith(_prefix(planes))}
     indices = (tuple(span.start for span in window[:-2]) for window in windows)

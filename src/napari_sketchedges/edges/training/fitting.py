@@ -89,7 +89,7 @@ def fit_map(evidence: Evidence, base_threshold: float | None, may_blend: bool, c
     true_length = None if complete else length
     return Fit(
         share,
-        None if is_base else _curve(finished, length, threshold),
+        None if is_base else _curve(finished, float(length), threshold),
         threshold,
         float(held_out.f_score(held_out.level_that_draws(length), true_length)),
         None if base_threshold is None else float(base.f_score(base_threshold, true_length)),

@@ -59,7 +59,8 @@ class PaintedCrops:
         self, maps: dict[int, FloatImage] | None = None, scale: float = 1.0
     ) -> tuple[list[Crop], list[Stroke], Cue]:
         """Snap to the image and, where they are given, to a model's maps. Also return the cue that suits best."""
-        crops, strokes = list(self.crops), []
+        crops = list(self.crops)
+        strokes: list[Stroke] = []
         if not self.painted:
             return crops, strokes, Cue("model")
         planes = [own._replace(probability=maps[index] if maps else None) for index, own in self.painted.items()]
