@@ -42,5 +42,9 @@ from .grouping import select_contours as select_contours
 from .io.contours import write_contours as write_contours
 from .io.images import list_series as list_series
 from .io.images import read_image as read_image
+from .measure import GrainSize as GrainSize
+from .measure import grain_size as grain_size
+from .measure import measure_lines as measure_lines
+from .measure import measure_regions as measure_regions
+from .measure import measure_walls as measure_walls
 from .regions import find_regions as find_regions
-from .regions import measure_regions as measure_regions

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_sketchedges import Contour, write_contours
+from napari_sketchedges import Analysis, Contour, write_contours
 from napari_sketchedges.io.formats import ome_zarr_writer
 from napari_sketchedges.io.geometry import Geometry
 from napari_sketchedges.io.images import write_image
@@ -77,6 +77,21 @@ def test_imagej_reads_a_selection_and_its_measurements(open_in_imagej, tmp_path)
     box = Contour(points=corners, closed=True, plane=(2,), cost=0.25, length=34.0, bridged=0.0, area=30.0)
     write_contours(tmp_path / "a.zip", [box], (3, 20, 50), spacing=(0.5, 0.5), unit="µm")
     assert open_in_imagej([tmp_path / "a.zip"]) == [{"pixels": 120, "slice": 3, "length": 34, "area": 30}]
+
+
+def test_imagej_measures_in_our_regions_what_we_do(open_in_imagej, tmp_path):
+    rng = np.random.default_rng(0)
+    labels = rng.choice([0, 1, 5], (2, 30, 40), p=[0.15, 0.7, 0.15])  # Full of holes and pieces.
+    labels[1, 3:20, 4:9] = labels[1, 3:6, 4:30] = 8
+    write_image(tmp_path / "a.tif", rng.integers(0, 4000, labels.shape).astype(np.uint16), geometry("TYX"))
+    work = Analysis(tmp_path / "a.tif")
+    work.take_labels(labels)
+    work.export("regions", tmp_path / "a.zip")
+    _, *seen = open_in_imagej([tmp_path / "a.tif", tmp_path / "a.zip"])
+    table = work.region_table
+    assert [roi["slice"] for roi in seen] == [1, 1, 2, 2, 2]
+    assert [roi["area"] for roi in seen] == [roi["measured"]["area"] for roi in seen] == table["area"].tolist()
+    assert [roi["measured"]["mean"] for roi in seen] == pytest.approx(table["mean_intensity"])
 
 
 def test_our_stores_are_valid_ome_zarr(unavailable, tmp_path, monkeypatch):

@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..core.arrays import Array, ImageLike, Window
+from .. import measure
+from ..core.arrays import Array, ImageLike, Table, Window
 from ..core.errors import SketchEdgesError
 from ..core.image.measuring import Spacing
 from ..core.polylines import Polyline
@@ -31,7 +32,7 @@ from .exports import export
 from .inputs import Inputs
 from .intake import checked_area, first_inputs, read_placed_labels
 from .proofreading import Doubt
-from .results import Cache, Results, Table
+from .results import Cache, Results
 
 
 class Analysis:
@@ -214,6 +215,21 @@ class Analysis:
     @property
     def contour_table(self) -> Table:
         return self.results.contour_table()
+
+    @property
+    def walls(self) -> "measure.Walls":
+        """Those between the regions, as `measure_walls` gives them, in `unit`."""
+        return self.results.walls()
+
+    @property
+    def grain_size(self) -> "measure.GrainSize":
+        """ASTM E112's G of the regions. It needs a pixel size, and each plane of a stack is a field."""
+        return self.results.grain_size()
+
+    @property
+    def lines(self) -> "measure.Lines":
+        """The contours as cracks or fibres, as `measure_lines` gives them, in `unit`."""
+        return self.results.lines()
 
     # Edits
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.arrays import Array, Window
 from ..core.errors import SketchEdgesError
 from ..core.image.measuring import Spacing, pixel_size
-from ..io.geometry import LENGTHS, Geometry, calibrated
+from ..io.geometry import LENGTHS, Geometry, calibrated, unit_text
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,11 @@ class Calibration:
     @property
     def has_depth(self) -> bool:
         return "Z" in self.geometry.axes or "Q" in self.geometry.axes
+
+    @property
+    def unit_text(self) -> str:
+        """The unit as tables spell it."""
+        return unit_text(self.geometry.unit, self.geometry.spacing)
 
     @property
     def depth_axis(self) -> int:

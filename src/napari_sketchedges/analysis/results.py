@@ -6,13 +6,14 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from ..core.arrays import Array, Mask, Window
+from .. import measure
+from ..core.arrays import Array, Mask, Table, Window
 from ..core.image.planes import is_lazy, require_fits_in_memory
 from ..core.progress import Progress, part, silent
 from ..core.tiling import overlap, shape_of, within
 from ..edges.detection.detector import Detector, Edges
 from ..grouping.contours import Contour, contour_table, select_contours
-from . import stages
+from . import stages, tables
 from .edits import ContourEdit, EdgeEdit, RegionEdit, TakeLabels
 from .edits.canvas import Canvas
 from .edits.contours import corrected_contours
@@ -21,7 +22,6 @@ from .edits.ties import Ties
 from .inputs import Inputs
 
 T = TypeVar("T")
-Table = dict[str, Array]
 Cache = dict[str, tuple[Inputs, Any]]
 """The latest value of each stage, with the inputs that gave it."""
 
@@ -38,6 +38,9 @@ _DEPENDS: dict[str, tuple[str | None, Callable[[Inputs], tuple]]] = {
     "edited": ("cut", lambda it: it.edits(RegionEdit)),
     "labels": ("edited", lambda it: (it.settings.region,)),
     "region_table": ("labels", lambda it: (it.calibration,)),
+    "walls": ("labels", lambda it: (it.calibration,)),
+    "grain_size": ("labels", lambda it: (it.calibration,)),
+    "lines": ("contours", lambda it: ()),
 }
 """For each stage, the stage above it and the inputs that it reads itself. Large inputs compare by identity."""
 
@@ -182,7 +185,32 @@ class Results:
         return self._once("doubts", lambda: self.hierarchy(progress).doubts(self.inputs.settings.region))
 
     def region_table(self, progress: Progress = silent) -> Table:
-        return dict(self._once("region_table", lambda: stages.measure(self.inputs, self.labels(progress))))
+        def compute() -> Table:
+            return tables.region_table(self.inputs, self.labels(progress), self._kept())
+
+        return dict(self._once("region_table", compute))
+
+    def walls(self, progress: Progress = silent) -> "measure.Walls":
+        def compute() -> measure.Walls:
+            labels = self.labels(progress)
+            probability = stages.wall_map(self.edges()) if tables.has_own_labels(self.inputs) else None
+            return tables.walls(self.inputs, labels, self._kept(), probability)
+
+        return self._once("walls", compute)
+
+    def grain_size(self, progress: Progress = silent) -> "measure.GrainSize":
+        """The standard counts the grains that the border cuts, so `drop_border` has no say here."""
+
+        def compute() -> measure.GrainSize:
+            tables.require_pixel_size(self.inputs)
+            settings = self.inputs.settings.updated(replace(self.inputs.settings.region, drop_border=False))
+            labels = stages.filtered(replace(self.inputs, settings=settings), self.edited(progress), self._kept())
+            return tables.grain_size(self.inputs, labels, self._kept())
+
+        return self._once("grain_size", compute)
+
+    def lines(self, progress: Progress = silent) -> "measure.Lines":
+        return self._once("lines", lambda: tables.lines(self.inputs, self.contours(progress), self._kept()))
 
     def contour_table(self, progress: Progress = silent) -> Table:
         return contour_table(self.contours(progress))

@@ -154,12 +154,12 @@ def build_hierarchy(
     if inputs.model is not None and (padded := _padded(detector(), inputs.window)) is not None:
         kept = ~padded if kept is None else kept & ~padded
     hierarchy = region_hierarchy(
-        _depth_last(inputs, probability),
+        depth_last(inputs, probability),
         scale=edges.scale,
         volume=volume,
         spacing=inputs.calibration.proportions(volume),
-        mask=None if kept is None else _depth_last(inputs, kept),
-        painted=None if painted is None else _depth_last(inputs, painted),
+        mask=None if kept is None else depth_last(inputs, kept),
+        painted=None if painted is None else depth_last(inputs, painted),
         learned=learned,
         progress=progress,
     )
@@ -185,7 +185,7 @@ def without_background(inputs: Inputs, edges: Edges, labels: Array) -> Array:
         return labels
     if edges.inside is not None:
         return background.without(labels, background.outside(labels, edges.inside))
-    blocks, is_background = _depth_last(inputs, labels), np.zeros(labels.max() + 1, bool)
+    blocks, is_background = depth_last(inputs, labels), np.zeros(labels.max() + 1, bool)
     for index in np.ndindex(blocks.shape[:-axes]):
         is_background[np.flatnonzero(background.surrounding(blocks[index]))] = True
     return background.without(labels, is_background)
@@ -215,8 +215,8 @@ def filtered(inputs: Inputs, labels: Array, kept: Mask | None) -> Array:
     if not (settings.max_size or settings.drop_border):
         return labels
     result = np.empty_like(labels)
-    _depth_last(inputs, result)[...] = filter_regions(
-        _depth_last(inputs, labels), settings, 2 + volume, None if kept is None else _depth_last(inputs, kept)
+    depth_last(inputs, result)[...] = filter_regions(
+        depth_last(inputs, labels), settings, 2 + volume, None if kept is None else depth_last(inputs, kept)
     )
     for drawn in (edit for edit in inputs.edits(Paint) if edit.label and edit.anchor is None):
         for patch in drawn.pixels.cropped(inputs.window).patches:
@@ -224,17 +224,6 @@ def filtered(inputs: Inputs, labels: Array, kept: Mask | None) -> Array:
             if (dropped := np.setdiff1d(under, np.append(result[patch.window], 0))).size:
                 np.copyto(result, labels, where=np.isin(labels, dropped))
     return result
-
-
-def measure(inputs: Inputs, labels: Array) -> dict[str, Array]:
-    """Positions are those in the whole image, even where the area is a part of it."""
-    from ..regions import measure_regions
-
-    volume, origin = inputs.settings.detect.volume, [span.start for span in inputs.window]
-    if volume:
-        origin.insert(len(origin) - 3, origin.pop(inputs.calibration.depth_axis))
-    spacing = inputs.calibration.spacing(volume)
-    return measure_regions(_depth_last(inputs, labels), spacing=spacing, volume=volume, origin=origin)
 
 
 def _padded(detector: Detector, window: Window) -> Mask | None:
@@ -261,7 +250,7 @@ def _painted_walls(inputs: Inputs) -> Mask | None:
     return painted
 
 
-def _depth_last(inputs: Inputs, values: Array) -> Array:
+def depth_last(inputs: Inputs, values: Array) -> Array:
     """Put a volume's depth just before its rows and columns."""
     return np.moveaxis(values, inputs.calibration.depth_axis, -3) if inputs.settings.detect.volume else values
 

@@ -14,5 +14,8 @@ Mask = NDArray[np.bool_]
 ImageLike = Any
 """A NumPy, dask, zarr or xarray array, or a pyramid of them with the finest level first."""
 
+Table = dict[str, Array]
+"""Columns of equal length, by name."""
+
 Window = tuple[slice, ...]
 """A box in an array: one slice for each axis, with explicit bounds and no step."""

@@ -1,12 +1,12 @@
 """A line in one plane of an image: its geometry, its measurements and its pixels."""
 
 from dataclasses import dataclass, replace
-from math import nan, sqrt
+from math import inf, nan, sqrt
 from typing import Self
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, Mask
 from .image.measuring import Spacing, pixel_basis
 from .threads import kernel
 
@@ -99,3 +99,36 @@ def _first_crossing(ring: Array, longest_step: float) -> tuple[int, int]:
             # From far away, the path needs many steps to come back.
             b += max(1, int(sqrt(down * down + right * right) / longest_step) - 2)
     return -1, -1
+
+
+def find_corners(points: Array, is_last: Mask, tolerance: float, share: float = inf) -> Mask:
+    """Choose the points to keep of lines that lie end to end (Douglas and Peucker).
+
+    No other point is further from its segment than `tolerance`, or than a `share` of the segment's length.
+    """
+    is_corner = is_last | np.roll(is_last, 1)
+    _mark_corners(points, is_corner, tolerance, share)
+    return is_corner
+
+
+@kernel
+def _mark_corners(points: Array, is_corner: Mask, tolerance: float, share: float) -> None:
+    # scikit-image's `approximate_polygon` does this a chain at a time, and a large image has 100,000 chains.
+    first = 0
+    while first < len(points) - 1:
+        last = first + 1
+        while not is_corner[last]:
+            last += 1
+        down, right = points[last, 0] - points[first, 0], points[last, 1] - points[first, 1]
+        chord_squared = max(down * down + right * right, 1e-12)
+        worst, furthest = min(tolerance * tolerance, share * share * chord_squared), first
+        for index in range(first + 1, last):
+            row, column = points[index, 0] - points[first, 0], points[index, 1] - points[first, 1]
+            along = min(max((row * down + column * right) / chord_squared, 0.0), 1.0)
+            distance_squared = (row - along * down) ** 2 + (column - along * right) ** 2
+            if distance_squared > worst:
+                worst, furthest = distance_squared, index
+        if furthest == first:
+            first = last
+        else:
+            is_corner[furthest] = True

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.errors import SketchEdgesError
-from ..core.image.measuring import Spacing, plane_columns
+from ..core.image.measuring import Spacing, plane_columns, with_units
 from ..core.image.planes import require_fits_in_memory
 from ..core.polylines import Polyline
 from ..core.settings.grouping import ContourFilter
@@ -132,9 +132,8 @@ def contour_table(contours: Sequence[Contour]) -> dict[str, Array]:
 
 def named_measurements(contour: Contour, unit: str) -> dict[str, float]:
     """One contour's measurements, with the unit in their names, for formats that have no columns."""
-    suffixes = {"length": f" {unit}", "area": f" {unit}^2"} if unit else {}
     names = [name for name in MEASUREMENTS if contour.closed or name != "area"]
-    return {name + suffixes.get(name, ""): float(getattr(contour, name)) for name in names}
+    return with_units({name: float(getattr(contour, name)) for name in names}, unit)
 
 
 def contour_labels(contours: Sequence[Contour], shape: Sequence[int]) -> Array:

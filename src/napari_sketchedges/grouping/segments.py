@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Array, Mask
+from ..core.arrays import Array
+from ..core.polylines import find_corners
 from ..core.thinning.chains import Chains
-from ..core.threads import kernel
 
 SHORTEST = 1.25
 """In pixels. Anything shorter has no direction to speak of."""
@@ -33,10 +33,8 @@ class Segments:
 
 
 def fit_segments(chains: Chains, tolerance: float) -> Segments:
-    """Split chains until no point is further than `tolerance` from its segment (Douglas and Peucker)."""
-    is_corner = chains.is_last | np.roll(chains.is_last, 1)
-    _mark_corners(chains.points, is_corner, tolerance)
-    corners = np.flatnonzero(is_corner)
+    """Split chains until no point is further than `tolerance` from its segment."""
+    corners = np.flatnonzero(find_corners(chains.points, chains.is_last, tolerance))
     spans = np.column_stack([corners[:-1], corners[1:]])[~chains.is_last[corners[:-1]]]
 
     # Both ways round a small hole give the same segment, which would tie with itself.
@@ -51,26 +49,3 @@ def fit_segments(chains: Chains, tolerance: float) -> Segments:
     running = np.concatenate([[0], np.cumsum(-np.log(chains.strength, dtype=float))])
     mean = (running[last + 1] - running[first]) / (last + 1 - first)
     return Segments(chains.points, np.column_stack([last, first]).ravel(), length[kept], mean * length[kept])
-
-
-@kernel
-def _mark_corners(points: Array, is_corner: Mask, tolerance: float) -> None:
-    # scikit-image's `approximate_polygon` does this a chain at a time, and a large image has 100,000 chains.
-    first = 0
-    while first < len(points) - 1:
-        last = first + 1
-        while not is_corner[last]:
-            last += 1
-        down, right = points[last, 0] - points[first, 0], points[last, 1] - points[first, 1]
-        chord_squared = max(down * down + right * right, 1e-12)
-        worst, furthest = tolerance * tolerance, first
-        for index in range(first + 1, last):
-            row, column = points[index, 0] - points[first, 0], points[index, 1] - points[first, 1]
-            along = min(max((row * down + column * right) / chord_squared, 0.0), 1.0)
-            distance_squared = (row - along * down) ** 2 + (column - along * right) ** 2
-            if distance_squared > worst:
-                worst, furthest = distance_squared, index
-        if furthest == first:
-            first = last
-        else:
-            is_corner[furthest] = True

@@ -9,9 +9,10 @@ from ..core.image.measuring import Spacing, pixel_size
 from ..core.settings.grouping import CONTOUR_SUFFIXES
 from ..grouping.contours import Contour, contour_table, require_within
 from .formats.bitmaps import exif_orientation
-from .geojson import write_geojson
+from .geojson import write_contour_features
 from .geometry import unit_text
-from .imagej_rois import write_rois
+from .imagej_rois import write_contour_rois
+from .outlines import place_of
 from .svg import write_svg
 from .tables import write_table
 
@@ -71,19 +72,5 @@ def write_contours(
             orientation = exif_orientation(image_path) if image_path else 1
             write_svg(scratch, contours, shape, pixel_size(spacing), unit, name, orientation)
         else:
-            places = [_z_and_t(contour.plane, shape, axes) for contour in contours]
-            (write_rois if suffix == ".zip" else write_geojson)(scratch, contours, places, unit)
-
-
-def _z_and_t(plane: tuple[int, ...], shape: Sequence[int], axes: str) -> tuple[int, int] | None:
-    """A plane's slice and frame. Several axes of one kind are counted through as one."""
-    if not plane:
-        return None
-    z = t = 0
-    for axis, index in enumerate(plane):
-        letter = axes[axis : axis + 1].upper()
-        if letter == "T" or (letter != "Z" and axis < len(plane) - 1):
-            t = t * shape[axis] + index
-        else:
-            z = z * shape[axis] + index
-    return z, t
+            places = [place_of(contour.plane, shape, axes) for contour in contours]
+            (write_contour_rois if suffix == ".zip" else write_contour_features)(scratch, contours, places, unit)

@@ -2,6 +2,5 @@
 
 from .doubts import Doubt
 from .hierarchy import RegionHierarchy, find_regions, region_hierarchy
-from .measurements import measure_regions
 
-__all__ = ["Doubt", "RegionHierarchy", "find_regions", "measure_regions", "region_hierarchy"]
+__all__ = ["Doubt", "RegionHierarchy", "find_regions", "region_hierarchy"]

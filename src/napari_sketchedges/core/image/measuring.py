@@ -1,18 +1,27 @@
 """What measurements of contours and of regions share: the size of a pixel, and the columns that name a plane."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
+from typing import TypeVar
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import SketchEdgesError
 
+T = TypeVar("T")
+
 Spacing = Sequence[float] | Array | None
 """The size of a pixel along each axis. Leading axes may be left out.
 
 For a sheared image it is a square matrix, whose columns are the step that one pixel along each axis makes.
 """
+
+_POWERS = {
+    **dict.fromkeys(("length", "perimeter", "major_axis", "minor_axis", "equivalent_diameter"), ""),
+    **dict.fromkeys(("centroid_z", "centroid_y", "centroid_x"), ""),
+    **{"area": "^2", "surface_area": "^2", "volume": "^3"},
+}
 
 
 def measured_axes(shape: Sequence[int], volume: bool) -> int:
@@ -56,3 +65,11 @@ def plane_columns(planes: Sequence[tuple[int, ...]]) -> dict[str, Array]:
     """Table columns for each row's place in a stack: none, "plane", or "plane_0", "plane_1" and so on."""
     columns = [np.array(column) for column in zip(*planes, strict=True)]
     return {"plane" if len(columns) == 1 else f"plane_{axis}": column for axis, column in enumerate(columns)}
+
+
+def with_units(measurements: Mapping[str, T], unit: str) -> dict[str, T]:
+    """Put the unit in the names, as in "area µm^2", for formats that have no column for it."""
+    return {
+        f"{name} {unit}{_POWERS[name]}" if unit and name in _POWERS else name: value
+        for name, value in measurements.items()
+    }

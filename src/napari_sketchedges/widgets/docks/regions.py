@@ -14,7 +14,8 @@ from ...analysis.learning import keeping_corrected, learn_from_corrections
 from ...core.errors import SketchEdgesError
 from ...core.settings.regions import RegionSettings
 from ...edges.model import Model
-from ...regions import measure_regions, region_hierarchy
+from ...measure import measure_regions
+from ...regions import region_hierarchy
 from ..controls.edge_picker import edge_picker, require_edges
 from ..controls.pickers import Choice, LayerPicker
 from ..controls.step import StepPanel

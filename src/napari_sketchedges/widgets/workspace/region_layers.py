@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from ...analysis.edits import Step
 from ...analysis.edits.brush import region_edits
-from ...analysis.results import Results, Table, depends_on
-from ...core.arrays import Array
+from ...analysis.results import Results, depends_on
+from ...core.arrays import Array, Table
 from ...core.progress import Progress
 from ..layers import result_layers
 from .products import Owner, PaintedProduct
