@@ -12,6 +12,7 @@ PARTS = (
     "regions",
     "proofreading",
     "objects",
+    "measure",
     "evaluation",
     "features",
     "large",

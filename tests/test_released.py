@@ -8,6 +8,7 @@ from pathlib import Path
 
 import imageio.v3 as iio
 import numpy as np
+import pandas as pd
 import pytest
 import tifffile
 from numpy.testing import assert_array_equal
@@ -50,9 +51,35 @@ def test_a_half_finished_batch_resumes(resume, batch):
     printed = resume(batch)
     assert "3 images: 2 done, 1 already done." in printed.out and printed.err.count("another version") == 1
     after = images_and_tables(batch)
-    assert len(after) == 12 and before.items() <= after.items()
+    assert len(after) == 15 and before.items() <= after.items()
     assert json.loads(Path(batch, "b_sketchedges.json").read_text())["format"] == 2
     assert "3 already done" in resume(batch).out
+
+
+@pytest.mark.parametrize("batch", BATCHES)
+def test_the_summary_is_of_the_results_that_were_kept(resume, batch):
+    resume(batch, BATCHES[batch] + " --walls")
+    summary, objects = pd.read_csv(Path(batch, "summary.csv")), pd.read_csv(Path(batch, "objects.csv"))
+    tables = [pd.read_csv(Path(batch, f"{stem}_regions.csv")) for stem in "abc"]
+    assert "solidity" not in tables[0] and "solidity" in tables[2]
+    assert summary["region_count"].tolist() == objects.groupby("image").size().tolist() == list(map(len, tables))
+    assert summary["median_area"].tolist() == [table["area"].median() for table in tables]
+    contours = pd.read_csv(Path(batch, "a_contours.csv"))
+    assert (summary["contour_count"][0], summary["scale"][0]) == (len(contours), 1.5 if batch == "chosen" else 1)
+    kept = se.measure_walls(tifffile.imread(Path(batch, "a_regions.tif"))).table
+    assert pd.read_csv(Path(batch, "a_walls.csv"))["label_b"].tolist() == kept["label_b"].tolist()
+
+
+@pytest.mark.parametrize(("old", "new"), [(",", ";"), ("2084.0", '"2,084.0"'), ("unit\n", "unit\n,,,,,,,,,\n")])
+def test_a_table_that_a_spreadsheet_saved_is_named_and_can_be_made_again(resume, old, new):
+    table = Path("defaults/a_regions.csv")
+    text = table.read_text(encoding="utf-8")
+    table.write_text(text.replace(old, new), encoding="utf-8")
+    assert old in text and '"a_regions.csv" was changed' in resume("defaults").err
+    assert "a.png" not in set(pd.read_csv("defaults/objects.csv")["image"])
+    table.unlink()
+    resume("defaults")
+    assert 2084 in set(pd.read_csv("defaults/objects.csv").query("image == 'a.png'")["area"])
 
 
 def test_it_resumes_after_the_bundled_model_is_rebuilt(resume, monkeypatch):

@@ -20,6 +20,8 @@ from napari_sketchedges.core.settings.batch import BatchSettings
 from napari_sketchedges.io.geometry import Geometry
 from napari_sketchedges.io.images import read_image, write_image
 
+SUMMARIES = ["report.html", "summary.csv"]
+
 
 def names(folder):
     return sorted(path.name for path in folder.iterdir())
@@ -110,7 +112,7 @@ def test_a_corrupt_file_does_not_stop_the_rest(photos, out):
     (photos / "b.TIF").write_bytes((photos / "b.TIF").read_bytes()[:500])
     report = run_batch(photos, out, "fast")
     assert "Could not read" in report.failed[photos / "b.TIF"]
-    assert names(out) == ["a_edges.tif", "a_sketchedges.json", "c_edges.tif", "c_sketchedges.json"]
+    assert names(out) == ["a_edges.tif", "a_sketchedges.json", "c_edges.tif", "c_sketchedges.json", *SUMMARIES]
 
 
 def test_a_full_disk_keeps_the_old_result_and_leaves_no_part_of_the_new(photos, out, monkeypatch):
@@ -126,7 +128,7 @@ def test_a_full_disk_keeps_the_old_result_and_leaves_no_part_of_the_new(photos, 
             photos, out, "fast", settings=BatchSettings(overwrite=True), detect=se.DetectSettings(scale=2)
         )
     assert ["No space left" in reason for reason in report.failed.values()] == [True] * 3
-    assert names(out) == ["a_edges.tif", "a_sketchedges.json"] and snapshot(out)["a_edges.tif"] == before
+    assert names(out) == ["a_edges.tif", "a_sketchedges.json", *SUMMARIES] and snapshot(out)["a_edges.tif"] == before
     assert run_batch(photos, out, "fast").summary == "3 images: 2 done, 1 already done."
 
 
@@ -145,7 +147,7 @@ def test_streamed_equals_whole(tmp_path, out, photos, coins, all_large, format):
     report = run_batch(
         [tmp_path / "big.zarr", photos / "a.png"], out, "fast", settings=settings, detect=se.DetectSettings(tile=512)
     )
-    assert len(report.done) == 2 and len(names(out)) == 6
+    assert len(report.done) == 2 and len(names(out)) == 8
     edges = se.detect_edges(image, "fast")
     assert_allclose(read_image(next(out.glob("big_edges*"))).data, edges.thin, atol=1e-5)
     assert_allclose(read_image(next(out.glob("big_probability*"))).data, edges.probability, atol=1e-5)
@@ -218,11 +220,13 @@ def test_given_spacing_has_a_unit_and_keeps_the_origin(tmp_path, out, coins):
 def test_every_file_is_what_an_analysis_exports(photos, out, tmp_path):
     source, mask = photos / "a.png", np.broadcast_to(np.arange(130) > 30, (100, 130))
     steps = {"detect": se.DetectSettings(scale=1.5), "region": se.RegionSettings(merge=0.1)}
-    everything = BatchSettings(probability=True, regions=True, geojson=True, svg=True, csv=True)
+    everything = BatchSettings(
+        probability=True, walls=True, region_geojson=True, geojson=True, svg=True, csv=True, cracks=True
+    )
     run_batch(source, out, "fast", settings=everything, spacing=(2, 3), unit="mm", mask=mask, **steps)
     work = se.Analysis(source, "fast", settings=se.AnalysisSettings(**steps), spacing=(2, 3), unit="mm", mask=mask)
-    made = set(out.iterdir()) - set(out.glob("*.json"))
-    assert work.labels.max() > 1 and work.contours and len(made) == 7
+    made = set(out.glob("a_*")) - set(out.glob("*.json"))
+    assert work.labels.max() > 1 and work.contours and len(made) == 10
     for path in made:
         work.export(path.stem.removeprefix("a_"), tmp_path / path.name)
         assert path.read_bytes() == (tmp_path / path.name).read_bytes(), path.name

@@ -153,7 +153,7 @@ def test_blocks_survive_a_worker_that_is_killed(client, large, tmp_path, out, mo
     assert report.done == [source]
     assert_allclose(read_image(out / "big_edges.tif").data, expected.thin, atol=1e-5)
     assert_allclose(read_image(out / "big_probability.tif").data, expected.probability, atol=1e-5)
-    assert len(list(out.iterdir())) == 3
+    assert len(list(out.iterdir())) == 5
 
 
 def test_a_scheduler_that_goes_away(photos, out):

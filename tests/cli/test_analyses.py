@@ -78,7 +78,11 @@ def test_export_writes_what_was_shown_with_its_edits(run, work):
     assert_array_equal(tifffile.imread("out/mine_edges.tif"), work.edges.thin)
     assert "already done" in run("export", ".", "-o", "out")
     run("export", "mine.sketchanalysis", "-o", "drawn", "--svg", "--format", "zarr")
-    assert {path.name[5:] for path in Path("drawn").iterdir()} == {"edges.ome.zarr", "contours.svg", "sketchedges.json"}
+    assert {path.name[5:] for path in Path("drawn").glob("mine_*")} == {
+        "edges.ome.zarr",
+        "contours.svg",
+        "sketchedges.json",
+    }
 
     work.remove((100, 20))
     work.save("mine.sketchanalysis")

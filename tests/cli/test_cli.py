@@ -144,7 +144,7 @@ sys.exit(main(sys.argv[1:]))
     assert all(tifffile.imread(path).shape == (100, 130) for path in out.glob("*.tif"))
     assert any(out.glob(".partial-*")) == (name == "SIGKILL") and not (out / "c_edges.tif").exists()
     assert "already done" in run(*arguments)
-    assert len(list(out.iterdir())) == 6
+    assert len(list(out.iterdir())) == 8
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

@@ -75,6 +75,12 @@ def test_with_no_pixel_size_it_asks_for_one():
         grain_size(squares(20))
 
 
+def test_a_black_and_white_image_is_not_one_grain(tissue):
+    for image in (find_boundaries(tissue), ~find_boundaries(tissue)):
+        with pytest.raises(SketchEdgesError, match="black and white"):
+            grain_size(image, 1)
+
+
 def test_the_steel_has_the_size_that_nist_gives(shared_data):
     grains, count = ndi.label(iio.imread(shared_data / "steel/truth/steel.png") == 0)
     size = grain_size(grains, spacing=(0.2252, 0.2252))

@@ -32,8 +32,12 @@ def walls(inputs: Inputs, labels: Array, kept: Mask | None, probability: FloatIm
     return replace(found, table=_timed(inputs, found.table, inputs.settings.detect.volume))
 
 
+def has_pixel_size(inputs: Inputs) -> bool:
+    return inputs.calibration.geometry.unit in LENGTHS
+
+
 def require_pixel_size(inputs: Inputs) -> None:
-    if inputs.calibration.geometry.unit not in LENGTHS:
+    if not has_pixel_size(inputs):
         raise SketchEdgesError(
             "A grain size needs the size of a pixel, but this image has none. "
             "Set the pixel size, or measure its scale bar."

@@ -10,6 +10,7 @@ from ..analysis.file import open_analysis
 from ..core.errors import SketchEdgesError
 from ..core.progress import Progress, part, silent
 from ..core.settings.batch import OutputSettings
+from .figures import note_figures
 from .folders import make_folder, refusal_to_replace
 from .identity import file_digest, is_among
 from .processing import make
@@ -17,7 +18,8 @@ from .products import ANALYSIS, CONTOURS, EDGES, REGIONS, asked_for, output_path
 from .provenance import describe_model, describe_settings
 from .records import Record
 from .report import BatchReport, Outcome, Status
-from .sources import Source, distinct_stems
+from .sources import shortened_stems
+from .summary import summarise
 
 
 def export_analyses(
@@ -36,13 +38,11 @@ def export_analyses(
     if len(paths) > 1 and (image or labels):
         raise SketchEdgesError(f"An image or labels belong to one analysis, but there are {len(paths)}. Choose one.")
     folder, ending = make_folder(folder), f"_{ANALYSIS.name}"
-    named = {path: Source(path.with_stem(path.stem.removesuffix(ending) or path.stem)) for path in paths}
-    # "a" and "a_analysis" in one folder would be one source, so the longer name stays as it is.
-    named = {path: Source(path) if source.path in named else source for path, source in named.items()}
-    stems, outcomes = distinct_stems(list(named.values()), lambda stem: None), {}
-    for index, (path, source) in enumerate(named.items()):
+    stems, outcomes = shortened_stems(paths, lambda path: path.stem.removesuffix(ending) or path.stem), {}
+    for index, (path, stem) in enumerate(stems.items()):
         share = part(progress, index / len(paths), (index + 1) / len(paths))
-        outcomes[path] = Outcome.of(partial(_export, path, folder, stems[source], settings, image, labels, share))
+        outcomes[path] = Outcome.of(partial(_export, path, folder, stem, settings, image, labels, share))
+    summarise(folder, {stems[path]: (path.name, outcome) for path, outcome in outcomes.items()}, settings.overwrite)
     return BatchReport.of(outcomes)
 
 
@@ -81,7 +81,7 @@ def _export(
         output: shared | describe_settings(inputs.settings, product, given) for output, product in outputs.items()
     }
     with Record.claimed(folder, stem, settings.overwrite) as record:
-        if not (missing := record.missing(wanted)):
-            return "skipped"
+        missing = record.missing(wanted)
         make(record, work.results, outputs, {output: wanted[output] for output in missing}, progress)
-    return "done"
+        note_figures(record, work.results, outputs, inputs.name or path.name)
+    return "done" if missing else "skipped"

@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..analysis import Analysis
+from ..analysis.calibration import Calibration
+from ..core.image.measuring import Spacing
 from ..core.settings.analysis import AnalysisSettings
 from ..core.settings.batch import BatchSettings
 from ..edges.model import Model
-from ..io.geometry import MICRON
+from ..io.geometry import MICRON, Geometry
 from ..io.images import ImageFile, read_image
 from .identity import file_digest
 from .masks import BatchMask, MaskFolder
@@ -76,3 +80,11 @@ class Plan:
             | describe_settings(self.settings, product, reading | showing if product == ANALYSIS else reading)
             for path, product in self.outputs(stem).items()
         }
+
+
+def checked_pixel_size(spacing: Spacing | float, unit: str) -> tuple[list[Any] | None, str]:
+    """Refuse a wrong one before any file is read, and give a right one the one spelling that records compare."""
+    if spacing is None or not np.size(spacing):
+        return None, MICRON
+    symbol = Calibration(Geometry("ZYX")).with_pixel_size(spacing, unit).geometry.unit
+    return np.atleast_1d(np.asarray(spacing, float)).tolist(), symbol or unit

@@ -12,8 +12,9 @@ from ..core.progress import Progress, part, silent
 from ..core.tiling import tiles, whole
 from ..edges.training.fingerprints import was_trained_on
 from ..io.images import MAX_EAGER_BYTES, ImageFile
+from .figures import note_figures
 from .plan import Plan
-from .products import ANALYSIS, Fill, Product, compute_for_analysis, steps_of, write_products
+from .products import ANALYSIS, REGIONS, Fill, Product, compute_for_analysis, steps_of, write_products
 from .provenance import Entry
 from .records import Record
 from .report import Outcome, Status
@@ -50,20 +51,27 @@ def process(
         with Record.claimed(plan.folder, item.stem, plan.batch.overwrite) as record:
             mask = plan.mask_of(item.source, item.stem)
             wanted = plan.entries(item.source, item.stem, mask)
-            if not (missing := record.missing(wanted)):
+            missing, outputs = record.missing(wanted), plan.outputs(item.stem)
+            if not missing and not record.undescribed(outputs):
                 return "skipped"
             progress(0.0, "Reading")
             file = plan.read(item.source, lazy_above)
             if postpone and postpone(file):
                 return "postponed"
-            results, outputs = plan.analysis(file, mask).results, plan.outputs(item.stem)
+            analysis = plan.analysis(file, mask)
+            labels = REGIONS.path(plan.folder, item.stem, plan.batch.format)
+            if labels in outputs and labels not in missing and record.is_beyond_repeating(labels):
+                analysis.take_labels(labels)  # The tables must be those of the labels that stay.
+            results = analysis.results
             for step in steps_of([outputs[path] for path in missing]):
                 require_room(results.inputs, step)
-            _require_readable_channels(results, "C" in file.axes and not plan.channels)
-            make(record, results, outputs, {path: wanted[path] for path in missing}, progress, fill)
+            if missing:
+                _require_readable_channels(results, "C" in file.axes and not plan.channels)
+                make(record, results, outputs, {path: wanted[path] for path in missing}, progress, fill)
             if any(outputs[path] == ANALYSIS for path in missing):
                 record.note_unedited_analysis()
-            return "done"
+            note_figures(record, results, outputs, item.source.name)
+            return "done" if missing else "skipped"
 
     return Outcome.of(work)
 
@@ -77,7 +85,7 @@ def make(
     fill: Fill | None = None,
 ) -> None:
     """Write those of the outputs that are missing, and enter them in the record."""
-    found = _found_out(results)
+    found = _found_out(results) if any(entry["model"] for entry in missing.values()) else {}
     entries = {path: entry | found for path, entry in missing.items()}
     analysis = next((path for path in missing if outputs[path] == ANALYSIS), None)
     share = 0.9 if analysis else 1.0
@@ -93,8 +101,7 @@ def make(
 
 def step_of(progress: Progress, item: Item, done: int, total: int) -> Progress:
     """Report one image's progress as its share of the batch."""
-    name = f"{item.source.path.name} {item.source.series}".strip()
-    return lambda share, step: progress((done + share) / total, f"{step} {name}")
+    return lambda share, step: progress((done + share) / total, f"{step} {item.source.name}")
 
 
 def _require_readable_channels(results: Results, has_choice: bool) -> None:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from ..analysis.exports import export
 from ..analysis.file import SUFFIX
 from ..analysis.results import Results
+from ..analysis.tables import has_own_labels
 from ..core.arrays import FloatImage, ImageLike, Window
 from ..core.progress import Progress, part
-from ..core.settings.batch import OutputSettings
+from ..core.settings.batch import OutputSettings, RegionOutputs
 from ..core.tiling import fill_by_tiles, whole
 from ..edges.detection.detector import Detector
 from ..io.geometry import CHUNK
@@ -30,6 +31,11 @@ class Product(NamedTuple):
     option: str
     """The field of `OutputSettings` that asks for it. Empty if it is always made."""
 
+    @property
+    def step(self) -> str:
+        """The result of an analysis that it is made from."""
+        return {"walls": "regions", "lines": "contours"}.get(self.name, self.name)
+
     def path(self, folder: Path, stem: str, image_format: str = "tif") -> Path:
         return folder / f"{stem}_{self.name}{self.suffix or _IMAGE_SUFFIXES[image_format]}"
 
@@ -39,7 +45,11 @@ PRODUCTS = (
     EDGES := Product("edges", "", ""),
     PROBABILITY := Product("probability", "", "probability"),
     REGIONS := Product("regions", "", "regions"),
-    Product("regions", ".csv", "regions"),
+    REGION_TABLE := Product("regions", ".csv", "regions"),
+    WALLS := Product("walls", ".csv", "walls"),
+    Product("regions", ".zip", "region_rois"),
+    Product("regions", ".geojson", "region_geojson"),
+    LINES := Product("lines", ".csv", "cracks"),
     CONTOURS := Product("contours", ".geojson", "geojson"),
     Product("contours", ".zip", "roi"),
     Product("contours", ".svg", "svg"),
@@ -47,6 +57,8 @@ PRODUCTS = (
     ANALYSIS := Product("analysis", SUFFIX, "analysis"),
 )
 """In the order of writing."""
+GATHERED = {REGION_TABLE: "objects.csv", WALLS: "walls.csv", LINES: "lines.csv"}
+"""The tables that are also joined over all the images of a folder, and the name of the whole."""
 
 Maps = Mapping[Product, ImageLike]
 """The arrays on disk that take `EDGES`, `PROBABILITY` or both."""
@@ -55,16 +67,36 @@ Fill = Callable[[Detector, Maps, Progress], None]
 
 
 def asked_for(settings: OutputSettings) -> list[Product]:
-    return [product for product in PRODUCTS if not product.option or getattr(settings, product.option)]
+    """Whatever is made of the regions brings their labels and their table."""
+    named = [product for product in PRODUCTS if not product.option or getattr(settings, product.option)]
+    implied = (REGIONS, REGION_TABLE) if REGIONS.name in steps_of(named) else ()
+    return [product for product in PRODUCTS if product in (*named, *implied)]
+
+
+def tables_asked_for(settings: RegionOutputs) -> list[Product]:
+    """What is made of labels that are there already."""
+    options = [name for name in RegionOutputs.options() if getattr(settings, name)]
+    return [REGION_TABLE, *(product for product in PRODUCTS if product.option in options)]
 
 
 def output_paths(settings: OutputSettings, folder: Path, stem: str) -> dict[Path, Product]:
     return {product.path(folder, stem, settings.format): product for product in asked_for(settings)}
 
 
+def products_among(paths: Collection[Path], folder: Path, stem: str) -> dict[Path, Product]:
+    """Which product each of a stem's files is, in the order of `PRODUCTS`."""
+    named = {product.path(folder, stem, each): product for product in PRODUCTS for each in _IMAGE_SUFFIXES}
+    return {path: product for path, product in named.items() if path in paths}
+
+
+def leading(outputs: Mapping[Path, Product]) -> Path:
+    """The result that speaks for an image in the summary: its table of regions, or else its contours or its edges."""
+    return min(outputs, key=lambda path: (outputs[path] != REGION_TABLE, outputs[path].step != CONTOURS.name))
+
+
 def steps_of(products: Collection[Product]) -> tuple[str, ...]:
     """Which of regions and contours these need. Both take the whole map in memory."""
-    return tuple(step.name for step in (REGIONS, CONTOURS) if any(step.name == product.name for product in products))
+    return tuple(step.name for step in (REGIONS, CONTOURS) if any(step.name == product.step for product in products))
 
 
 def write_products(
@@ -76,7 +108,8 @@ def write_products(
     if exported and is_large and _can_stream(results, outputs.values()):
         _stream_maps(results, exported, fill or _fill_here, progress)
     elif exported:
-        results.edges(part(progress, 0, 0.6))
+        if has_own_labels(results.inputs) or steps_of(outputs.values()) != (REGIONS.name,):
+            results.edges(part(progress, 0, 0.6))
         share = 0.4 / len(exported)
         for index, (path, product) in enumerate(exported.items()):
             export(results, product.name, path, part(progress, 0.6 + index * share, 0.6 + (index + 1) * share))

@@ -31,9 +31,13 @@ def describe_model(model: Model | None) -> dict[str, Any]:
 def describe_settings(settings: AnalysisSettings, product: Product, others: Choices) -> Entry:
     """The `settings` and `chosen` of a product's entry."""
     choices = dict(others)
-    for group in (getattr(settings, name) for name in ("detect", *_GROUPS.get(product.name, ()))):
+    for group in (getattr(settings, name) for name in ("detect", *_GROUPS.get(product.step, ()))):
         options = {name: option for name, option in group.options().items() if name not in _WITHOUT_EFFECT}
         choices |= {name: (getattr(group, name), option.default) for name, option in options.items()}
+    return describe_choices(choices)
+
+
+def describe_choices(choices: Choices) -> Entry:
     return {
         "settings": {name: value for name, (value, _) in choices.items()},
         "chosen": [name for name, (value, default) in choices.items() if value != default],

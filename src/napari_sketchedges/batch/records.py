@@ -13,7 +13,7 @@ from typing import Any, Self
 from ..core.atomic import atomic_path
 from ..core.errors import SketchEdgesError, advise
 from .identity import file_digest
-from .products import ANALYSIS
+from .products import ANALYSIS, Product
 from .provenance import Entry, difference
 from .released import migrated
 
@@ -41,19 +41,7 @@ class Record:
     @contextmanager
     def claimed(cls, folder: Path, stem: str, overwrite: bool) -> Iterator[Self]:
         """Yield the record, and keep every other run from these results until the block ends."""
-        from filelock import FileLock, Timeout
-
-        path = folder / f".lock-{zlib.crc32(os.fsencode(stem.casefold())):08x}"
-        with ExitStack() as cleanup:
-            try:
-                cleanup.enter_context(FileLock(path, blocking=False, thread_local=False))
-            except Timeout:
-                raise SketchEdgesError(
-                    f'Another run is making the results "{stem}_*" in "{folder}". Run this again when it has ended.'
-                ) from None
-            except (OSError, NotImplementedError):
-                pass  # The folder is read-only, or its file system has no locks.
-            cleanup.callback(_remove_lock, path)
+        with locked(folder, stem):
             yield cls(folder, stem, overwrite)
 
     def missing(self, wanted: Mapping[Path, Entry]) -> list[Path]:
@@ -94,7 +82,7 @@ class Record:
         for path, entry in entries.items():
             if before[path] is None:
                 self._entries[path.name] = entry
-            elif earlier.get(path.name) != entry:
+            elif {key: value for key, value in earlier.get(path.name, {}).items() if key != "summary"} != entry:
                 self._entries.pop(path.name, None)
         self._save()
         made: Collection[Path] | None = None
@@ -113,6 +101,27 @@ class Record:
         """Call this just after a batch has written the analysis."""
         self._entries[self._analysis.name]["digest"] = file_digest(self._analysis, inf)
         self._save()
+
+    def undescribed(self, outputs: Mapping[Path, Product]) -> list[Path]:
+        """The results that the folder's summary knows nothing of yet. It has nothing to say of an analysis."""
+        return [
+            path for path in outputs if path != self._analysis and "summary" not in self._entries.get(path.name, {})
+        ]
+
+    def describe(self, summaries: Mapping[Path, Entry]) -> None:
+        """Each goes into its file's entry, so it lasts just as long as that file does."""
+        for path, summary in summaries.items():
+            self._entries[path.name] = self._entries[path.name] | {"summary": summary}
+        self._save()
+
+    def used(self, path: Path) -> Entry:
+        """The scale and the polarity that a result was made with."""
+        return self._entries[path.name].get("used", {})
+
+    def is_beyond_repeating(self, path: Path) -> bool:
+        """Whether a result was proofread, or made by another version, so that a new detection would not give it."""
+        entry = self._entries.get(path.name, {})
+        return "exported" in entry or entry.get("version") != installed_version()
 
     def _entry_to_judge(self, path: Path, wanted: Entry) -> Entry | None:
         """Proofread results that were exported from the batch's own analysis are as done as that analysis is."""
@@ -135,6 +144,25 @@ class Record:
         text = json.dumps({"format": FORMAT, "results": self._entries}, indent=2)
         with atomic_path(self._path) as scratch:
             scratch.write_text(text + "\n", encoding="utf-8")
+
+
+@contextmanager
+def locked(folder: Path, stem: str, wait: bool = False) -> Iterator[None]:
+    """Keep every other run from the results of a stem."""
+    from filelock import FileLock, Timeout
+
+    path = folder / f".lock-{zlib.crc32(os.fsencode(stem.casefold())):08x}"
+    with ExitStack() as cleanup:
+        try:
+            cleanup.enter_context(FileLock(path, blocking=wait, thread_local=False))
+        except Timeout:
+            raise SketchEdgesError(
+                f'Another run is making the results "{stem}_*" in "{folder}". Run this again when it has ended.'
+            ) from None
+        except (OSError, NotImplementedError):
+            pass  # The folder is read-only, or its file system has no locks.
+        cleanup.callback(_remove_lock, path)
+        yield
 
 
 @cache
@@ -161,6 +189,20 @@ def recorded_input(folder: Path, stem: str) -> str | None:
             if "exported" not in entry:
                 return entry["input"].get("name")
     return None
+
+
+def recorded_stems(folder: Path) -> list[str]:
+    return [path.name.removesuffix(RECORD_ENDING) for path in folder.glob(f"*{RECORD_ENDING}")]
+
+
+def described_entries(folder: Path, stem: str) -> dict[Path, Entry]:
+    """The entries of those results that are there, and have a `summary`."""
+    with suppress(SketchEdgesError):
+        entries = _read_entries(folder / f"{stem}{RECORD_ENDING}")
+        return {
+            folder / name: entry for name, entry in entries.items() if "summary" in entry and (folder / name).exists()
+        }
+    return {}
 
 
 def _entry_of(path: Path) -> Entry:

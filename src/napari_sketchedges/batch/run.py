@@ -4,11 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from ..analysis.calibration import Calibration
 from ..core.arrays import ImageLike
 from ..core.atomic import remove_dead_scratch
 from ..core.errors import SketchEdgesError
@@ -21,18 +17,19 @@ from ..core.settings.grouping import ContourFilter, GroupSettings
 from ..core.settings.regions import RegionSettings
 from ..edges.model import Model
 from ..edges.model_file import load_model
-from ..io.geometry import MICRON, Geometry
+from ..io.geometry import MICRON
 from ..io.images import find_images
 from .folders import make_folder, refusal_to_replace
 from .identity import is_among
 from .local import run_here
 from .masks import open_masks
-from .plan import Plan
+from .plan import Plan, checked_pixel_size
 from .processing import Item
 from .provenance import describe_model
 from .records import is_result, recorded_input
 from .report import BatchReport, Outcome
 from .sources import distinct_stems, find_sources
+from .summary import summarise
 
 
 def run_batch(
@@ -58,6 +55,7 @@ def run_batch(
     """Make an `Analysis` of each of many images, and save `folder/<stem>_edges.tif` and what `settings` asks for.
 
     Each file appears whole or not at all, a rerun makes only what is missing, and a bad input does not stop the rest.
+    `summary.csv`, `objects.csv` and `report.html` then cover all the results in the folder.
 
     Parameters
     ----------
@@ -104,7 +102,8 @@ def run_batch(
     >>> run_batch("cells.tif", "results", "membranes", settings=wanted, spacing=250, unit="nm").summary
     '1 image: 1 done.'
     >>> sorted(path.name for path in Path("results").iterdir())
-    ['cells_edges.tif', 'cells_regions.csv', 'cells_regions.tif', 'cells_sketchedges.json']
+    ['cells_edges.tif', 'cells_regions.csv', 'cells_regions.tif', 'cells_sketchedges.json', 'objects.csv',
+     'report.html', 'summary.csv']
     """
     passed_over: list[Path] = []
     found = find_images([inputs] if isinstance(inputs, str | Path) else inputs, passed_over=passed_over.append)
@@ -112,7 +111,7 @@ def run_batch(
         raise SketchEdgesError('A cluster needs dask.distributed. Install the "cluster" extra of napari-sketchedges.')
     masks, mask_files = open_masks(mask, invert_mask, found)
     files, model = _images_among(found, mask_files), load_model(model)
-    model_entry, (sizes, unit) = describe_model(model), _checked_pixel_size(spacing, unit)
+    model_entry, (sizes, unit) = describe_model(model), checked_pixel_size(spacing, unit)
     plan = Plan(
         model=model_entry["bundled"] or model,
         model_entry=model_entry,
@@ -139,6 +138,8 @@ def run_batch(
     refusals = {item: refusal_to_replace(plan.outputs(item.stem), is_input) for item in labels}
     outcomes = {item: Outcome.failure(refusal) for item, refusal in refusals.items() if refusal}
     outcomes |= _run(plan, [item for item in labels if item not in outcomes], scheduler, progress)
+    summarise(plan.folder, {item.stem: (item.source.name, outcomes[item]) for item in labels}, plan.batch.overwrite)
+    progress(1.0, "Finished")
     return BatchReport.of({label: outcomes[item] for item, label in labels.items()}, passed_over)
 
 
@@ -152,14 +153,6 @@ def _images_among(found: Sequence[Path], masks: Sequence[Path]) -> list[Path]:
     return images
 
 
-def _checked_pixel_size(spacing: Spacing | float, unit: str) -> tuple[list[Any] | None, str]:
-    """Refuse a wrong one before any file is read, and give a right one the one spelling that records compare."""
-    if spacing is None or not np.size(spacing):
-        return None, MICRON
-    symbol = Calibration(Geometry("ZYX")).with_pixel_size(spacing, unit).geometry.unit
-    return np.atleast_1d(np.asarray(spacing, float)).tolist(), symbol or unit
-
-
 def _run(plan: Plan, items: Sequence[Item], scheduler: str | None, progress: Progress) -> dict[Item, Outcome]:
     progress(0.0, "Starting")
     if scheduler:
@@ -169,5 +162,4 @@ def _run(plan: Plan, items: Sequence[Item], scheduler: str | None, progress: Pro
     else:
         outcomes = run_here(plan, items, progress)
     remove_dead_scratch(plan.folder)  # A worker may have died after the last write.
-    progress(1.0, "Finished")
     return outcomes

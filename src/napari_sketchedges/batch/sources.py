@@ -32,6 +32,10 @@ class Source:
         return self.path / self.series.lstrip("/\\")
 
     @property
+    def name(self) -> str:
+        return f"{self.path.name} {self.series}".strip()
+
+    @property
     def stem(self) -> str:
         """An image inside a Zarr store, such as a well's field, is named by the store and by its place there."""
         path = self.path.absolute()
@@ -68,6 +72,16 @@ def distinct_stems(sources: Sequence[Source], earlier_input: Callable[[str], str
     for spell in spellings:
         stems |= _unshared({source: _fitted(spell(source)) for source in sources if source not in stems}, stems)
     return {source: stems[source] for source in sources}
+
+
+def shortened_stems(paths: Sequence[Path], shorten: Callable[[Path], str]) -> dict[Path, str]:
+    """The stems for files that are named after their images, with an ending that `shorten` takes off."""
+    named = {path: Source(path.with_name(shorten(path) + path.suffix)) for path in paths}
+    # "a" and "a_analysis" in one folder would be one source, so the longer name stays as it is.
+    counts = Counter(named.values())
+    named = {path: Source(path) if counts[source] > 1 else source for path, source in named.items()}
+    stems = distinct_stems(list(named.values()), lambda stem: None)
+    return {path: stems[source] for path, source in named.items()}
 
 
 def _sources_in(path: Path, series: str) -> list[Source]:

@@ -10,6 +10,7 @@ from .detect import detect
 from .evaluate import evaluate
 from .export import export
 from .like import flags_from_analysis
+from .measure import measure
 from .train import flags_from_analyses, train
 
 
@@ -29,6 +30,7 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 app.command(detect, config=flags_from_analysis)
+app.command(measure)
 app.command(export)
 app.command(train, config=flags_from_analyses)
 app.command(evaluate)

@@ -5,12 +5,11 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from ..core.errors import SketchEdgesError
 from ..core.settings.batch import BatchSettings
 from ..core.settings.detection import DEFAULT_MODEL, DetectSettings
 from ..core.settings.grouping import ContourFilter, GroupSettings
 from ..core.settings.regions import RegionSettings
-from .flags import ChannelAxis, Channels, Switch, flags_of
+from .flags import ChannelAxis, Channels, InvertMask, Mask, PixelSize, Switch, Unit, flags_of, require_partners
 from .like import choices_of
 from .terminal import running, show_report
 
@@ -24,10 +23,10 @@ def detect(
     like_mask: Switch = False,
     channel_axis: ChannelAxis = None,
     channels: Channels = None,
-    spacing: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
-    unit: str | None = None,
-    mask: Path | None = None,
-    invert_mask: Switch = False,
+    spacing: PixelSize = None,
+    unit: Unit = None,
+    mask: Mask = None,
+    invert_mask: InvertMask = False,
     scheduler: str | None = None,
     settings: Annotated[BatchSettings, flags_of(BatchSettings)] = BatchSettings(),
     detection: Annotated[DetectSettings, flags_of(DetectSettings)] = DetectSettings(),
@@ -51,25 +50,15 @@ def detect(
         Use that analysis's pixel size too.
     like_mask
         Use that analysis's mask too.
-    spacing
-        The size of a pixel, as X, Y X or Z Y X, in place of what the files say.
-    unit
-        The unit of --spacing, such as nm or mm. By default, µm.
-    mask
-        An image that is 0 where every input is left out, or a folder of them, named like the inputs.
-    invert_mask
-        The mask marks what is left out, and is 0 where the image counts.
     scheduler
         The address of a dask scheduler, to spread the work over its workers.
     """
-    for flag, is_given, needed, is_there in (
+    require_partners(
         ("--unit", unit, "--spacing", spacing),
         ("--invert-mask", invert_mask, "--mask", mask or like_mask),
         ("--like-spacing", like_spacing, "--like", like),
         ("--like-mask", like_mask, "--like", like),
-    ):
-        if is_given and not is_there:
-            raise SketchEdgesError(f"{flag} needs {needed}, which is not given.")
+    )
     from ..batch import run_batch
 
     given = {"model": model, "channels": channels, "spacing": spacing, "unit": unit, "mask": mask}

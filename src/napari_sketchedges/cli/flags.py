@@ -17,6 +17,16 @@ ChannelAxis = Annotated[
 ]
 Channels = Annotated[list[int] | None, Parameter(help="The channels to read, counted from 0.", consume_multiple=True)]
 Switch = Annotated[bool, Parameter(show_default=False)]
+PixelSize = Annotated[
+    list[float] | None,
+    Parameter(help="The size of a pixel, as X, Y X or Z Y X, in place of what the files say.", consume_multiple=True),
+]
+Unit = Annotated[str | None, Parameter(help="The unit of --spacing, such as nm or mm. By default, µm.")]
+Mask = Annotated[
+    Path | None,
+    Parameter(help="An image that is 0 where every input is left out, or a folder of them, named like the inputs."),
+]
+InvertMask = Annotated[Switch, Parameter(help="The mask marks what is left out, and is 0 where the image counts.")]
 
 
 def flags_of(settings: type[Settings]) -> Parameter:
@@ -36,6 +46,13 @@ def fill_in_flags(
 def _shown_default(value: object) -> str | None:
     """A default that is off, empty or automatic (0 or −1) says nothing in the help."""
     return None if value in (0, -1, "") else str(value)
+
+
+def require_partners(*rules: tuple[str, object, str, object]) -> None:
+    """Each rule is a flag and its value, and then the flag that it needs and the value of that."""
+    for flag, is_given, needed, is_there in rules:
+        if is_given and not is_there:
+            raise SketchEdgesError(f"{flag} needs {needed}, which is not given.")
 
 
 def require_new(overwrite: bool, *paths: Path | None) -> None:

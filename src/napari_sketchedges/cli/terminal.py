@@ -26,7 +26,8 @@ def show_report(report: "BatchReport", folder: Path) -> int:
     """Print each failure and then the summary, and return the exit code."""
     for path, reason in report.failed.items():
         say(f"Error: {reason}" if f'"{path.absolute()}"' in reason else f"Error: {path}: {reason}")
-    print(report.summary + (f' The results are in "{folder}".' if report.done or report.skipped else ""))
+    where = f' The results are in "{folder}". Open report.html there to check them.'
+    print(report.summary + (where if report.done or report.skipped else ""))
     return 1 if report.failed else 0
 
 

@@ -4,6 +4,7 @@ The work is done in a hidden scratch folder beside the target. Its writer holds 
 releases when the process dies, and that is how a later writer tells what a killed one left from what is in progress.
 """
 
+import filecmp
 import platform
 import shutil
 import time
@@ -21,14 +22,19 @@ ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 @contextmanager
-def atomic_path(target: str | Path) -> Iterator[Path]:
-    """Yield a scratch path with the target's name, and move it into place if the block succeeds."""
+def atomic_path(target: str | Path, *, keep_same: bool = False) -> Iterator[Path]:
+    """Yield a scratch path with the target's name, and move it into place if the block succeeds.
+
+    With `keep_same`, a file that has the same bytes already is left alone, with its time.
+    """
     target = Path(target)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         remove_dead_scratch(target.parent)
         with _scratch_folder(target.parent) as folder:
             yield (scratch := folder / "new" / target.name)
+            if keep_same and target.is_file() and filecmp.cmp(scratch, target, shallow=False):
+                return
             # A folder cannot be renamed over another, so the old one steps aside first.
             if scratch.is_dir() and target.is_dir():
                 (folder / "old").mkdir()

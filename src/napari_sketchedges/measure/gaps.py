@@ -32,11 +32,10 @@ def without_lines(index: Array, kept: Mask | None, gap: int | None) -> Array:
     is_line = is_empty & ~_holding_boxes(is_empty, gap + 1)
     closed = np.pad(index, 1)
     flat, points = closed.ravel(), np.flatnonzero(np.pad(is_line if kept is None else is_line & kept, 1))
+    strides = np.array(closed.strides) // closed.itemsize
     for _ in range(gap):
-        found = np.zeros(len(points), index.dtype)
-        for stride in np.array(closed.strides) // closed.itemsize:
-            for offset in (stride, -stride):
-                np.copyto(found, flat[points + offset], where=found == 0)
+        # The higher number always wins a tie, so that a wall keeps to one side of its line.
+        found = np.maximum.reduce([flat[points + offset] for offset in (*strides, *-strides)])
         flat[points], points = found, points[found == 0]
     return np.ascontiguousarray(closed[(slice(1, -1),) * index.ndim])
 

@@ -18,6 +18,8 @@ from .gaps import without_lines
 from .numbering import Numbered
 from .outlines import Outlines
 
+MOST_PIECES = 5
+"""One label that lies in more pieces than this, or parts the rest into more, is no single grain."""
 JUNCTION_RADIUS = 5
 """Pixels."""
 CUT_SHARE = 0.42
@@ -142,6 +144,11 @@ def grain_size(
 
 
 def _measure(grains: Numbered, field: Field, gap: int | None) -> Table:
+    if grains.count == 2 and max(ndi.label(grains.index == side)[1] for side in (0, 1)) > MOST_PIECES:
+        raise SketchEdgesError(
+            "A grain size needs a label for each grain, but this image is black and white. "
+            "Number the grains first, as with scipy.ndimage.label."
+        )
     index = without_lines(grains.index, field.kept, gap)
     area = np.count_nonzero(index) * field.pixel_extent
     outlines = Outlines.of(index)

@@ -1,7 +1,6 @@
 """The width of a line in the image: the full width at half its contrast, in profiles across it."""
 
 import numpy as np
-from scipy import ndimage as ndi
 
 from ..core.arrays import Array, FloatImage, Mask
 from ..core.threads import kernel
@@ -56,14 +55,14 @@ def widths_along(curves: Curves, is_junction: Mask, grey: FloatImage, basis: Arr
 
 
 def _steadied(widths: Array, owners: Array) -> Array:
-    """A running median over the measured points of each curve, which is mirrored at its ends."""
+    """A running median over the measured points of each curve. At an end the window stops, and does not shrink."""
     measured = np.flatnonzero(np.isfinite(widths))
-    for points in np.split(measured, np.flatnonzero(np.diff(owners[measured])) + 1):
-        widths[points] = (
-            ndi.median_filter(widths[points], min(STEADY_POINTS, len(points) - 1 | 1), mode="mirror")
-            if len(points)
-            else []
-        )
+    curves = owners[measured]
+    first, stop = np.searchsorted(curves, curves), np.searchsorted(curves, curves + 1)
+    sizes = np.minimum(stop - first, STEADY_POINTS)
+    starts = (np.arange(len(measured)) - STEADY_POINTS // 2).clip(first, stop - sizes)
+    windows = starts[:, None] + np.arange(STEADY_POINTS) * sizes[:, None] // STEADY_POINTS
+    widths[measured] = np.median(widths[measured][windows], axis=1)
     return widths
 
 

@@ -12,6 +12,7 @@ _NOT_PICTURES = (
     ".csv",
     ".db",
     ".geojson",
+    ".html",
     ".ini",
     ".json",
     ".log",
@@ -91,7 +92,7 @@ def stem_of(path: Path) -> str:
 def _expand(path: Path) -> tuple[list[Path], list[Path]]:
     """The images that a folder holds or a pattern matches, and the files of unknown formats."""
     matches = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-    visible = sorted({match for match in matches if not match.name.startswith(".")}, key=_natural_order)
+    visible = sorted({match for match in matches if not match.name.startswith(".")}, key=natural_order)
     stores = set(filter(is_zarr, visible))
     # What lies inside a Zarr store is part of it.
     items = [item for item in visible if (item in stores or not item.is_dir()) and stores.isdisjoint(item.parents)]
@@ -100,5 +101,5 @@ def _expand(path: Path) -> tuple[list[Path], list[Path]]:
     return images, [item for item in items if item not in stores and item.suffix.lower() not in known]
 
 
-def _natural_order(path: Path) -> list[str | int]:
+def natural_order(path: str | Path) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path)))]

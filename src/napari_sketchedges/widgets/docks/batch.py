@@ -22,7 +22,9 @@ from ..layers.notes import notes
 
 OUTPUTS = {
     "Also save": {"probability": "Probability", "regions": "Regions", "analysis": "Analysis"},
+    "Regions": {"walls": "Walls", "region_geojson": "GeoJSON", "region_rois": "ROIs"},
     "Contours": {"svg": "SVG", "geojson": "GeoJSON", "roi": "ROIs", "csv": "CSV"},
+    "Lines": {"cracks": "Cracks and fibres"},
 }
 FAILURES_SHOWN = 3
 
