@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+import zarr
 from PIL import Image
 
 import napari_sketchedges as se
@@ -73,3 +74,10 @@ def test_a_volume_is_measured_in_3d_within_a_mask(run):
     iio.imwrite("kept.png", np.uint8(255) * (CELLS < 5))
     run("measure", "a.tif", "-o", "out", "--volume", "--spacing", 2, 1, 1, "--mask", "kept.png")
     assert pd.read_csv("out/objects.csv")["volume"].tolist() == [4000] * 4
+
+
+def test_labels_and_intensities_may_share_a_file(run):
+    zarr.save_group("a.zarr", cells=CELLS, raw=3 * CELLS)
+    assert "--series" in run("measure", "a.zarr", "-o", "out", code=1)
+    run("measure", "a.zarr", "-o", "out", "--series", "cells", "--images", "a.zarr", "--image-series", "raw")
+    assert pd.read_csv("out/objects.csv")["mean_intensity"].tolist() == list(range(3, 39, 3))

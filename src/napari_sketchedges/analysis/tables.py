@@ -12,6 +12,7 @@ from ..core.errors import SketchEdgesError
 from ..core.tiling import shape_of
 from ..grouping.contours import Contour
 from ..io.geometry import LENGTHS, MICRON
+from ..measure.fields import inserted
 from .edits import TakeLabels
 from .inputs import Inputs
 from .stages import depth_last
@@ -48,10 +49,9 @@ def grain_size(inputs: Inputs, labels: Array, kept: Mask | None) -> "measure.Gra
     """Each plane is a field, even in a volume, since the standard is for sections."""
     microns = LENGTHS[inputs.calibration.geometry.unit][0] / LENGTHS[MICRON][0]
     size = measure.grain_size(labels, inputs.calibration.spacing() * microns, mask=kept, gap=_gap(inputs))
-    starts = {name: span.start for name, span in zip(_plane_names(size.table), inputs.window, strict=False)}
-    return replace(
-        size, table=_timed(inputs, size.table | {name: size.table[name] + at for name, at in starts.items()})
-    )
+    spans = zip(_plane_names(size.table), inputs.window, strict=False)
+    planes = {name: size.table[name] + span.start for name, span in spans}
+    return replace(size, table=_timed(inputs, size.table | planes))
 
 
 def lines(inputs: Inputs, contours: Sequence[Contour], kept: Mask | None) -> "measure.Lines":
@@ -117,12 +117,8 @@ def _timed(inputs: Inputs, table: Table, volume: bool = False) -> Table:
     if "T" not in geometry.axes or "T" not in geometry.sizes:
         return table
     frames = table[planes[_axis_order(inputs, volume).index(geometry.axes.index("T"))]]
-    columns, after = list(table.items()), list(table).index(planes[-1]) + 1
-    return (
-        dict(columns[:after])
-        | {"time": geometry.origin.get("T", 0) + frames * geometry.sizes["T"]}
-        | dict(columns[after:])
-    )
+    time = geometry.origin.get("T", 0) + frames * geometry.sizes["T"]
+    return inserted(table, {"time": time}, after=list(table).index(planes[-1]) + 1)
 
 
 def _gap(inputs: Inputs) -> int | None:

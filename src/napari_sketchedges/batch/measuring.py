@@ -14,7 +14,7 @@ from ..core.arrays import Array
 from ..core.errors import SketchEdgesError
 from ..core.image.planes import MAX_CHANNELS
 from ..core.progress import Progress, part, silent
-from ..core.settings.batch import MeasureSettings
+from ..core.settings.batch import MeasureSettings, RegionOutputs
 from ..core.settings.detection import DetectSettings
 from ..io.geometry import MICRON
 from ..io.images import ImageFile, find_images, read_image, read_labels, stem_of
@@ -99,7 +99,8 @@ def _image_of(plan: _Plan, labels: Path) -> Path | None:
     if plan.images is None or plan.is_one_pair:
         return plan.images[0] if plan.images else None
     for stem in (stem_of(labels), _image_stem(labels)):
-        found = [path for path in plan.images if stem_of(path) == stem and not path.samefile(labels)]
+        found = [path for path in plan.images if stem_of(path) == stem]
+        found = found if plan.settings.image_series else [path for path in found if not path.samefile(labels)]
         if len(found) > 1:
             raise SketchEdgesError(f'Both "{found[0]}" and "{found[1]}" could be its image. Rename one.')
         if found:
@@ -117,8 +118,9 @@ def _measure(plan: _Plan, path: Path, stem: str, progress: Progress) -> Status:
         "spacing": (plan.spacing, None),
         "unit": (plan.unit, MICRON),
         "mask": (mask and mask.digest, None),
-        **{name: (getattr(settings, name), settings.options()[name].default) for name in ("volume", "binary", "axes")},
     }
+    for name in (name for name in settings.options() if name not in RegionOutputs.options()):
+        choices[name] = getattr(settings, name), settings.options()[name].default
     entry = {"input": {"name": path.name, "digest": file_digest(path)}, "model": {}} | describe_choices(choices)
     outputs = {product.path(plan.folder, stem): product for product in tables_asked_for(settings)}
     with Record.claimed(plan.folder, stem, settings.overwrite) as record:
@@ -131,8 +133,10 @@ def _measure(plan: _Plan, path: Path, stem: str, progress: Progress) -> Status:
 
 
 def _analysis(plan: _Plan, path: Path, image: Path | None, mask: BatchMask | None) -> Analysis:
-    settings, labels = plan.settings, _read_label_file(path, plan.settings.axes if image is None else "")
-    file = labels if image is None else read_image(image, axes=settings.axes, channel_axis=plan.channel_axis)
+    settings = plan.settings
+    file = labels = _read_label_file(path, settings.series, "" if image else settings.axes)
+    if image:
+        file = read_image(image, series=settings.image_series, axes=settings.axes, channel_axis=plan.channel_axis)
     # Nothing is detected, and every channel is measured. The model only says that the image holds intensities.
     channels = [0] if "C" in file.axes and file.data.shape[file.axes.index("C")] > MAX_CHANNELS else None
     work = Analysis(
@@ -150,11 +154,11 @@ def _analysis(plan: _Plan, path: Path, image: Path | None, mask: BatchMask | Non
     return work
 
 
-def _read_label_file(path: Path, axes: str) -> ImageFile:
-    file = read_image(path, axes=axes, guess=True)
+def _read_label_file(path: Path, series: str, axes: str) -> ImageFile:
+    file = read_image(path, series=series, axes=axes, guess=True)
     if file.channel_axis is None:
         return file
-    values, shape = read_labels(path), file.planes().shape
+    values, shape = np.asarray(file.data) if series else read_labels(path), file.planes().shape
     if values.shape != shape:  # No palette, but it may be grey that was saved as colour.
         channels = np.moveaxis(values, file.channel_axis, 0)[list(file.planes().channels)]
         if (channels != (values := channels[0])).any():

@@ -58,9 +58,9 @@ class Field:
 
     def placed(self, table: Table, after: int = 1) -> Table:
         """Put the columns that name the plane after the first few."""
-        columns, rows = list(table.items()), len(next(iter(table.values())))
+        rows = len(next(iter(table.values())))
         planes = {name: column.repeat(rows) for name, column in plane_columns([self.plane]).items()}
-        return dict(columns[:after]) | planes | dict(columns[after:])
+        return inserted(table, planes, after)
 
 
 def fields_of(
@@ -92,6 +92,12 @@ def fields_of(
 def joined(tables: Sequence[Table]) -> Table:
     """The rows of tables with the same columns, one after another."""
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+
+def inserted(table: Table, columns: Table, after: int) -> Table:
+    """A table with more columns, after its first few."""
+    own = list(table.items())
+    return dict(own[:after]) | columns | dict(own[after:])
 
 
 def mean_by(owner: Array, values: Array, count: int, weights: Array | float = 1.0) -> Array:

@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..core.arrays import Table
+
+if TYPE_CHECKING:
+    from .grains import GrainSize
 
 Figures = dict[str, Any]
 
@@ -37,8 +40,8 @@ def wall_figures(table: Table) -> Figures:
     return {"wall_count": len(table["label_a"])} | _medians(table, "median_wall_")
 
 
-def grain_figures(size: Any) -> Figures:
-    """Of a `GrainSize`. They have the names of its table's columns, so that images can be pooled as its fields are."""
+def grain_figures(size: "GrainSize") -> Figures:
+    """They are named as the columns of its table, so that images can be pooled as its fields are."""
     figures = {
         "G_planimetric": size.planimetric,
         "G_intercept": size.intercept,

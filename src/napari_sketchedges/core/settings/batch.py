@@ -52,5 +52,11 @@ class MeasureSettings(RegionOutputs):
     """What is saved beside each table of regions, and how the labels are read."""
 
     volume: bool = option(False, "Measure the regions of a Z stack in 3D, and not plane by plane.")
-    binary: Literal["ask", "white", "black"] = option("ask", "In a black and white image, the colour of the objects.")
+    binary: Literal["ask", "white", "black"] = option(
+        "ask", "The colour of the objects in a black and white image. Unless it is given, such a file is refused."
+    )
     axes: str = option("", _AXES, advanced=True)
+    series: str = option(
+        "", "Which of each file's images holds the labels, by name or by number from 0.", advanced=True
+    )
+    image_series: str = option("", "Which of each file's images holds the intensities.", advanced=True)
