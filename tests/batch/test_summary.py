@@ -1,6 +1,7 @@
 import base64
 import io
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
@@ -13,6 +14,7 @@ import napari_sketchedges as se
 from napari_sketchedges.batch import overlay, page, processing, products
 from napari_sketchedges.batch.exporting import export_analyses
 from napari_sketchedges.core.settings.batch import OutputSettings
+from napari_sketchedges.edges.model import Base
 from tests.batch.test_batch import snapshot
 
 ALL = se.BatchSettings(walls=True, cracks=True)
@@ -127,6 +129,15 @@ def test_what_a_person_wrote_is_neither_replaced_nor_misread(grids, out):
     assert [str(each.message).split('"')[1] for each in advice] == ["summary.csv", "a_regions.csv", "report.html"]
     assert "genotype" in pd.read_csv(out / "summary.csv") and (out / "report.html").read_text() == "Mine"
     assert set(pd.read_csv(out / "objects.csv")["image"]) == {"b9.tif", "b10.tif"}
+
+
+def test_a_model_has_a_polarity_if_it_or_its_base_tells_dark_lines_from_bright(tmp_path, grid):
+    tifffile.imwrite(tmp_path / "a.tif", -grid)
+    fast = se.load_model("fast")
+    models = {"plain": fast, "built": replace(fast, base=Base(model=se.load_model("membranes"), dark=True))}
+    for name, model in models.items():
+        assert not se.run_batch(tmp_path / "a.tif", tmp_path / name, model).failed
+    assert [pd.read_csv(tmp_path / name / "summary.csv")["polarity"].fillna("")[0] for name in models] == ["", "dark"]
 
 
 def test_only_the_first_images_have_a_picture(grids, out, monkeypatch):

@@ -28,13 +28,14 @@ from .records import Record
 def note_figures(record: Record, results: Results, outputs: Mapping[Path, Product], name: str) -> None:
     """Describe those of the outputs that are not described yet. `name` is what the summary calls the image."""
     saved, model = _Saved(record, results, outputs), results.inputs.model
+    has_polarity = model is not None and any(layer.recipe.either_polarity for layer in model.layers)
     notes: dict[Path, Entry] = {}
     for path in record.undescribed(outputs):
         figures = saved.figures(outputs[path])
         notes[path] = {
             "image": name,
             "unit": results.inputs.calibration.unit_text,
-            "polarity": record.used(path).get("lines") if model and model.recipe.either_polarity else None,
+            "polarity": record.used(path).get("lines") if has_polarity else None,
             "figures": {key: value if isfinite(value) else None for key, value in figures.items()},
         }
         if outputs[path] in GATHERED:
