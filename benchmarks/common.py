@@ -23,7 +23,7 @@ from napari_sketchedges.io.datasets import read_annotation
 
 SHARED = Path(os.environ.get("SKETCHEDGES_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 DATA = SHARED / "data"
-TASKS = ("isbi2012", "tbm_grains", "crackforest", "epicure")
+TASKS = ("isbi2012", "epicure", "steel", "tbm_grains", "crackforest")
 
 
 def existing(path: Path) -> Path:
@@ -76,13 +76,13 @@ class Task:
     """The truth as stored: boundary bands, or cell labels where there are masks."""
 
 
-def load_task(name: str) -> Task:
+def load_task(name: str, strokes: str = "rough_strokes") -> Task:
     folder = existing(DATA / name)
 
     def read(part: str, stems: list[str]) -> list[Array]:
         return [iio.imread(next((folder / part).glob(f"{stem}.*"))) for stem in stems]
 
-    painted = sorted(path.stem for path in (folder / "strokes").glob("*.png"))
+    painted = sorted(path.stem for path in (folder / strokes).glob("*.png"))
     scored = (folder / "score.txt").read_text().split()
     raw = read("truth", scored)
     if (folder / "roi").is_dir():
@@ -91,7 +91,7 @@ def load_task(name: str) -> Task:
     else:
         masks, bands = None, [band > 0 for band in raw]
     truths = [skeletonize(band) for band in bands]
-    return Task(name, read("images", painted), read("strokes", painted), read("images", scored), truths, masks, raw)
+    return Task(name, read("images", painted), read(strokes, painted), read("images", scored), truths, masks, raw)
 
 
 def score_task(thin_maps: Sequence[Array], task: Task) -> Scores:
