@@ -140,6 +140,6 @@ def test_train_learns_from_the_strokes_of_analyses(run, capsys):
     printed = capsys.readouterr()
     assert "the strokes of 2 images" in printed.out and "0.sketchanalysis" in printed.err
     run("train", "saved/1.sketchanalysis", "saved/2.sketchanalysis", "-o", "files", "--seed", 0)
-    expected = TrainingSet.of([work.inputs for work in analyses], se.TrainSettings(quality="preview")).fit()
+    expected = TrainingSet.of([work.inputs for work in analyses], se.TrainSettings(quality="preview")).fit().model
     for name in ("folder", "files"):
         assert_array_equal(se.load_model(f"{name}.sketchedges").forest.trees.threshold, expected.forest.trees.threshold)

@@ -145,7 +145,7 @@ def build_hierarchy(
     if kept is not None:
         rim = 0 if inputs.model is None else ceil((RIM + 1) * edges.scale)
         probability = _carried_on(probability, kept, rim)
-    learned = _learned_merge(inputs, detector()) if inputs.model and inputs.model.merge_in_use else None
+    learned = _learned_merge(inputs, detector()) if inputs.model and detector().model.merge_in_use else None
     if learned:
         probability = without_erased_flanks(probability, inputs.window, inputs.edits(EdgeEdit), edges.scale)
     painted = _painted_walls(inputs)

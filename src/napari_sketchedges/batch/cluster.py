@@ -43,6 +43,8 @@ class _Blocks:
     """
 
     detector_fields: dict[str, Any]
+    layers: int
+    """How many of the model's layers are in use, counted from its deepest base."""
     maps: Maps
 
     def shared(self) -> "_Blocks":
@@ -109,7 +111,7 @@ def _run(client: Client, name: str, plan: Plan, items: Sequence[Item], progress:
 def _fill(client: Client, name: str, detector: Detector, maps: Maps, progress: Progress) -> None:
     windows = tiles(whole(detector.shape), block_shape(detector))
     parts = {"image": detector.image, "settings": detector.settings, "scale": detector.scale}
-    blocks: Future = client.submit(_Blocks(parts, maps).shared, pure=False)
+    blocks: Future = client.submit(_Blocks(parts, len(detector.model.layers), maps).shared, pure=False)
     futures = client.map(_store_block, windows, name=name, blocks=blocks, pure=False, key=f"block-{uuid4().hex}")
     try:
         for future in _completed(futures, lambda done: progress(done / len(windows), "Detecting")):
@@ -156,7 +158,7 @@ def _process_file(name: str, item: Item, lazy_above: int) -> Outcome:
 
 
 def _store_block(window: Window, name: str, blocks: _Blocks) -> None:
-    detector = Detector.bind(load_model(_plan(name).model), **blocks.detector_fields)
+    detector = Detector.bind(load_model(_plan(name).model).layers[-blocks.layers], **blocks.detector_fields)
     for stored, block in zip(blocks.maps.values(), detect_block(detector, blocks.maps, window), strict=True):
         # After a cancel the store is gone, and writing would bring its folder back.
         if not Path(stored.store.root).is_dir():

@@ -40,6 +40,8 @@ class Base:
     """The one that it reads among those of the other model, if it does not read them all."""
     usual_scale: float = 1.0
     """Its automatic scale on the training images. Where it finds another, the magnification has changed."""
+    familiar: list[list[float]] | None = None
+    """The looks of the training images, if the base is to be used alone on any image that is unlike them all."""
 
     def reads(self, image: ScaledImage) -> ScaledImage:
         """Its part of an image that the other model reads."""
@@ -51,6 +53,7 @@ class Base:
     def check(self, model: "Model") -> None:
         """Refuse values that make no sense. The base's own model is checked as it is read."""
         is_sound = 0 < self.weight <= 1 and self.usual_scale > 0 and isinstance(self.dark, bool)
+        is_sound &= all(type(value) is float for looks in self.familiar or () for value in looks)
         if not is_sound or self.channel not in (None, *range(model.input.count)) or isinstance(self.channel, float):
             raise SketchEdgesError("the way that it uses its base makes no sense")
 

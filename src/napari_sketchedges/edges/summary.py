@@ -11,6 +11,8 @@ def summary(model: Model) -> str:
     if base := model.base:
         share = "all" if base.weight == 1 else f"{base.weight:.0%}"
         sentences.append(f'Built on "{base.model.title}", which gives {share} of the map.')
+        if base.familiar:
+            sentences.append("On a photograph that is unlike those it learnt from, it gives the base's result.")
     match model.provenance.get(SCORE_KEY):
         case {"f": float(own), "is_estimate": is_estimate, **rest}:
             sentence = f"Held-out F is {'about ' * bool(is_estimate)}{own:.2f}"

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage as ndi
+from skimage import data
 from skimage.morphology import skeletonize
 from skimage.segmentation import find_boundaries
 
@@ -231,3 +232,13 @@ def test_f_of_a_complete_annotation_is_counted_from_its_crests():
     tally = Evidence.of(values, values[0] > 0, truth > 0, denied, tolerance=1).tally()
     assert (tally.found(0.5), tally.drawn(0.5), tally.mistakes(0.5)) == (75, 100, 50)
     assert tally.f_score(0.5, None) == pytest.approx(0.75)
+
+
+def test_what_one_photograph_taught_is_kept_to_pictures_like_it(tmp_path):
+    photograph, other = data.astronaut()[::2, ::2], data.coffee()[::2, ::2]
+    outlines = se.detect_edges(photograph, "fast").thin > 0.2
+    se.save_model(se.train(photograph, outlines, "outlines", settings=PREVIEW), tmp_path / "model")
+    model = se.load_model(tmp_path / "model")
+    assert model.base.model.title == se.load_model("accurate").title and model.base.weight < 1
+    for image, is_base in ((photograph[8:, 8:], False), (other, True)):
+        assert np.array_equal(*(se.detect_edges(image, each).thin for each in (model, "accurate"))) == is_base

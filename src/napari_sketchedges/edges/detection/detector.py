@@ -19,6 +19,7 @@ from ...core.progress import Progress, silent
 from ...core.settings.detection import DEFAULT_MODEL, MAX_SCALE, MAX_TILE, MIN_SCALE, DetectSettings
 from ...core.thinning.nms import NMS_REACH, find_crests
 from ...core.tiling import fill_by_tiles, shape_of, whole, with_halo, within
+from ..familiarity import model_for
 from ..model import Model
 from ..model_file import load_model
 from .alignment import LOWERING_REACH, draws_high, lowered
@@ -99,6 +100,7 @@ class Detector:
         if not isinstance(image, ScaledImage):
             image = scale_image(choose_channels(image, model, channel_axis, channels))
         check_channels(image.planes, model)
+        image, model = model_for(image, model)
         settled = settle(image, model, settings)
         return cls.bind(model, image, settled, float(np.clip(settled.scale * model.scale, MIN_SCALE, MAX_SCALE)))
 

@@ -21,10 +21,10 @@ from ...core.threads import in_threads
 from ..detection.channels import check_channels
 from ..detection.detector import Detector
 from ..detection.probing import magnification, settle
+from ..familiarity import suggested_for
 from ..model import Base, Model
 from ..model_file import load_model
 from ..sizes import follows_magnification
-from ..suggestion import suggest_model
 from .crops import Crop
 from .evidence import LEVEL_SPREAD, STRETCH, TOLERANCE, Evidence, level_prior
 
@@ -80,17 +80,13 @@ class Candidate:
 
 def bundled_for(quality: str, crops: Sequence[Crop], cue: Cue, has_background: bool) -> dict[Model, float]:
     """The bundled models that are worth judging, each with the log-odds for it before its map is seen."""
-    suggested = mode(map(_suggested, _images(crops)))
+    suggested = mode(map(suggested_for, _images(crops)))
     names = ["membranes", "accurate", *["objects"] * (has_background or (suggested == "objects" and not cue.is_ridge))]
     return {
         load_model("fast" if (name, quality) == ("accurate", "fast") else name): -_UNSUGGESTED * (name != suggested)
         - _OTHER_LINES * (cue.is_ridge != (name == "membranes"))
         for name in names
     }
-
-
-def _suggested(image: ScaledImage) -> str:
-    return recall(lambda: suggest_model(image).model, image.key)
 
 
 def choose_base(

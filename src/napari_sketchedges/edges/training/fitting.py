@@ -23,7 +23,7 @@ _USUAL_SHARES, _SHARE_SPREAD = {0.6: 0.8, 0.85: 0.5}, 0.15
 it is good, two opinions beat either alone."""
 _MOST_OBSERVATIONS = 30
 """The evidence on the share counts for no more than this. Beyond it, its bias is larger than its noise."""
-_LEAST_SHARE, _MOST_SHARE = 0.15, 0.85
+_LEAST_SHARE, MOST_SHARE = 0.15, 0.85
 """Outside these the lesser map changes too little to be worth its time."""
 _LENGTHS = 120, 400
 """Pixels of painted boundary from which the new trees begin to count, and from which they count in full."""
@@ -54,7 +54,7 @@ class Fit:
     base_score: float | None
 
 
-def fit_map(evidence: Evidence, base_threshold: float | None, may_blend: bool, complete: bool) -> Fit:
+def fit_map(evidence: Evidence, base_threshold: float | None, most_share: float | None, complete: bool) -> Fit:
     """Fit the share and the curve.
 
     Parameters
@@ -63,8 +63,8 @@ def fit_map(evidence: Evidence, base_threshold: float | None, may_blend: bool, c
         Of three maps: the base's, that of trees which had not seen each stroke, and that of the finished trees.
     base_threshold
         None if no base was judged, and its map is blank.
-    may_blend
-        Otherwise the base only tells how much boundary there is.
+    most_share
+        That the new trees may get. With None they get all, and the base only tells how much boundary there is.
     complete
         Every boundary is annotated.
     """
@@ -72,11 +72,11 @@ def fit_map(evidence: Evidence, base_threshold: float | None, may_blend: bool, c
     if base_threshold is not None:
         odds = np.array([logsumexp(_log_posterior(evidence, each, base_threshold)) for each in _SHARES])
         doubt = _ramp((odds[-1] - odds[0]) * STRETCH / max(evidence.length, 1), _BEATEN)
-        if may_blend:
+        if most_share is not None:
             share = _own_share(odds, evidence.length, _recall(base, base_threshold), doubt) * _ramp(
                 base.mistakes(base_threshold), _MISTAKES
             )
-            share = 0.0 if share < _LEAST_SHARE else 1.0 if share > _MOST_SHARE else round(share, 2)
+            share = 0.0 if share < _LEAST_SHARE else most_share if share > MOST_SHARE else round(share, 2)
     held_out, finished = evidence.tally((1 - share, share, 0)), evidence.tally((1 - share, 0, share))
     if complete:
         length = held_out.drawn(LEVELS[held_out.f_score(LEVELS, None).argmax()])

@@ -13,6 +13,7 @@ from ...core.settings.recipe import InteriorSettings, Recipe
 from ...core.settings.training import AUTOMATIC, TrainSettings
 from ...core.threads import in_threads
 from ..examples import Example
+from ..familiarity import familiar_looks
 from ..model import Base, Model, ModelInput
 from ..model_file import load_model
 from ..sizes import measure_sizes
@@ -55,7 +56,7 @@ def prepare(
     is_judging = named is not None or recipe is None
     widened = to_judge_on(crops) if is_judging or (recipe and recipe.calibrate) else {}
     crops = [widened.get(index, crop) for index, crop in enumerate(crops)]
-    chosen = None
+    chosen, images = None, list({crop.image_index: crop.image for crop in crops}.values())
     is_drawn = settings.snap and crops[0].kind != "regions" and all(len(crop.truth.boundaries) == 1 for crop in crops)
     if is_judging:
         judged, cue = list(widened.values()), Cue("model")
@@ -64,8 +65,7 @@ def prepare(
         else:
             cue = PaintedCrops.of(judged, expected.colour).snapped()[2]
         models = {named: 0.0} if named else bundled_for(settings.quality, judged, cue, interior is not None)
-        sizes = measure_sizes(list({crop.image_index: crop.image for crop in crops}.values()))
-        chosen = choose_base(models, judged, cue, sizes, part(progress, 0, 0.8))
+        chosen = choose_base(models, judged, cue, measure_sizes(images), part(progress, 0, 0.8))
     scale = chosen.scale if chosen else 1.0
     indices = range(len(crops)) if recipe else within_memory_budget(crops, expected.count, settings, scale)
     is_judged, crops = [index in widened for index in indices], [crops[index] for index in indices]
@@ -99,7 +99,7 @@ def prepare(
         [index for index, (_, _, flag) in enumerate(kept) if flag],
         strokes,
         interior,
-        chosen.base if chosen else None,
+        replace(chosen.base, familiar=familiar_looks(chosen.base.model, images)) if chosen else None,
         chosen is not None and base is not None and _draws_lines(chosen.base, examples),
         scale,
     )
