@@ -22,6 +22,7 @@ from qtpy.QtGui import QMouseEvent
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
 from skimage import data
+from skimage.segmentation import expand_labels
 
 import napari_sketchedges as se
 from napari_sketchedges.core.arrays import Array
@@ -178,6 +179,28 @@ def edits(window: Window, dock: Any, size: str) -> Iterator[Row]:
         yield window.row("Save analysis", size, dock, partial(dock.bar.save, Path(folder, "a.sketchanalysis")))
 
 
+def measure(window: Window) -> Iterator[Row]:
+    """Another tool's labels, so that the count of cells can be chosen."""
+    for side, count in ((512, 300), (2048, 10_000), (4096, 100_000)):
+        seeds = np.zeros(side * side, np.int32)
+        seeds[np.random.default_rng(0).choice(seeds.size, count, replace=False)] = np.arange(1, count + 1)
+        window.show(photographs(side))
+        window.viewer.add_labels(expand_labels(seeds.reshape(side, side), side))
+        dock, size = window.tab("Measure"), f"{count:,} cells in {side}×{side}"
+        table, (cells, walls, *_) = dock.table, (button.native for button in dock.topics.values())
+        yield window.row("Measure cells", size, dock, repeats=1)
+        yield window.row("Sort the table", size, dock, partial(table.sort_by, "area"))
+        rows = iter(np.arange(3)[:, None])
+        yield window.row("A row to its cell", size, dock, lambda table=table, rows=rows: table.select(next(rows)))
+        yield window.row("Select all rows", size, dock, table.selectAll, repeats=1)
+        yield window.row("Copy the table", size, dock, dock.copy_button.native.click, repeats=1)
+        yield window.row("Colour the cells", size, dock, dock.colour.native.click, repeats=1)
+        yield window.row("Measure and show walls", size, dock, walls.click, repeats=1)
+        cells.click()
+        dock.colour.value = False
+    window.clear()
+
+
 def train(window: Window) -> Iterator[Row]:
     task = load_task("isbi2012")
     image, strokes, peer = task.train_images[0], task.strokes[0], load_peer("pixel_classifier")
@@ -265,7 +288,7 @@ def batch(window: Window) -> Iterator[Row]:
             yield window.row("Batch, `fast`", f"{count} of 512×512", dock, repeats=1)
 
 
-PARTS = {part.__name__: part for part in (detect, train, trace, steps, lazy, batch)}
+PARTS = {part.__name__: part for part in (detect, train, trace, steps, measure, lazy, batch)}
 
 
 def main(parts: list[str] | None = None) -> None:

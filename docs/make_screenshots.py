@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import tifffile
 from PIL import Image
-from qtpy.QtOpenGLWidgets import QOpenGLWidget
+from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 from scipy import ndimage as ndi
 from skimage.draw import line
@@ -19,6 +19,8 @@ from skimage.draw import line
 from napari_sketchedges.core.arrays import Array
 from napari_sketchedges.synthetic import sample_cells
 from napari_sketchedges.widgets.launch import PLUGIN, open_viewer
+from napari_sketchedges.widgets.layers.canvas import canvas_of
+from napari_sketchedges.widgets.workspace.topics import GRAINS
 
 FOLDER = Path(__file__).resolve().parent / "images"
 LARGEST_FILE = 400_000
@@ -32,7 +34,7 @@ class Stage:
 
     def open(self, path: str) -> None:
         # napari frees a layer's textures in whichever OpenGL context is current, which can crash Mesa.
-        self.workbench.native.window().findChild(QOpenGLWidget).makeCurrent()
+        canvas_of(self.viewer).makeCurrent()
         self.viewer.layers.clear()
         autosaver = self.workbench.open("Detect").workspace.autosaver
         QTest.qWait(500)
@@ -91,6 +93,15 @@ def cells(stage: Stage) -> None:
         stage.press(regions, regions.proofreader.next)
     stage.shoot("proofread")
     dock.with_regions.value = False
+    regions.proofreader.take(None)
+    stage.viewer.reset_view()
+    dock = stage.workbench.open("Measure")
+    stage.wait(dock)
+    stage.press(dock, dock.colour)
+    dock.table.sort_by("area", descending=True)
+    dock.table.select(dock.table.order[2:3])
+    stage.shoot("measure")
+    stage.press(dock, dock.colour)
 
 
 def synthetic_grains(seed: int) -> tuple[Array, Array, Array]:
@@ -109,10 +120,36 @@ def synthetic_grains(seed: int) -> tuple[Array, Array, Array]:
 def grains(stage: Stage) -> None:
     Path("micrographs").mkdir()
     for seed in range(4):
-        tifffile.imwrite(f"micrographs/synthetic {seed}.tif", synthetic_grains(seed)[0])
+        size = {"imagej": True, "resolution": (1.25, 1.25), "metadata": {"unit": "um"}}
+        tifffile.imwrite(f"micrographs/synthetic {seed}.tif", synthetic_grains(seed)[0], **size)
+    stage.open("micrographs/synthetic 1.tif")
+    dock = stage.workbench.open("Measure")
+    stage.press(dock, dock.topics[GRAINS])
+    for seed in (1, 2, 3):
+        if seed > 1:
+            stage.viewer.open(f"micrographs/synthetic {seed}.tif", plugin=PLUGIN)
+        stage.press(dock)
+    stage.press(dock, dock.pool)
+    stage.shoot("grain-size")
+
     walls = synthetic_grains(0)[2]
     stage.open("micrographs/synthetic 0.tif")
     dock = stage.workbench.open("Train")
+    stage.press(dock, dock.painter.tracer.button)
+    canvas, (rows, columns) = canvas_of(stage.viewer), np.nonzero(walls)
+    for step, place in enumerate(((100, 70), (150, 160), (200, 250), (230, 340))):
+        nearest = np.hypot(rows - place[0], columns - place[1]).argmin()
+        world, camera = (
+            stage.viewer.layers[0].data_to_world((rows[nearest], columns[nearest])),
+            stage.viewer.scene.camera,
+        )
+        down, right = np.rint(np.subtract(world, camera.center[-2:]) * camera.zoom).astype(int).tolist()
+        QTest.mouseMove(canvas, at := canvas.rect().center() + QPoint(right, down))
+        if step < 3:
+            QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=at)
+        stage.wait(dock)
+    stage.shoot("trace")
+    QTest.keyClick(canvas, Qt.Key.Key_Escape)
     stage.press(dock, dock.painter.boundary)
     strokes, painted = stage.viewer.layers.selection.active, np.zeros(walls.shape, bool)
     painted[30:120, 40:160] = painted[220:300, 270:380] = True
@@ -125,7 +162,8 @@ def grains(stage: Stage) -> None:
 
     stage.open("micrographs/synthetic 1.tif")
     stage.press(stage.workbench.open("Detect"))
-    stage.viewer.add_labels(synthetic_grains(1)[1].astype(np.uint16), name="true grains", visible=False)
+    placed = {"scale": stage.viewer.layers[0].scale, "units": stage.viewer.layers[0].units}
+    stage.viewer.add_labels(synthetic_grains(1)[1].astype(np.uint16), name="true grains", visible=False, **placed)
     dock = stage.workbench.open("Evaluate")
     dock.kind.value, dock.form["tolerance_px"].value = "regions", 3
     stage.press(dock)
@@ -135,7 +173,8 @@ def grains(stage: Stage) -> None:
     dock.inputs.value, dock.folder.value, dock.outputs["regions"].value = "micrographs", "results", True
     stage.press(dock)
     stage.open("micrographs/synthetic 3.tif")
-    stage.viewer.add_labels(tifffile.imread("results/synthetic 3_regions.tif"), name="synthetic 3_regions", opacity=0.4)
+    stage.viewer.open("results/synthetic 3_regions.tif", plugin=PLUGIN, opacity=0.4)
+    stage.workbench.open("Batch")
     stage.shoot("batch")
 
 

@@ -20,6 +20,9 @@ contributions:
     - id: napari-sketchedges.regions
       python_name: napari_sketchedges.widgets.docks.regions:RegionsWidget
       title: Regions
+    - id: napari-sketchedges.measure
+      python_name: napari_sketchedges.widgets.docks.measure:MeasureWidget
+      title: Measure
     - id: napari-sketchedges.train
       python_name: napari_sketchedges.widgets.docks.train:TrainWidget
       title: Train
@@ -60,6 +63,7 @@ contributions:
     - {command: napari-sketchedges.thin, display_name: Thin edges, tabify: true}
     - {command: napari-sketchedges.contours, display_name: Group contours, tabify: true}
     - {command: napari-sketchedges.regions, display_name: Regions, tabify: true}
+    - {command: napari-sketchedges.measure, display_name: Measure, tabify: true}
     - {command: napari-sketchedges.train, display_name: Train, tabify: true}
     - {command: napari-sketchedges.evaluate, display_name: Evaluate, tabify: true}
     - {command: napari-sketchedges.batch, display_name: Batch, tabify: true}
@@ -75,7 +79,7 @@ contributions:
     napari/layers/annotate:
       - command: napari-sketchedges.train
     napari/layers/measure:
-      - command: napari-sketchedges.regions
+      - command: napari-sketchedges.measure
       - command: napari-sketchedges.evaluate
 
   readers:

@@ -2,6 +2,7 @@ import os
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -207,10 +208,14 @@ def window(display, user, plugins, qtbot, tmp_path):
     viewers = []
 
     def open_image(image, axes="YX"):
-        tifffile.imwrite(tmp_path / "a.tif", image, imagej=True, metadata={"axes": axes})
-        viewer, workbench = launch.open_viewer([tmp_path / "a.tif"])
+        """An array is one of cells, but for a file the model is left to be preselected."""
+        is_file = isinstance(image, Path)
+        if not is_file:
+            tifffile.imwrite(tmp_path / "a.tif", image, imagej=True, metadata={"axes": axes})
+        viewer, workbench = launch.open_viewer([image if is_file else tmp_path / "a.tif"])
         viewers.append(viewer)
-        workbench.open("Detect").models.box.value = "membranes"
+        if not is_file:
+            workbench.open("Detect").models.box.value = "membranes"
         return Hand(user, qtbot, viewer, workbench)
 
     yield open_image

@@ -11,8 +11,11 @@ import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 
 import napari_sketchedges as se
+from napari_sketchedges.analysis.exports import TABLES
 from napari_sketchedges.analysis.results import Results
+from napari_sketchedges.core.progress import silent
 from napari_sketchedges.synthetic import generate_cells
+from napari_sketchedges.widgets.docks.measure import MeasureWidget
 from napari_sketchedges.widgets.docks.train import TrainWidget
 
 SEEDS, STEPS = int(os.environ.get("SKETCHEDGES_SEEDS", "4")), 30
@@ -25,6 +28,7 @@ class Person:
         self.user, self.docks, self.rng, self.folder, self.viewer = user, docks, rng, folder, user.viewer
         self.train = user.open(TrainWidget)
         self.train.live.enabled.value = False
+        self.measure = user.open(MeasureWidget)
 
     def pick(self, *options):
         return options[self.rng.integers(len(options))]
@@ -55,6 +59,9 @@ class Person:
 
     def do_run_a_step(self):
         self.pick(self.docks.detect, self.docks.contours, self.docks.regions).run.native.click()
+
+    def do_measure(self):
+        self.pick(*self.measure.topics.values(), self.measure.colour, self.measure.run).native.click()
 
     def do_paint_on_regions(self):
         if (layer := self.layer("regions")) is not None:
@@ -185,6 +192,17 @@ class Person:
             assert_allclose(
                 self.saved(docks.contours, "b.csv", pd.read_csv)["length"].astype(float), fresh.contour_table["length"]
             )
+        measurer = self.measure.measurer
+        assert (measurer.report is None) == (self.layer(measurer.topic.product) is None)
+        if measurer.report is not None:
+            column = TABLES[measurer.topic.export](fresh.results, silent)[measurer.column]
+            assert_allclose(measurer.report.table[measurer.column], column)
+        for role in ("walls", "branches"):
+            assert self.layer(role) is None or np.allclose(self.layer(role).features[measurer.column], column)
+        if (layer := self.layer("values")) is not None:
+            assert np.isin(
+                layer.data[np.isfinite(layer.data)], measurer.report.table[measurer.column].astype("f4")
+            ).all()
 
     def saved(self, dock, name, read):
         dock.save(self.folder / name)

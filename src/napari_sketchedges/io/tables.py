@@ -3,6 +3,8 @@
 import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from io import StringIO
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -19,9 +21,13 @@ _ENCODING = "utf-8-sig"
 def write_table(path: str | Path, columns: Mapping[str, Iterable[Any]]) -> None:
     """Write equally long columns as UTF-8 CSV. NaN becomes an empty cell, and text never becomes a formula."""
     with _writing(path) as file:
-        writer = csv.writer(file)
-        writer.writerow(map(_cell, columns))
-        writer.writerows(map(_cell, row) for row in zip(*columns.values(), strict=True))
+        csv.writer(file).writerows(_rows(columns))
+
+
+def table_text(columns: Mapping[str, Iterable[Any]]) -> str:
+    """The same with tabs between the cells, as a spreadsheet takes it from the clipboard."""
+    csv.writer(text := StringIO(), delimiter="\t", lineterminator="\n").writerows(_rows(columns))
+    return text.getvalue()
 
 
 def columns_of(path: Path) -> list[str]:
@@ -63,6 +69,10 @@ def _writing(path: str | Path) -> Iterator[TextIO]:
     # A file's name may hold bytes that are no text.
     with atomic_path(path) as scratch, scratch.open("w", newline="", encoding=_ENCODING, errors="replace") as file:
         yield file
+
+
+def _rows(columns: Mapping[str, Iterable[Any]]) -> Iterator[Iterable[Any]]:
+    return (map(_cell, row) for row in chain([columns], zip(*columns.values(), strict=True)))
 
 
 def _cell(value: Any) -> Any:

@@ -6,14 +6,17 @@ from magicgui.widgets import CheckBox
 from napari.layers import Labels, Layer, Shapes
 
 from ..layers import annotating, result_layers
+from ..layers.canvas import after_next_shape
 from ..layers.notes import notes, remember, token
 from .panel import Panel
 from .pickers import Choice, LayerBox
 
 
 class MaskPicker:
-    def __init__(self, panel: Panel) -> None:
-        self._panel, self._workspace = panel, panel.workspace
+    """Unless it `keeps_tool`, Draw gives one rectangle, for a dock in which the next click means something else."""
+
+    def __init__(self, panel: Panel, keeps_tool: bool = True) -> None:
+        self._panel, self._workspace, self._keeps_tool = panel, panel.workspace, keeps_tool
         tooltip = "What is drawn in this layer, such as a data bar or a fold, gets no edges and belongs to no region."
         self.picker = LayerBox(panel, Choice("", tooltip), _can_mask, self._layer, self._choose, "(nothing)")
         self.draw = panel.button("Draw", "Draw rectangles over what is to be left out.", self._draw)
@@ -49,6 +52,8 @@ class MaskPicker:
             self._workspace.changed.emit()
         layers.selection.active, layer.visible = layer, True
         layer.mode = "add_rectangle" if isinstance(layer, Shapes) else "paint"
+        if isinstance(layer, Shapes) and not self._keeps_tool:
+            after_next_shape(layer, lambda: setattr(layer, "mode", "pan_zoom"))
         return "Drag over what is to be left out."
 
     def _refresh(self) -> None:

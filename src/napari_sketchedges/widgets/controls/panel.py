@@ -39,6 +39,8 @@ class Panel(Container):
 
     revisited = Signal()
     """The user has come back to this dock from another."""
+    left = Signal()
+    """The dock has been hidden, or another has come to the front."""
 
     def __init__(self, viewer: ViewerModel, first_step: str) -> None:
         super().__init__(labels=False)
@@ -76,6 +78,10 @@ class Panel(Container):
             (self._advanced_rows if advanced else self._rows).add(widget)
         if advanced:
             self.advanced.show()
+
+    def add_stretching(self, widget: QWidget) -> None:
+        """Give a widget all the height that the rows above it leave."""
+        self._column.insertWidget(1, widget, stretch=1000)
 
     def show_row(self, widget: Widget, shown: bool) -> None:
         for rows in (self._rows, self._advanced_rows, self.footer):
@@ -171,12 +177,12 @@ class Panel(Container):
 
     def _lay_out(self, parts: Sequence[QWidget]) -> None:
         body = QWidget()
-        column = QVBoxLayout(body)
+        self._column = column = QVBoxLayout(body)
         column.setContentsMargins(6, 6, 6, 6)
         for part in parts:
             column.addWidget(part)
         column.addStretch(1)
-        self.scroll = _Scroll(self.revisited.emit)
+        self.scroll = _Scroll(self.revisited.emit, self.left.emit)
         self.scroll.setWidget(body)
         self.scroll.setWidgetResizable(True)
         self.scroll.setFrameShape(QFrame.Shape.NoFrame)
@@ -221,14 +227,15 @@ def side_by_side(*widgets: Widget, label: str = "") -> Container:
 
 
 class _Scroll(QScrollArea):
-    def __init__(self, on_show: Callable[[], None]) -> None:
+    def __init__(self, on_show: Callable[[], None], on_hide: Callable[[], None]) -> None:
         super().__init__()
-        self._on_show = on_show
+        self._on_show, self._on_hide = on_show, on_hide
         self.is_away = False
 
     def hideEvent(self, event: Any) -> None:
         super().hideEvent(event)
         self.is_away = True
+        self._on_hide()
 
     def showEvent(self, event: Any) -> None:
         super().showEvent(event)

@@ -9,6 +9,7 @@ from ...core.errors import SketchEdgesError
 from ...io.geometry import LENGTHS, MICRON, PIXEL
 from ..layers import result_layers
 from ..layers.calibrating import calibrate
+from ..layers.canvas import after_next_shape
 from ..layers.following import follow
 from ..layers.sources import overlaid_channels
 from ..workspace.view import View
@@ -109,6 +110,7 @@ class PixelSize:
         follow(bar, view.frame)
         self._viewer.layers.append(bar)
         bar.mode = "add_line"
+        after_next_shape(bar, self.length.native.setFocus)
         self._refresh()
         return "Drag a line from one end of the scale bar to the other. Then give its length, and press Set."
 

@@ -89,9 +89,12 @@ class StepPanel(SettingsPanel):
         self._described, self._has_started = None, True
         view.run(*products, front=front)
 
-    def export(self, product: str, path: str | Path) -> None:
-        """Save what the inputs give, which is what the layers show once they have caught up."""
-        results = self.require_shown(product).settled()
+    def export(self, product: str, path: str | Path, source: str = "") -> None:
+        """Save what the inputs give, which is what the layers show once they have caught up.
+
+        A table that is measured in another product names that as its `source`.
+        """
+        results = self.require_shown(source or product).settled()
         self._saving.start(
             "Saving", lambda progress: export(results, product, path, progress), lambda _: f'Saved "{path}".'
         )

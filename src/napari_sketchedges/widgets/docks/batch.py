@@ -5,8 +5,11 @@ from typing import Any
 
 from magicgui.widgets import CheckBox, LineEdit
 from napari.components import ViewerModel
+from qtpy.QtCore import QFileInfo, QUrl
+from qtpy.QtGui import QDesktopServices
 
 from ...batch import BatchReport, run_batch
+from ...batch.summary import PAGE, SUMMARY
 from ...core.errors import SketchEdgesError
 from ...core.image.measuring import pixel_size
 from ...core.settings.batch import BatchSettings
@@ -21,10 +24,9 @@ from ..controls.step import SettingsPanel
 from ..layers.notes import notes
 
 OUTPUTS = {
-    "Also save": {"probability": "Probability", "regions": "Regions", "analysis": "Analysis"},
-    "Regions": {"walls": "Walls", "region_geojson": "GeoJSON", "region_rois": "ROIs"},
+    "Regions": {"regions": "Labels, CSV", "walls": "Walls", "region_geojson": "GeoJSON", "region_rois": "ROIs"},
     "Contours": {"svg": "SVG", "geojson": "GeoJSON", "roi": "ROIs", "csv": "CSV"},
-    "Lines": {"cracks": "Cracks and fibres"},
+    "Also save": {"cracks": "Cracks, fibres", "probability": "Probability", "analysis": "Analysis"},
 }
 FAILURES_SHOWN = 3
 
@@ -55,7 +57,9 @@ class BatchWidget(SettingsPanel):
             if not any(name in names for names in OUTPUTS.values()):
                 self.add(self.outputs[name], advanced=option.advanced)
         self.run = self.button("Run batch", "Finished files are skipped, so a rerun resumes.", self._start, main=True)
-        self.add(self.run)
+        tooltip = "Each image's overlay and figures, with failures and outliers first, in your browser."
+        self.report_button = self.button("Open report", tooltip, self._open_report)
+        self.add(self.run, self.report_button)
 
         self.channels = LineEdit(label="Channels", tooltip="Such as 0, 2. By default, those that the model reads.")
         self.masks = self._path_row("Masks", "A folder of masks, named like the images: 0 is left out.", advanced=True)
@@ -67,6 +71,8 @@ class BatchWidget(SettingsPanel):
         self.group = self.bind(self.add_form(GroupSettings, advanced=True))
         self.filter = self.bind(self.add_form(ContourFilter, advanced=True))
         self.mirror(self._offer_from_image)
+        self.folder.changed.connect(self._offer_report)
+        self._offer_report()
         self.warm_up(warm_up)
 
     def _path_row(self, label: str, tooltip: str, advanced: bool = False) -> LineEdit:
@@ -97,6 +103,16 @@ class BatchWidget(SettingsPanel):
                 self._offered[box], box.value = (value, is_ticked), is_ticked
             box.text = f"{text}, as in the open image"
             self.show_row(box, box in offers)
+
+    def _page(self) -> QFileInfo:
+        return QFileInfo(f"{self.folder.value.strip()}/{PAGE}")
+
+    def _offer_report(self) -> None:
+        self.show_row(self.report_button, self._page().isFile())
+
+    def _open_report(self) -> None:
+        if not QDesktopServices.openUrl(QUrl.fromLocalFile(path := self._page().absoluteFilePath())):
+            raise SketchEdgesError(f'No browser opened the report. Open "{path}" in one yourself.')
 
     def _start(self) -> None:
         inputs, folder, model = self.inputs.value.strip(), self.folder.value.strip(), self.workspace.model
@@ -141,10 +157,13 @@ class BatchWidget(SettingsPanel):
 
     def _show(self, report: BatchReport, folder: Path) -> str:
         self.report = report
+        self._offer_report()
         failures = [f"{path.name}: {reason}" for path, reason in report.failed.items()]
         if len(failures) > FAILURES_SHOWN:
             failures[FAILURES_SHOWN:] = [f"And {len(failures) - FAILURES_SHOWN} more."]
-        text = "\n".join([f'{report.summary} The results are in "{folder}".', *failures])
+        text = "\n".join(
+            [f'{report.summary} The results are in "{folder}", with a row an image in {SUMMARY}.', *failures]
+        )
         if failures:
             raise SketchEdgesError(text)
         return text

@@ -176,7 +176,7 @@ class Proofreader:
         if view is None or not len(points):
             result_layers.hide(self._viewer, view, "marks")
             return
-        size /= self._viewer.scene.camera.zoom * view.frame.world_step(self._viewer)
+        size /= view.frame.on_screen(self._viewer)
         data = view.frame.points_to_layer(np.reshape(points, (-1, len(view.frame.shape))).astype(float))
 
         def create() -> Points:

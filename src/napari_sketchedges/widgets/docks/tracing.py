@@ -230,7 +230,7 @@ class Tracer:
     # The line
 
     def _step_to(self, point: Array, straight: bool, frame: Frame) -> Step:
-        on_screen = self._viewer.scene.camera.zoom * frame.world_step(self._viewer)
+        on_screen = frame.on_screen(self._viewer)
         snap = 0.0 if straight else float(np.clip(HAND_ERROR / on_screen, SNAP, LARGEST_SNAP))
 
         def step(wire: LiveWire) -> LiveWire:

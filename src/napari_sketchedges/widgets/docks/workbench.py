@@ -12,6 +12,7 @@ from .batch import BatchWidget
 from .contours import ContoursWidget
 from .detect import DetectWidget
 from .evaluate import EvaluateWidget
+from .measure import MeasureWidget
 from .regions import RegionsWidget
 from .thin import ThinWidget
 from .train import TrainWidget
@@ -20,6 +21,7 @@ STEPS: dict[str, Any] = {
     "Detect": DetectWidget,
     "Contours": ContoursWidget,
     "Regions": RegionsWidget,
+    "Measure": MeasureWidget,
     "Train": TrainWidget,
     "Evaluate": EvaluateWidget,
     "Batch": BatchWidget,
@@ -36,7 +38,7 @@ class Workbench(Container):
         self._panels: dict[str, Panel] = {}
         self._pages: dict[str, QVBoxLayout] = {}
         self.tabs = QTabWidget()
-        self.tabs.setStyleSheet("QTabBar::tab { padding: 4px 5px; min-width: 0; }")
+        self.tabs.setStyleSheet("QTabBar::tab { padding: 4px 3px; min-width: 0; }")
         self.tabs.setUsesScrollButtons(False)
         for name, widget in STEPS.items():
             page = QWidget()

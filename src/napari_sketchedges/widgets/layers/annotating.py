@@ -30,6 +30,8 @@ LARGEST_PLANE, LARGEST_STACK, PART_SIDE = 8192**2, 2**30, 4096
 """napari shows a paintable layer whole, so in a larger image it covers only a part round the view."""
 SHAPES_MARGIN = 128
 """In such an image, shapes annotate the box round them and this many pixels more."""
+SIDE_PER_WIDTH = 600
+"""A line is at least this share of the image's side wide, which is about a pixel on the screen when it all shows."""
 
 
 def can_annotate(layer: Layer) -> bool:
@@ -208,6 +210,15 @@ def outline_of(vertices: Array, shape_type: str) -> Polyline:
 def vertices_of(line: Polyline, points: Array) -> Array:
     """Give a line's points the coordinates of its plane too."""
     return np.hstack([np.tile(line.plane, (len(points), 1)), points])
+
+
+def line_width(shape: tuple[int, ...]) -> float:
+    return max(1.5, max(shape[-2:]) / SIDE_PER_WIDTH)
+
+
+def remember_frame(layer: Shapes, frame: Frame) -> None:
+    """Note what it takes to save shapes for the image that they lie on."""
+    remember(layer, shape=frame.shape, axes=frame.axis_names[:-2], thick_axis=frame.channel_axis or None)
 
 
 def _window_of(layer: Layer, frame: Frame) -> Window | None:

@@ -1,11 +1,12 @@
 """napari's canvas: telling a click on it from a drag, and drawing over it without a layer."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
-from qtpy.QtCore import QPointF, Qt
+from napari.layers import Shapes
+from qtpy.QtCore import QPointF, Qt, QTimer
 from qtpy.QtGui import QColor, QPainter, QPen, QPolygonF
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QWidget
@@ -34,6 +35,17 @@ def until_release(event: Any) -> Generator[None, None, bool]:
         is_click &= bool(np.abs(event.pos - start).max() < CLICK_SLIP)
         yield
     return is_click
+
+
+def after_next_shape(layer: Shapes, action: Callable[[], object]) -> None:
+    """Act once, when a shape has been drawn and napari has finished with the mouse."""
+
+    def on_data(event: Any) -> None:
+        if event.action == "added":
+            layer.events.data.disconnect(on_data)
+            QTimer.singleShot(0, action)
+
+    layer.events.data.connect(on_data)
 
 
 class Sketch(QWidget):

@@ -143,6 +143,10 @@ class Frame:
         )
         return float(np.linalg.norm(np.subtract(steps, corner), axis=1).min())
 
+    def on_screen(self, viewer: ViewerModel) -> float:
+        """That side in pixels of the screen."""
+        return viewer.scene.camera.zoom * self.world_step(viewer)
+
     def go_to_plane(self, viewer: ViewerModel, pixel: Array) -> None:
         """Move the sliders to the plane that holds a pixel."""
         world, extra_axes = self.to_world(pixel, viewer.layers.units), viewer.dims.ndim - self.layer.ndim
@@ -179,9 +183,12 @@ class Frame:
     def visible(self, viewer: ViewerModel) -> Window:
         """Return the part of the shown plane that is on the canvas."""
         self.require_2d_view(viewer)
+        return self.box(viewer, self.view_corners(viewer), "The view")
+
+    def view_corners(self, viewer: ViewerModel) -> Array:
+        """The pixels at the four corners of the canvas."""
         corners = product(*((0, side) for side in viewer.canvas.viewbox_size(viewer.layers)))
-        points = np.array([self.from_world(viewer.canvas_to_world(corner), viewer.layers.units) for corner in corners])
-        return self.box(viewer, points, "The view")
+        return np.array([self.from_world(viewer.canvas_to_world(corner), viewer.layers.units) for corner in corners])
 
     def box(self, viewer: ViewerModel, points: Array, what: str) -> Window:
         """Return the part of the shown plane that holds these points."""

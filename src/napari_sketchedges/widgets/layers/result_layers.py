@@ -25,6 +25,9 @@ OVERLAYS = (
     "snapped",
     "uncertainty",
     "matches",
+    "values",
+    "walls",
+    "branches",
 )
 EDITABLE = ("edges", "thin edges", "regions")
 """The Labels layers whose brush makes edits. On any other, paint would be lost at the next redraw."""
@@ -94,12 +97,18 @@ def put(
     """Update the layer that has this role, or create one. Adding and removing layers is slow in napari."""
     old = layers_of(viewer, result.owner).get(result.role)
     fits = old is not None and (old.multiscale, old.ndim) == (multiscale, result.frame.ndim)
-    layer = old if old is not None and fits else create()
+    if old is None or not fits:
+        return replace(viewer, result, create(), old)
+    register(old, result)
+    follow(old, result.frame)
+    update(old)
+    return old
+
+
+def replace(viewer: ViewerModel, result: Result, layer: Layer, old: Layer | None) -> Layer:
+    """Add a new result layer, in place of an old one if there is any."""
     register(layer, result)
     follow(layer, result.frame)
-    if fits:
-        update(layer)
-        return layer
     layer.name = f"{result.frame.layer.name} {result.role}"
     add_quietly(viewer, layer, old)
     return layer

@@ -76,7 +76,7 @@ class ZoomedOutLines:
             visible = frame.visible(viewer)
         except SketchEdgesError:
             return None
-        side = ceil(1 / (viewer.scene.camera.zoom * frame.world_step(viewer)) - 1e-6)
+        side = ceil(1 / frame.on_screen(viewer) - 1e-6)
         planes = frame.uncropped().shown_plane(viewer)[:-2]
         if side < 2 or planes != visible[:-2]:
             return None

@@ -17,13 +17,10 @@ from ...core.progress import Progress
 from ...core.tiling import shape_of
 from ...grouping.contours import Contour, contour_table, draw_contours
 from ..layers import result_layers
-from ..layers.annotating import outline_of, vertices_of
-from ..layers.notes import remember
+from ..layers.annotating import line_width, outline_of, remember_frame, vertices_of
 from .products import Owner, Product
 
 WEAK_TO_STRONG = Colormap(["magenta", "yellow"])
-SIDE_PER_WIDTH = 600
-"""A line is at least this share of the image's side wide, which is about a pixel on the screen when it all shows."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +92,7 @@ class ContourLayers(Product):
             for contour in content.contours:
                 alike[_identity(contour)].append(contour)
             self.contours = [alike[_identity(contour)].pop(0) for contour in self.contours]
-        remember(layer, shape=frame.shape, axes=frame.axis_names[:-2], thick_axis=frame.channel_axis or None)
+        remember_frame(layer, frame)
         if layer.nshapes == len(self.contours):  # Otherwise one is being drawn, and this will come round again.
             layer.features = contour_table(self.contours)
             # A shape that is added by hand must not inherit the measurements of another.
@@ -142,7 +139,7 @@ def _looks(contours: Sequence[Contour], found: Sequence[Contour], shape: tuple[i
         return {}
     weakest, strongest = (found[-1].score, found[0].score) if found else (0, 1)
     shades = np.interp([contour.score for contour in contours], [weakest, strongest], [0, 1])
-    return {"edge_color": WEAK_TO_STRONG.map(shades), "edge_width": max(1.5, max(shape[-2:]) / SIDE_PER_WIDTH)}
+    return {"edge_color": WEAK_TO_STRONG.map(shades), "edge_width": line_width(shape)}
 
 
 def _new_layer(paths: list[Array], ndim: int, looks: dict[str, Any]) -> Shapes:

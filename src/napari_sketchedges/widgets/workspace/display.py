@@ -80,6 +80,7 @@ class Display:
                 if layer is not None and layer.visible:
                     layer.visible = False
                     self._hidden.append(layer)
+        self._view.changed.emit()
 
     def _start(self, results: Results) -> None:
         products = {name: self._products[name] for name in self.stale}

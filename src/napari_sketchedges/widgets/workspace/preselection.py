@@ -38,6 +38,13 @@ class Preselection:
         self._judging, image = view, view.analysis.inputs.masked_image
         self.jobs.start("", lambda progress: suggest_model(image), lambda found: self._take(view, found))
 
+    def prefer(self, view: View, suggestion: Suggestion) -> None:
+        """What the user is after says more than the picture does. An image that has results keeps its model."""
+        if not view.is_started:
+            if view is self._judging:
+                self.jobs.cancel()
+            self._take(view, suggestion)
+
     def _is_open(self, view: View) -> bool:
         model, is_untouched = view.analysis.model, not view.was_opened and not view.analysis.inputs.steps
         return self._is_on and is_untouched and model is not None and bundled_name(model) is not None

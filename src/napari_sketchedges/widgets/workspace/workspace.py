@@ -27,6 +27,7 @@ from ..layers.zoomed_out import ZoomedOutLines
 from .autosaver import Autosaver
 from .jobs import reporting
 from .library import LIBRARY
+from .measurer import Measurer
 from .preselection import Preselection
 from .view import View
 
@@ -91,6 +92,7 @@ class Workspace:
         self.autosaver, self._lines = Autosaver(self.views), ZoomedOutLines(viewer)
         # An image that cannot be judged keeps the model on show, and Detect says what is wrong with it.
         self.preselection = Preselection(Broadcast(), self._on_view)
+        self.measurer = Measurer(self.views, self.news)
         self.has_docks = self._is_pending = False
         self._pause = QSignalDebouncer()
         self._pause.setTimeout(0)
@@ -110,7 +112,7 @@ class Workspace:
 
     @property
     def busy(self) -> bool:
-        parts: tuple[Any, ...] = (self._lines, self.preselection.jobs, *self.views.values())
+        parts: tuple[Any, ...] = (self._lines, self.preselection.jobs, self.measurer, *self.views.values())
         return self._is_pending or any(part.busy for part in parts)
 
     def view_of(self, layer: Layer, as_map: bool = False) -> View:
@@ -185,10 +187,9 @@ class Workspace:
         return model
 
     def cancel(self) -> None:
-        if running := [view for view in self.views.values() if view.display.jobs.busy]:
-            for view in running:
+        for view in self.views.values():
+            if view.display.jobs.busy:
                 view.display.stop()
-            self.changed.emit()
 
     def close(self) -> None:
         """Write down what is unsaved, and stop. napari is quitting."""
@@ -200,6 +201,7 @@ class Workspace:
             view.changed.disconnect(self._on_view)
             reporting(Broadcast(), view.collect)
         self.preselection.stop()
+        self.measurer.close()
         self.autosaver.close()
         for view in self.views.values():
             view.close()
@@ -239,6 +241,7 @@ class Workspace:
     def _on_view(self) -> None:
         if self.current is not None:
             self.model, self.settings = self.current.analysis.model or self.model, self.current.analysis.settings
+        self.measurer.follow(self.current)
         self.changed.emit()
 
     def _offer(self, layer: Layer | None) -> None:
