@@ -1,6 +1,6 @@
 """Judging models against the annotation, to find the one to build on and the scale to work at."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from math import ceil
@@ -26,7 +26,7 @@ from ..model import Base, Model
 from ..model_file import load_model
 from ..sizes import follows_magnification
 from .crops import Crop
-from .evidence import LEVEL_SPREAD, STRETCH, TOLERANCE, Evidence, level_prior
+from .evidence import LEVEL_SPREAD, STRETCH, TOLERANCE, Evidence, Tally, level_prior
 
 # The log-odds that the strokes have to outweigh.
 _UNSUGGESTED = 3.0
@@ -41,7 +41,11 @@ _MOST_STEPS = 4
 """Half octaves."""
 _SAMPLE_AREA = 400_000
 """In the pixels of the model that works at the finest scale."""
-_ON_RIMS = 0.85
+_CORRECTED, _CORRECTED_EACH = 5.0, 0.4
+"""The least that a decisive model is given: in all, and for each observation. A good fit gets about 1 for each."""
+_MISSED = 0.7
+"""The strokes are corrections if a decisive model finds less than this share of them."""
+_OFF_RIMS = 0.15
 _MOST_CHANNELS = 4
 _WIDE_SIGMA = 2.5
 """Lines wider than this have a centre that is less sure."""
@@ -91,52 +95,67 @@ def bundled_for(quality: str, crops: Sequence[Crop], cue: Cue, has_background: b
 
 def choose_base(
     models: dict[Model, float], crops: Sequence[Crop], cue: Cue, provenance: dict, progress: Progress
-) -> Candidate:
-    """The model, channel, polarity and scale that explain the annotation best."""
+) -> tuple[Candidate, bool]:
+    """The model, channel, polarity and scale that explain the annotation best, and whether that only corrects it.
+
+    People also paint just where a good model is wrong. Such strokes fit any other model better, so one that is
+    decisive on the unpainted image is taken to explain them fairly well, whatever it makes of them.
+    """
     tolerance = TOLERANCE * max(cue.sigma / _WIDE_SIGMA, 1)
-    starts = [each for model, prior in models.items() for each in _readings(model, prior, crops, cue, provenance)]
-    starts = [each for each in starts if len(models) == 1 or _may_find_objects(each, crops, tolerance)]
-    crops = _sample(crops, min(each.scale for each in starts))
+    may_correct = not crops[0].complete and crops[0].kind != "regions" and cue.shape != "texture"
 
     @cache
+    def tally(candidate: Candidate, count: int) -> Tally:
+        found = in_threads(lambda crop: crop.evidence(*_lines(candidate, crop), tolerance), crops[:count])
+        return Evidence.join(list(found)).tally()
+
+    def is_decisive(candidate: Candidate, count: int) -> bool:
+        return may_correct and tally(candidate, count).is_decisive(candidate.base.model.threshold)
+
+    def is_fit(candidate: Candidate) -> bool:
+        """A model of separate objects would leave holes in anything else, so it must plainly be at home."""
+        if len(models) == 1 or not candidate.base.model.recipe.finds_separate_objects:
+            return True
+        painted = tally(candidate, 1).painted
+        return painted[0] < _OFF_RIMS * painted.sum() or (not candidate.log_prior and is_decisive(candidate, 1))
+
     def log_odds(candidate: Candidate) -> float:
-        found = in_threads(lambda crop: crop.evidence(*_lines(candidate, crop), tolerance), crops)
-        likelihood = Evidence.join(list(found)).tally().log_likelihood()
-        return float(logsumexp(likelihood + level_prior(candidate.base.model.threshold, LEVEL_SPREAD)))
+        prior = level_prior(candidate.base.model.threshold, LEVEL_SPREAD)
+        return float(logsumexp(tally(candidate, count).log_likelihood() + prior))
 
-    def merit(candidate: Candidate) -> float:
-        return log_odds(candidate) + candidate.log_prior
+    def as_corrected(candidate: Candidate) -> float:
+        return max(log_odds(candidate), corrected) if is_decisive(candidate, count) else log_odds(candidate)
 
-    start = max(track(starts, len(starts), progress, "Judging models"), key=merit)
-    observations = sum(crop.length for crop in crops) / STRETCH
+    starts = [each for model, prior in models.items() for each in _readings(model, prior, crops, cue, provenance)]
+    crops = sorted(crops, key=lambda crop: -crop.length)
+    starts = list(filter(is_fit, starts))
+    # Models differ so much that the crops with the most boundary tell them apart.
+    areas = np.cumsum([crop.truth.known.size for crop in crops]) / min(each.scale for each in starts) ** 2
+    count = max(int(np.searchsorted(areas, _SAMPLE_AREA, "right")), 1)
+    observations = sum(crop.length for crop in crops[:count]) / STRETCH
+    corrected = _CORRECTED + _CORRECTED_EACH * observations
+    judged = track(starts, len(starts), progress, "Judging models")
+    best = max(judged, key=lambda each: as_corrected(each) + each.log_prior)
     least_gain = _OTHER_SCALE + _OTHER_SCALE_EACH * observations
-    for direction in (1, -1):  # Coarser first, since it is quicker.
-        reached = start
+    rescaled = _best_scale(best, log_odds, least_gain / 4, progress)
+    best = rescaled if log_odds(rescaled) > as_corrected(best) + least_gain else best
+    everywhere = len(crops)
+    return best, is_decisive(best, everywhere) and tally(best, everywhere).recall(best.base.model.threshold) < _MISSED
+
+
+def _best_scale(start: Candidate, log_odds: Callable[[Candidate], float], step_gain: float, progress: Progress) -> Candidate:
+    """Go by half octaves for as long as each gains. Coarser comes first, since it is quicker."""
+    best = start
+    for direction in (1, -1):
         for steps in range(1, _MOST_STEPS + 1):
             progress(1.0, "Choosing the scale")
             other = replace(start, scale=round(start.scale * 2 ** (direction * steps / 2), 2))
-            if not MIN_SCALE <= other.scale <= MAX_SCALE or log_odds(other) < log_odds(reached) + least_gain / 4:
+            if not MIN_SCALE <= other.scale <= MAX_SCALE or log_odds(other) < log_odds(best) + step_gain:
                 break
-            reached = other
-        if log_odds(reached) > log_odds(start) + least_gain:
-            return reached
-    return start
-
-
-def _may_find_objects(candidate: Candidate, crops: Sequence[Crop], tolerance: float) -> bool:
-    """A model of separate objects would leave holes in anything else, so the strokes must plainly be on its rims."""
-    if not candidate.base.model.recipe.finds_separate_objects:
-        return True
-    crop = max(crops, key=lambda crop: crop.length)
-    painted = crop.evidence(*_lines(candidate, crop), tolerance).painted
-    return bool(np.count_nonzero(painted) >= _ON_RIMS * painted.size)
-
-
-def _sample(crops: Sequence[Crop], scale: float) -> list[Crop]:
-    """Those with the most boundary. Models differ so much that a few crops tell them apart."""
-    ordered = sorted(crops, key=lambda crop: -crop.length)
-    areas = np.cumsum([crop.truth.known.size / scale**2 for crop in ordered])
-    return ordered[: max(int(np.searchsorted(areas, _SAMPLE_AREA, "right")), 1)]
+            best = other
+        if best is not start:
+            break
+    return best
 
 
 def _lines(candidate: Candidate, crop: Crop) -> tuple[FloatImage, Mask]:

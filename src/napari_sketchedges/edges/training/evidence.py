@@ -26,6 +26,12 @@ STRETCH = 20
 """Pixels along a line are alike, so this many count as one observation."""
 LEVEL_SPREAD = 0.5
 """How far a model's best threshold may lie from its own on new images, in log-odds."""
+USUAL_RECALL = 0.85
+"""The share of strokes that a model finds at its best threshold."""
+_PRIOR_LENGTH = 100
+"""Pixels of line that are too few to go by."""
+_DECIDED = 0.65
+"""Of the crests that reach a third of the threshold, a suitable model draws over 0.7 and others about 0.2 to 0.6."""
 _UNEXPLAINED = 0.05
 _LEEWAY = 0.03
 """The share by which a length may be off with no harm."""
@@ -119,6 +125,14 @@ class Tally:
     def drawn(self, level: float | Array) -> Array:
         """The length of line that a threshold draws."""
         return np.maximum(_above(self.crests, level), 1)
+
+    def recall(self, level: float) -> float:
+        """The share of the paint that a threshold finds. A few strokes leave it near the usual one."""
+        return float((self.found(level) + USUAL_RECALL * _PRIOR_LENGTH) / (self.painted.sum() + _PRIOR_LENGTH))
+
+    def is_decisive(self, level: float) -> bool:
+        """Whether the map draws lines and leaves few in doubt, as a model does on images that suit it."""
+        return bool(self.drawn(level) > max(_DECIDED * self.drawn(level / 3), _PRIOR_LENGTH))
 
     def mistakes(self, level: float) -> float:
         """The pixels on which a threshold and the annotation disagree."""

@@ -12,16 +12,17 @@ from scipy.special import expit, logit, logsumexp, softmax
 from ...core.arrays import Array
 from ...core.settings.grouping import GroupSettings
 from ..calibration import Curve
-from .evidence import LEVEL_SPREAD, LEVELS, STRETCH, Evidence, Tally, level_prior
+from .evidence import LEVEL_SPREAD, LEVELS, STRETCH, USUAL_RECALL, Evidence, Tally, level_prior
 
 THRESHOLD = 0.36
 """That of a calibrated map with no base. The default `merge` lies just above it, as it does for the bundled models."""
 _OWN_LEVEL = 0.5
 _SHARES = np.linspace(0, 1, 11)
-_USUAL_SHARES, _SHARE_SPREAD = {0.6: 0.8, 0.85: 0.5}, 0.15
+_USUAL_SHARES, _SHARE_SPREAD = {0.6: 0.75, 0.85: 0.5}, 0.15
 """The share of the map that the new trees are expected to get, by the share of the strokes that the base finds. Where
 it is good, two opinions beat either alone."""
-_MOST_OBSERVATIONS = 30
+_CORRECTING_SHARE = 0.5
+_MOST_OBSERVATIONS = 15
 """The evidence on the share counts for no more than this. Beyond it, its bias is larger than its noise."""
 _LEAST_SHARE, MOST_SHARE = 0.15, 0.85
 """Outside these the lesser map changes too little to be worth its time."""
@@ -29,14 +30,14 @@ _LENGTHS = 120, 400
 """Pixels of painted boundary from which the new trees begin to count, and from which they count in full."""
 _MISTAKES = 25, 75
 """The same for the pixels on which the base and the paint disagree. With none, there is nothing to learn."""
-_BEATEN = 0.25, 0.6
+_GAINS = 4, 8
+"""The same for the log-odds by which a blend beats the base. Either shows a need."""
+_BEATEN = 0.35, 0.7
 """The same for doubting the base, in log-odds an observation by which the new trees beat it."""
-_USUAL_RECALL = 0.85
-"""The share of strokes that a model finds at its best threshold. One that finds fewer draws that much too little."""
+_UNLIKE = 0.02
+"""A line is unlike the painted ones if no more than this share of them is rated as low."""
 _DILUTION = 1.3
 """Fainter lines are less often right, so finding twice as many strokes takes 2 to this power times the length."""
-_PRIOR_LENGTH = 100
-"""Pixels of stroke, found at the usual rate, that are added to the real ones, so that a few cannot move the length."""
 _FOR_GROUPING = 1.5
 """Grouping reads this many times the length that is drawn. It keeps the fainter part only to bridge gaps."""
 _SLOPES = 1.0, 2.5
@@ -54,7 +55,7 @@ class Fit:
     base_score: float | None
 
 
-def fit_map(evidence: Evidence, base_threshold: float | None, most_share: float | None, complete: bool) -> Fit:
+def fit_map(evidence: Evidence, base_threshold: float | None, most_share: float | None, complete: bool, are_corrections: bool) -> Fit:
     """Fit the share and the curve.
 
     Parameters
@@ -67,15 +68,15 @@ def fit_map(evidence: Evidence, base_threshold: float | None, most_share: float 
         That the new trees may get. With None they get all, and the base only tells how much boundary there is.
     complete
         Every boundary is annotated.
+    are_corrections
+        The strokes lie where the base is wrong, so they tell nothing of how good it is.
     """
     base, share, doubt = evidence.tally((1, 0, 0)), 1.0, 1.0
     if base_threshold is not None:
         odds = np.array([logsumexp(_log_posterior(evidence, each, base_threshold)) for each in _SHARES])
-        doubt = _ramp((odds[-1] - odds[0]) * STRETCH / max(evidence.length, 1), _BEATEN)
+        doubt = 0 if are_corrections else _ramp((odds[-1] - odds[0]) * STRETCH / max(evidence.length, 1), _BEATEN)
         if most_share is not None:
-            share = _own_share(odds, evidence.length, _recall(base, base_threshold), doubt) * _ramp(
-                base.mistakes(base_threshold), _MISTAKES
-            )
+            share = _own_share(odds, base, base_threshold, doubt, are_corrections)
             share = 0.0 if share < _LEAST_SHARE else most_share if share > MOST_SHARE else round(share, 2)
     held_out, finished = evidence.tally((1 - share, share, 0)), evidence.tally((1 - share, 0, share))
     if complete:
@@ -83,7 +84,8 @@ def fit_map(evidence: Evidence, base_threshold: float | None, most_share: float 
     else:
         length = held_out.drawn(expit(softmax(_log_posterior(evidence, share, base_threshold)) @ logit(LEVELS)))
         if base_threshold is not None:
-            length = length**doubt * _length_by_base(base, base_threshold) ** (1 - doubt)
+            wanted = 1 if are_corrections or not share else _wanted_share(evidence, base_threshold)
+            length = length**doubt * (_length_by_base(base, base_threshold) * wanted) ** (1 - doubt)
     threshold = THRESHOLD if base_threshold is None or share == 1 else base_threshold
     is_base = share == 0 and (not complete and doubt == 0 and length <= base.drawn(threshold) * 1.001)
     true_length = None if complete else length
@@ -102,20 +104,33 @@ def _log_posterior(evidence: Evidence, share: float, base_threshold: float | Non
     return evidence.tally((1 - share, share, 0)).log_likelihood() + level_prior(expected, LEVEL_SPREAD)
 
 
-def _own_share(odds: Array, length: float, recall: float, doubt: float) -> float:
-    usual = np.interp(recall, list(_USUAL_SHARES), list(_USUAL_SHARES.values()))
+def _own_share(odds: Array, base: Tally, threshold: float, doubt: float, are_corrections: bool) -> float:
+    """`odds` are the log-odds of each of `_SHARES`."""
+    length, mistakes = base.painted.sum(), base.mistakes(threshold)
+    if are_corrections:
+        return _CORRECTING_SHARE * _ramp(mistakes, _LENGTHS)
+    usual = np.interp(base.recall(threshold), list(_USUAL_SHARES), list(_USUAL_SHARES.values()))
     tempered = odds * min(_MOST_OBSERVATIONS * STRETCH / max(length, 1), 1)
     share = float(softmax(tempered - 0.5 * ((_SHARES - usual) / _SHARE_SPREAD) ** 2) @ _SHARES)
-    return (share + doubt * (1 - share)) * _ramp(length, _LENGTHS)
+    need = max(_ramp(mistakes, _MISTAKES), _ramp(odds.max() - odds[0], _GAINS))
+    return (share + doubt * (1 - share)) * _ramp(length, _LENGTHS) * need
 
 
 def _length_by_base(base: Tally, threshold: float) -> float:
-    """What a model draws at its own threshold is mostly right, so it is the share of the whole that it finds."""
-    return float(base.drawn(threshold) * max(_USUAL_RECALL / _recall(base, threshold), 1) ** _DILUTION)
+    """What a model draws is mostly right. If it is decisive that is all there is, and else the share that it finds."""
+    shortfall = 1 if base.is_decisive(threshold) else max(USUAL_RECALL / base.recall(threshold), 1)
+    return float(base.drawn(threshold) * shortfall**_DILUTION)
 
 
-def _recall(base: Tally, threshold: float) -> float:
-    return float((base.found(threshold) + _USUAL_RECALL * _PRIOR_LENGTH) / (base.painted.sum() + _PRIOR_LENGTH))
+def _wanted_share(evidence: Evidence, threshold: float) -> float:
+    """Of the base's lines, the share that is not like those which were denied, as the new trees see them."""
+    painted, drawn, denied = (held[base > threshold] for base, held, _ in (evidence.painted, evidence.crests, evidence.denied))
+    if not len(painted) or not len(denied):
+        return 1.0
+    # The lines are a mix of the two kinds, so their share under any level lies between that of each kind.
+    level = np.quantile(painted, _UNLIKE)
+    unwanted = (np.mean(drawn < level) - _UNLIKE) / max(np.mean(denied < level) - _UNLIKE, 0.5)
+    return float(1 - np.clip(unwanted, 0, 0.9) * _ramp(len(denied), _MISTAKES))
 
 
 def _curve(finished: Tally, length: float, threshold: float) -> Curve:

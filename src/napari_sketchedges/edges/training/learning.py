@@ -20,7 +20,7 @@ from ..model import Model, ModelInput
 from ..summary import SCORE_KEY
 from ..tokens.forest import Forest
 from ..tokens.training import train_forest
-from .background import with_unpainted_background
+from .unpainted import with_unpainted
 from .evidence import Evidence
 from .fitting import MOST_SHARE, fit_map
 from .folds import fold_forests, for_forest, held_out_map, paired
@@ -44,7 +44,7 @@ def learn(prepared: Prepared, expected: ModelInput, recipe: Recipe, seed: int, p
         share = 0.5 if recipe.interior.separate else 0.1
         interior = train_interior(examples, recipe.interior, seed, part(progress, 0, share))
         progress = part(progress, share, 1)
-    taught = examples if prepared.crops[0].complete else with_unpainted_background(examples, seed)
+    taught = examples if prepared.crops[0].complete else with_unpainted(examples, prepared.are_corrections, seed)
     forests = []
     if recipe.booster or recipe.learn_merge or recipe.calibrate:
         forests = fold_forests(taught, recipe, seed, part(progress, 0, 0.4 if recipe.calibrate else 0.2))
@@ -76,7 +76,7 @@ def learn(prepared: Prepared, expected: ModelInput, recipe: Recipe, seed: int, p
         model = _calibrated(model, halves, prepared, examples, part(progress, 0.8, 0.85))
     elif prepared.base and prepared.may_blend:
         model = replace(model, base=prepared.base, threshold=prepared.base.model.threshold)
-    if recipe.learn_merge:
+    if recipe.learn_merge and not prepared.are_corrections:  # Their walls are the very ones that look wrong.
         model = with_learned_merge(model, halves, examples, seed, part(progress, 0.85, 1))
     return model
 
@@ -98,7 +98,7 @@ def _calibrated(
     found = track(in_threads(judge, prepared.judged), len(prepared.judged), progress, "Calibrating")
     # A model that is kept to familiar images needs its base for the others.
     most = None if not (base and prepared.may_blend) else MOST_SHARE if base.familiar else 1.0
-    fit = fit_map(Evidence.join(list(found)), base.model.threshold if base else None, most, complete)
+    fit = fit_map(Evidence.join(list(found)), base.model.threshold if base else None, most, complete, prepared.are_corrections)
     scores: dict[str, Any] = {"f": round(fit.score, 3), "is_estimate": not complete}
     if base and fit.base_score is not None:
         scores |= {"base": base.model.title, "base_f": round(fit.base_score, 3)}

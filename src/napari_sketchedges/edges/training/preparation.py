@@ -39,6 +39,8 @@ class Prepared:
     """The model that was judged best, whose map the judged examples hold."""
     may_blend: bool
     """The new model may be built on it."""
+    are_corrections: bool
+    """The strokes lie where that model is wrong, and it is right elsewhere."""
     scale: float
 
 
@@ -56,7 +58,8 @@ def prepare(
     is_judging = named is not None or recipe is None
     widened = to_judge_on(crops) if is_judging or (recipe and recipe.calibrate) else {}
     crops = [widened.get(index, crop) for index, crop in enumerate(crops)]
-    chosen, images = None, list({crop.image_index: crop.image for crop in crops}.values())
+    chosen, are_corrections = None, False
+    images = list({crop.image_index: crop.image for crop in crops}.values())
     is_drawn = settings.snap and crops[0].kind != "regions" and all(len(crop.truth.boundaries) == 1 for crop in crops)
     if is_judging:
         judged, cue = list(widened.values()), Cue("model")
@@ -65,7 +68,7 @@ def prepare(
         else:
             cue = PaintedCrops.of(judged, expected.colour).snapped()[2]
         models = {named: 0.0} if named else bundled_for(settings.quality, judged, cue, interior is not None)
-        chosen = choose_base(models, judged, cue, measure_sizes(images), part(progress, 0, 0.8))
+        chosen, are_corrections = choose_base(models, judged, cue, measure_sizes(images), part(progress, 0, 0.8))
     scale = chosen.scale if chosen else 1.0
     indices = range(len(crops)) if recipe else within_memory_budget(crops, expected.count, settings, scale)
     is_judged, crops = [index in widened for index in indices], [crops[index] for index in indices]
@@ -101,6 +104,7 @@ def prepare(
         interior,
         replace(chosen.base, familiar=familiar_looks(chosen.base.model, images)) if chosen else None,
         chosen is not None and base is not None and _draws_lines(chosen.base, examples),
+        are_corrections and base is not None,
         scale,
     )
 
