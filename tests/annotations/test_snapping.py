@@ -93,3 +93,18 @@ def test_the_best_path_is_the_best_of_all(seed):
 
     paths = (path for path in product(range(4), repeat=6) if np.abs(np.diff(path)).max() <= 1)
     assert tuple(corridors.best_path(gains, 0.2)) == max(paths, key=total)
+
+
+def test_a_ring_round_a_small_blob_goes_to_its_rim_and_not_its_centre():
+    radius = np.hypot(ROWS - 80, COLUMNS - 100)
+    ring = Corridors.of(np.abs(np.hypot(ROWS - 82, COLUMNS - 101) - 6) < 0.5)
+    assert np.abs(ring.stretch(np.array([-6.0, 6.0])).min(axis=1)).mean() < 0.3, "a step has no length at the centre"
+    found, cue = snapped(ring, ndi.gaussian_filter(0.6 * (radius < 6), 1.5) + noise(0.01))
+    assert cue.shape == "step"
+    assert np.abs(ndi.map_coordinates(radius, found.corridors.points.T, order=1) - 6).mean() < 1
+
+
+def test_stretch_is_the_length_of_a_step_of_the_moved_line():
+    corridors = stroke(5)
+    before, after = (np.hypot(*np.diff(corridors.moved(np.full(len(corridors), by)).points, axis=0).T) for by in (0, 7))
+    assert np.corrcoef(corridors.stretch(np.array([7.0]))[:-1, 0], after / before)[0, 1] > 0.9

@@ -58,6 +58,11 @@ class Corridors:
         _sample(stack, self.points, self.normals, np.asarray(offsets, float), strips)
         return strips.reshape(*planes.shape[:-2], *strips.shape[1:])
 
+    def stretch(self, offsets: Array) -> Array:
+        """(points, offsets): how long a step along the line is at each offset. It shrinks within a bend."""
+        turn = np.diff(self.normals, axis=0, append=self.normals[-1:]) * ~self.is_last[:, None]
+        return 1 + np.outer(turn[:, 1] * self.normals[:, 0] - turn[:, 0] * self.normals[:, 1], offsets)
+
     def best_path(self, gains: FloatImage, step_cost: float) -> Array:
         """For each point, its column of (points, offsets) `gains`. The path moves at most one column a point."""
         if len(gains) != len(self) or not gains.shape[1]:

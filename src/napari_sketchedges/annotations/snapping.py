@@ -23,6 +23,8 @@ _USUAL_MISS = 0.3
 """That holds for a hand that misses by this share of the reach, on average."""
 _HALF_GAIN = 0.7
 """Strength gains less and less, with this much giving half of the most, or strokes would jump to stronger lines."""
+_SLACK = 0.25
+"""A path may cut a bend by this share at no cost, since a hand's bends are not the line's."""
 _STEP_COST = 0.15
 """What it costs to move a pixel further from the stroke, or nearer."""
 _DECOYS = 3.0, -3.0
@@ -35,6 +37,8 @@ _SHARPNESS = 0.04
 """A cue that tells strokes from copies this much less often than the best one counts for 1/e as much."""
 _RIDGE_BONUS, _CLEAR = 0.04, (0.75, 0.9)
 """The flanks of a ridge are steps, and tell as well as it does. A step has no ridge, so a clear ridge wins a tie."""
+_GAIN_MERIT = 0.2
+"""On an empty ground every cue tells strokes from copies, and the one that lies nearest along them all is best."""
 _WIDE, _WIDE_COST = 4.0, 0.05
 """A cue wider than this places a line poorly, and has to tell that much better."""
 _NOTHING = 2.3
@@ -79,6 +83,7 @@ def snap(planes: Sequence[Painted], scale: float = 1.0) -> tuple[list[Snapped], 
         )
         merit[cue] = _share_higher(on, off)
         merit[cue] += cue.is_ridge * np.interp(merit[cue], _CLEAR, (0, _RIDGE_BONUS)) - _WIDE_COST * (cue.sigma > _WIDE)
+        merit[cue] += _GAIN_MERIT * on.mean()
     best = max(merit, key=merit.__getitem__)
     weights = np.exp((np.array(list(merit.values())) - merit[best]) / _SHARPNESS)
     strengths, on_nothing = [], []
@@ -106,7 +111,10 @@ def _cues(plane: Painted, corridors: Corridors, reach: int) -> dict[Cue, FloatIm
 
 def _best_path(corridors: Corridors, strength: FloatImage, pull: float = _PULL) -> tuple[Array, FloatImage]:
     """Each point's offset, as a column of `strength`, and what it gains there."""
-    gains = (1 + _HALF_GAIN) * strength / (strength + _HALF_GAIN) - pull * np.linspace(-1, 1, strength.shape[1]) ** 2
+    across = np.linspace(-1, 1, strength.shape[1])
+    # A small ring would otherwise shrink to the bright spot at its centre, and gain there for each of its points.
+    length = np.clip(corridors.stretch(across * (len(across) // 2)) + _SLACK, 0, 1)
+    gains = length * (1 + _HALF_GAIN) * strength / (strength + _HALF_GAIN) - pull * across**2
     path = corridors.best_path(gains, _STEP_COST)
     return path, gains[np.arange(len(path)), path]
 

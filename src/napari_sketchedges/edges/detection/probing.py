@@ -62,13 +62,15 @@ def _settle_by_base(image: ScaledImage, model: Model, base: Base, settings: Dete
     if not settings.diameter and not follows_magnification(model.provenance, base.model):
         return replace(asked, scale=1.0)
     found = settle(base.reads(image), base.model, asked).scale * base.model.scale
-    scale = _in_range(found / model.scale) if settings.diameter else magnification(found, base.usual_scale)
+    scale = _in_range(found / model.scale) if settings.diameter else magnification(found, base)
     return replace(asked, scale=scale)
 
 
-def magnification(found: float, usual: float) -> float:
-    """The scale of an image for a trained model, from its base's scale there and on the training images."""
-    return _rounded(found / usual, _NEAR_ONE_SPECIMEN)
+def magnification(found: float, base: Base) -> float:
+    """The scale of an image for a trained model, from the scale that its base `found` there."""
+    ratio = found / base.usual_scale
+    # The width of lines wavers between images of one specimen, whereas objects and photographs really differ.
+    return _rounded(ratio, _NEAR_ONE_SPECIMEN) if LearntSizes.of(base.model).line_width else _in_range(ratio)
 
 
 def _settle(image: ScaledImage, model: Model, settings: DetectSettings) -> DetectSettings:

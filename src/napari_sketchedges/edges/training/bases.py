@@ -45,7 +45,7 @@ _CORRECTED, _CORRECTED_EACH = 5.0, 0.4
 """The least that a decisive model is given: in all, and for each observation. A good fit gets about 1 for each."""
 _MISSED = 0.7
 """The strokes are corrections if a decisive model finds less than this share of them."""
-_OFF_RIMS = 0.15
+_ON_RIMS = 0.8
 _MOST_CHANNELS = 4
 _WIDE_SIGMA = 2.5
 """Lines wider than this have a centre that is less sure."""
@@ -66,7 +66,7 @@ class Candidate:
         if not self.follows:
             return self.scale
         found = _automatic(self.base, image, "dark" if self.base.dark else "bright")[0]
-        return float(np.clip(self.scale * magnification(found, self.base.usual_scale), MIN_SCALE, MAX_SCALE))
+        return float(np.clip(self.scale * magnification(found, self.base), MIN_SCALE, MAX_SCALE))
 
     def detector(self, image: ScaledImage) -> Detector:
         settings = DetectSettings(scale=1, lines="dark" if self.base.dark else "bright")
@@ -85,7 +85,7 @@ class Candidate:
 def bundled_for(quality: str, crops: Sequence[Crop], cue: Cue, has_background: bool) -> dict[Model, float]:
     """The bundled models that are worth judging, each with the log-odds for it before its map is seen."""
     suggested = mode(map(suggested_for, _images(crops)))
-    names = ["membranes", "accurate", *["objects"] * (has_background or (suggested == "objects" and not cue.is_ridge))]
+    names = ["membranes", "accurate", *["objects"] * (has_background or suggested == "objects")]
     return {
         load_model("fast" if (name, quality) == ("accurate", "fast") else name): -_UNSUGGESTED * (name != suggested)
         - _OTHER_LINES * (cue.is_ridge != (name == "membranes"))
@@ -116,8 +116,8 @@ def choose_base(
         """A model of separate objects would leave holes in anything else, so it must plainly be at home."""
         if len(models) == 1 or not candidate.base.model.recipe.finds_separate_objects:
             return True
-        painted = tally(candidate, 1).painted
-        return painted[0] < _OFF_RIMS * painted.sum() or (not candidate.log_prior and is_decisive(candidate, 1))
+        is_on_rims = tally(candidate, 1).recall(candidate.base.model.threshold / 2) >= _ON_RIMS
+        return is_on_rims or (not candidate.log_prior and is_decisive(candidate, 1))
 
     def log_odds(candidate: Candidate) -> float:
         prior = level_prior(candidate.base.model.threshold, LEVEL_SPREAD)
@@ -143,7 +143,9 @@ def choose_base(
     return best, is_decisive(best, everywhere) and tally(best, everywhere).recall(best.base.model.threshold) < _MISSED
 
 
-def _best_scale(start: Candidate, log_odds: Callable[[Candidate], float], step_gain: float, progress: Progress) -> Candidate:
+def _best_scale(
+    start: Candidate, log_odds: Callable[[Candidate], float], step_gain: float, progress: Progress
+) -> Candidate:
     """Go by half octaves for as long as each gains. Coarser comes first, since it is quicker."""
     best = start
     for direction in (1, -1):

@@ -12,6 +12,7 @@ from scipy.special import expit, logit, logsumexp, softmax
 from ...core.arrays import Array
 from ...core.settings.grouping import GroupSettings
 from ..calibration import Curve
+from ..model import Base
 from .evidence import LEVEL_SPREAD, LEVELS, STRETCH, USUAL_RECALL, Evidence, Tally, level_prior
 
 THRESHOLD = 0.36
@@ -22,9 +23,10 @@ _USUAL_SHARES, _SHARE_SPREAD = {0.6: 0.75, 0.85: 0.5}, 0.15
 """The share of the map that the new trees are expected to get, by the share of the strokes that the base finds. Where
 it is good, two opinions beat either alone."""
 _CORRECTING_SHARE = 0.5
+"""For corrections, on which held-out evidence would favour the trees however poor they were elsewhere."""
 _MOST_OBSERVATIONS = 15
 """The evidence on the share counts for no more than this. Beyond it, its bias is larger than its noise."""
-_LEAST_SHARE, MOST_SHARE = 0.15, 0.85
+_LEAST_SHARE, _MOST_SHARE = 0.15, 0.85
 """Outside these the lesser map changes too little to be worth its time."""
 _LENGTHS = 120, 400
 """Pixels of painted boundary from which the new trees begin to count, and from which they count in full."""
@@ -32,16 +34,34 @@ _MISTAKES = 25, 75
 """The same for the pixels on which the base and the paint disagree. With none, there is nothing to learn."""
 _GAINS = 4, 8
 """The same for the log-odds by which a blend beats the base. Either shows a need."""
+_MISTAKEN_RIMS = 0.08, 0.25
+"""The same as a share of the paint, for separate objects. Their regions gain less from a blend than their edges do."""
 _BEATEN = 0.35, 0.7
 """The same for doubting the base, in log-odds an observation by which the new trees beat it."""
 _UNLIKE = 0.02
 """A line is unlike the painted ones if no more than this share of them is rated as low."""
 _DILUTION = 1.3
 """Fainter lines are less often right, so finding twice as many strokes takes 2 to this power times the length."""
+_OPTIMISM = 0.2
+"""Where boundaries fade by degrees, trees draw this much more on the images that they learnt from than on others."""
 _FOR_GROUPING = 1.5
 """Grouping reads this many times the length that is drawn. It keeps the fainter part only to bridge gaps."""
 _SLOPES = 1.0, 2.5
 _KNOTS = np.linspace(0, 1, 129)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """What is known beside the evidence."""
+
+    base: Base | None
+    """None if no model was judged, and the first map is blank."""
+    may_blend: bool
+    """Otherwise the base only tells how much boundary there is."""
+    complete: bool
+    """Every boundary is annotated."""
+    are_corrections: bool
+    """The strokes lie where the base is wrong, so they tell nothing of how good it is."""
 
 
 @dataclass(frozen=True)
@@ -55,45 +75,31 @@ class Fit:
     base_score: float | None
 
 
-def fit_map(evidence: Evidence, base_threshold: float | None, most_share: float | None, complete: bool, are_corrections: bool) -> Fit:
-    """Fit the share and the curve.
-
-    Parameters
-    ----------
-    evidence
-        Of three maps: the base's, that of trees which had not seen each stroke, and that of the finished trees.
-    base_threshold
-        None if no base was judged, and its map is blank.
-    most_share
-        That the new trees may get. With None they get all, and the base only tells how much boundary there is.
-    complete
-        Every boundary is annotated.
-    are_corrections
-        The strokes lie where the base is wrong, so they tell nothing of how good it is.
-    """
-    base, share, doubt = evidence.tally((1, 0, 0)), 1.0, 1.0
-    if base_threshold is not None:
+def fit_map(evidence: Evidence, terms: Terms) -> Fit:
+    """The evidence is of three maps: the base's, that of trees which had not seen each stroke, and the finished trees'."""
+    base, base_threshold = evidence.tally((1, 0, 0)), terms.base.model.threshold if terms.base else None
+    share = doubt = 1.0
+    if terms.base:
         odds = np.array([logsumexp(_log_posterior(evidence, each, base_threshold)) for each in _SHARES])
-        doubt = 0 if are_corrections else _ramp((odds[-1] - odds[0]) * STRETCH / max(evidence.length, 1), _BEATEN)
-        if most_share is not None:
-            share = _own_share(odds, base, base_threshold, doubt, are_corrections)
-            share = 0.0 if share < _LEAST_SHARE else most_share if share > MOST_SHARE else round(share, 2)
+        doubt = 0 if terms.are_corrections else _ramp((odds[-1] - odds[0]) * STRETCH / max(evidence.length, 1), _BEATEN)
+        if terms.may_blend:
+            share = _own_share(odds, base, terms.base, doubt, terms.are_corrections)
     held_out, finished = evidence.tally((1 - share, share, 0)), evidence.tally((1 - share, 0, share))
-    if complete:
-        length = held_out.drawn(LEVELS[held_out.f_score(LEVELS, None).argmax()])
+    if terms.complete:
+        length = float(held_out.drawn(LEVELS[held_out.f_score(LEVELS, None).argmax()]))
     else:
-        length = held_out.drawn(expit(softmax(_log_posterior(evidence, share, base_threshold)) @ logit(LEVELS)))
+        length = float(held_out.drawn(expit(softmax(_log_posterior(evidence, share, base_threshold)) @ logit(LEVELS))))
         if base_threshold is not None:
-            wanted = 1 if are_corrections or not share else _wanted_share(evidence, base_threshold)
-            length = length**doubt * (_length_by_base(base, base_threshold) * wanted) ** (1 - doubt)
+            wanted = 1 if terms.are_corrections or not share else _wanted_share(evidence, base_threshold)
+            length = length**doubt * (_length_by_base(base, base_threshold, share) * wanted) ** (1 - doubt)
     threshold = THRESHOLD if base_threshold is None or share == 1 else base_threshold
-    is_base = share == 0 and (not complete and doubt == 0 and length <= base.drawn(threshold) * 1.001)
-    true_length = None if complete else length
+    is_unchanged = share == 0 and (base.is_decisive(threshold) or length <= base.drawn(threshold))
+    true_length = None if terms.complete else length
     return Fit(
         share,
-        None if is_base else _curve(finished, float(length), threshold),
+        None if is_unchanged else _curve(finished, length, threshold),
         threshold,
-        float(held_out.f_score(held_out.level_that_draws(length), true_length)),
+        float(held_out.f_score(threshold if is_unchanged else held_out.level_that_draws(length), true_length)),
         None if base_threshold is None else float(base.f_score(base_threshold, true_length)),
     )
 
@@ -104,27 +110,38 @@ def _log_posterior(evidence: Evidence, share: float, base_threshold: float | Non
     return evidence.tally((1 - share, share, 0)).log_likelihood() + level_prior(expected, LEVEL_SPREAD)
 
 
-def _own_share(odds: Array, base: Tally, threshold: float, doubt: float, are_corrections: bool) -> float:
-    """`odds` are the log-odds of each of `_SHARES`."""
-    length, mistakes = base.painted.sum(), base.mistakes(threshold)
+def _own_share(odds: Array, tally: Tally, base: Base, doubt: float, are_corrections: bool) -> float:
+    """`odds` are the log-odds of each of `_SHARES`, and `tally` is of the base's map."""
+    length, mistakes = tally.painted.sum(), tally.mistakes(base.model.threshold)
     if are_corrections:
-        return _CORRECTING_SHARE * _ramp(mistakes, _LENGTHS)
-    usual = np.interp(base.recall(threshold), list(_USUAL_SHARES), list(_USUAL_SHARES.values()))
-    tempered = odds * min(_MOST_OBSERVATIONS * STRETCH / max(length, 1), 1)
-    share = float(softmax(tempered - 0.5 * ((_SHARES - usual) / _SHARE_SPREAD) ** 2) @ _SHARES)
-    need = max(_ramp(mistakes, _MISTAKES), _ramp(odds.max() - odds[0], _GAINS))
-    return (share + doubt * (1 - share)) * _ramp(length, _LENGTHS) * need
+        share = _CORRECTING_SHARE * _ramp(mistakes, _LENGTHS)
+    else:
+        usual = np.interp(tally.recall(base.model.threshold), list(_USUAL_SHARES), list(_USUAL_SHARES.values()))
+        tempered = odds * min(_MOST_OBSERVATIONS * STRETCH / max(length, 1), 1)
+        share = float(softmax(tempered - 0.5 * ((_SHARES - usual) / _SHARE_SPREAD) ** 2) @ _SHARES)
+        need = max(_ramp(mistakes, _MISTAKES), _ramp(odds.max() - odds[0], _GAINS))
+        if base.model.layers[-1].recipe.finds_separate_objects:
+            need *= _ramp(mistakes / max(length, 1), _MISTAKEN_RIMS)
+        share = (share + doubt * (1 - share)) * _ramp(length, _LENGTHS) * need
+    if share > _MOST_SHARE:
+        # A model that is kept to familiar images needs its base for the others.
+        return _MOST_SHARE if base.familiar else 1.0
+    return 0.0 if share < _LEAST_SHARE else round(share, 2)
 
 
-def _length_by_base(base: Tally, threshold: float) -> float:
+def _length_by_base(base: Tally, threshold: float, share: float) -> float:
     """What a model draws is mostly right. If it is decisive that is all there is, and else the share that it finds."""
-    shortfall = 1 if base.is_decisive(threshold) else max(USUAL_RECALL / base.recall(threshold), 1)
-    return float(base.drawn(threshold) * shortfall**_DILUTION)
+    if base.is_decisive(threshold):
+        return float(base.drawn(threshold))
+    shortfall = max(USUAL_RECALL / base.recall(threshold), 1)
+    return float(base.drawn(threshold) * shortfall**_DILUTION * (1 + _OPTIMISM * share))
 
 
 def _wanted_share(evidence: Evidence, threshold: float) -> float:
     """Of the base's lines, the share that is not like those which were denied, as the new trees see them."""
-    painted, drawn, denied = (held[base > threshold] for base, held, _ in (evidence.painted, evidence.crests, evidence.denied))
+    painted, drawn, denied = (
+        held[base > threshold] for base, held, _ in (evidence.painted, evidence.crests, evidence.denied)
+    )
     if not len(painted) or not len(denied):
         return 1.0
     # The lines are a mix of the two kinds, so their share under any level lies between that of each kind.

@@ -22,7 +22,7 @@ from ..tokens.forest import Forest
 from ..tokens.training import train_forest
 from .unpainted import with_unpainted
 from .evidence import Evidence
-from .fitting import MOST_SHARE, fit_map
+from .fitting import Terms, fit_map
 from .folds import fold_forests, for_forest, held_out_map, paired
 from .merging import with_learned_merge
 from .polarity import with_bright_lines, with_bright_objects
@@ -96,9 +96,8 @@ def _calibrated(
         return prepared.crops[index].evidence(maps, crests_of(mix(maps[0], own, 0.5), junctions=True))
 
     found = track(in_threads(judge, prepared.judged), len(prepared.judged), progress, "Calibrating")
-    # A model that is kept to familiar images needs its base for the others.
-    most = None if not (base and prepared.may_blend) else MOST_SHARE if base.familiar else 1.0
-    fit = fit_map(Evidence.join(list(found)), base.model.threshold if base else None, most, complete, prepared.are_corrections)
+    terms = Terms(base=base, may_blend=prepared.may_blend, complete=complete, are_corrections=prepared.are_corrections)
+    fit = fit_map(Evidence.join(list(found)), terms)
     scores: dict[str, Any] = {"f": round(fit.score, 3), "is_estimate": not complete}
     if base and fit.base_score is not None:
         scores |= {"base": base.model.title, "base_f": round(fit.base_score, 3)}
