@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from ..core.arrays import Array, FloatImage, Mask
+from ..core.image.filters import widen
 from ..core.polylines import Polyline
 from ..core.thinning.chains import link_chains
 from ..core.threads import kernel
@@ -37,7 +38,7 @@ class Corridors:
         smooth = [_smoothed(piece, smoothing) for piece in pieces]
         points, tangents = np.concatenate(smooth, axis=1) if pieces else np.empty((2, 0, 2))
         normals = tangents[:, ::-1] * (1, -1) / np.maximum(np.hypot(*tangents.T), 1e-9)[:, None]
-        numbers = ndi.maximum_filter(ndi.label(line, np.ones((3, 3)))[0], 3)[*np.rint(chains.points).astype(int).T]
+        numbers = widen(ndi.label(line, np.ones((3, 3)))[0], 1)[*np.rint(chains.points).astype(int).T]
         lengths = [len(piece) for piece in pieces]
         # A chain's middle names its stroke, since its ends may lie beside another.
         strokes = np.repeat(np.array([own[len(own) // 2] for own in _split(numbers, chains.is_last)], int), lengths)

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from skimage.morphology import flood, remove_small_holes
 
 from ..core.arrays import Array, Mask
+from ..core.image.filters import widen
 from ..core.polylines import Polyline
 from ..core.thinning.skeleton import skeleton
 
@@ -67,7 +68,7 @@ def flanks(painted: Mask, line: Mask) -> Mask:
     if not line.any():
         return line.copy()
     centres = np.argwhere(line)
-    near = np.argwhere(ndi.maximum_filter(painted, 2 * flank_reach() + 1))
+    near = np.argwhere(widen(painted, flank_reach()))
     tree = KDTree(centres)
     distance, nearest = tree.query(near)
     reach = np.maximum(_half_widths(painted, centres) + FLANK_BEYOND_RIM, FLANK_FROM_CENTRE)
@@ -84,7 +85,7 @@ def flanks(painted: Mask, line: Mask) -> Mask:
 
 
 def _half_widths(painted: Mask, points: Array) -> Array:
-    rim = np.argwhere(ndi.maximum_filter(painted, 3) & ~painted)
+    rim = np.argwhere(widen(painted, 1) & ~painted)
     return KDTree(rim).query(points)[0] - 0.5 if len(rim) else np.zeros(len(points))
 
 

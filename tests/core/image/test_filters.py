@@ -55,3 +55,11 @@ def test_enlarging_matches_scikit_image():
     plane, shape = noise(13, 20), (31, 47)
     enlarged = Resampler.to_window(whole(shape), plane.shape, shape).apply(plane)
     assert_allclose(enlarged, resize(plane, shape, order=1, mode="edge"), atol=1e-6)
+
+
+@pytest.mark.parametrize("reach", [0, 1, 2, 5, 40])
+def test_widening_is_a_maximum_filter(reach):
+    values = np.random.default_rng(reach).random((2, 23, 31))
+    for planes in (values, values > 0.99):
+        expected = ndi.maximum_filter(planes, 2 * reach + 1, axes=(1, 2))
+        np.testing.assert_array_equal(filters.widen(planes, reach), expected)

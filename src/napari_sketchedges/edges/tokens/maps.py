@@ -4,6 +4,7 @@ import numpy as np
 
 from ...core.arrays import FloatImage
 from ...core.image.filters import blur, blur_radius, double, gradient_magnitude, pyramid
+from ...core.memory import recall
 from ...core.settings.recipe import Recipe
 from .channels import coarse_gradient_channel
 from .features import feature_planes, feature_reach
@@ -17,7 +18,11 @@ _SHARPEN_FLOOR = 0.004
 
 def scale_maps(forest: Forest, image: FloatImage, is_luv: bool, recipe: Recipe) -> list[FloatImage]:
     """Run the forest on the image and on each halving of it."""
-    return [_predict(forest, level, is_luv, recipe) for level in pyramid(image, recipe.forest.octaves)]
+
+    def compute() -> list[FloatImage]:
+        return [_predict(forest, level, is_luv, recipe) for level in pyramid(image, recipe.forest.octaves)]
+
+    return recall(compute, forest, image, is_luv, recipe)
 
 
 def fuse_maps(maps: list[FloatImage], image: FloatImage, recipe: Recipe) -> FloatImage:

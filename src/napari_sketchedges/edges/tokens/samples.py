@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage as ndi
 
 from ...core.arrays import Array, ByteImage, FloatImage, Mask
-from ...core.image.filters import blur, gradient_magnitude, to_bytes
+from ...core.image.filters import blur, gradient_magnitude, to_bytes, widen
 from ...core.settings.recipe import Recipe
 from ..examples import Example
 from .features import FeaturePlanes, feature_planes
@@ -45,8 +44,8 @@ def collect_samples(example: Example, recipe: Recipe, quota: int, rng: np.random
     usable = np.zeros_like(example.known)
     usable[::shrink, ::shrink] = example.known[::shrink, ::shrink]
     # A coarse grid must not miss a line that runs between its places.
-    positives = _dilate(example.boundaries, max(reach, shrink - 1)) & usable
-    clear = usable & ~_dilate(example.boundaries.max(axis=0, keepdims=True), max(reach, _BACKGROUND_MARGIN))[0]
+    positives = widen(example.boundaries, max(reach, shrink - 1)) & usable
+    clear = usable & ~widen(example.boundaries.max(axis=0), max(reach, _BACKGROUND_MARGIN))
 
     def draw(mask: Mask, count: int, weights: FloatImage | None = None) -> Array:
         found = np.flatnonzero(mask)
@@ -66,7 +65,3 @@ def collect_samples(example: Example, recipe: Recipe, quota: int, rng: np.random
         draw(clear, quota, gradient_magnitude(blur(image, 1.5)) + _MIN_SAMPLING_WEIGHT),
         draw(usable, _UNIFORM_QUOTAS * quota),
     )
-
-
-def _dilate(masks: Mask, radius: int) -> Mask:
-    return ndi.maximum_filter(masks, size=(1, 2 * radius + 1, 2 * radius + 1), mode="constant")

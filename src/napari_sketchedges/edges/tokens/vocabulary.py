@@ -22,7 +22,9 @@ def cut_patches(boundaries: Mask, people: Array, rows: Array, columns: Array) ->
 
 def learn_tokens(patches: Mask, count: int, seed: int) -> FloatImage:
     """Cluster patches into at most `count` tokens, and return the mean patch of each."""
-    descriptors = _describe(patches) if count > 1 else np.zeros((len(patches), 1))
+    if count == 1:
+        return patches.mean(axis=0, dtype=np.float32, keepdims=True)
+    descriptors = _describe(patches)
     count = min(count, len({descriptor.tobytes() for descriptor in descriptors.round(4)}))
     clusters = KMeans(count, n_init=1, max_iter=30, random_state=seed).fit_predict(descriptors)
     return np.stack([patches[clusters == token].mean(axis=0, dtype=np.float32) for token in np.unique(clusters)])

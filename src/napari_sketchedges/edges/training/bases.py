@@ -7,12 +7,11 @@ from math import ceil
 from statistics import median_high, mode
 
 import numpy as np
-from scipy import ndimage as ndi
-from scipy.special import logsumexp
 
 from ...annotations.cues import Cue
 from ...core.arrays import FloatImage, Mask
 from ...core.errors import SketchEdgesError
+from ...core.image.filters import widen
 from ...core.image.intensity import ScaledImage
 from ...core.memory import recall
 from ...core.progress import Progress, track
@@ -110,7 +109,7 @@ def choose_base(
         return Evidence.join(list(found)).tally()
 
     def is_decisive(candidate: Candidate, count: int) -> bool:
-        return may_correct and tally(candidate, count).is_decisive(candidate.base.model.threshold)
+        return may_correct and tally(candidate, count).decisiveness(candidate.base.model.threshold) == 1
 
     def is_fit(candidate: Candidate) -> bool:
         """A model of separate objects would leave holes in anything else, so it must plainly be at home."""
@@ -121,7 +120,7 @@ def choose_base(
 
     def log_odds(candidate: Candidate) -> float:
         prior = level_prior(candidate.base.model.threshold, LEVEL_SPREAD)
-        return float(logsumexp(tally(candidate, count).log_likelihood() + prior))
+        return float(np.logaddexp.reduce(tally(candidate, count).log_likelihood() + prior))
 
     def as_corrected(candidate: Candidate) -> float:
         return max(log_odds(candidate), corrected) if is_decisive(candidate, count) else log_odds(candidate)
@@ -164,8 +163,8 @@ def _lines(candidate: Candidate, crop: Crop) -> tuple[FloatImage, Mask]:
     """Its map and its crests. A model of separate objects is judged by their rims, since those make its regions."""
     _, thin, *others = candidate.maps(crop)
     if len(others) == 2:
-        side = 2 * ceil(TOLERANCE * max(candidate.scale, 1)) + 1
-        thin = thin * np.all([ndi.maximum_filter(values > 0.5, side) for values in others], axis=0)
+        reach = ceil(TOLERANCE * max(candidate.scale, 1))
+        thin = thin * np.all([widen(values > 0.5, reach) for values in others], axis=0)
     return thin[np.newaxis], thin > 0
 
 

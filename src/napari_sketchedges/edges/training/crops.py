@@ -15,6 +15,7 @@ from ...annotations.lines import draw_lines, flank_reach, flanks
 from ...annotations.windows import block_sides
 from ...core.arrays import FloatImage, Mask, Window
 from ...core.errors import advise
+from ...core.image.filters import widen
 from ...core.image.intensity import ScaledImage
 from ...core.image.missing import fill_missing
 from ...core.settings.training import TrainSettings
@@ -104,7 +105,7 @@ class Crop:
         )
         known = nearest(truth.known)
         if self.kind != "regions":  # Flanks are as wide as the trees need them, at any scale.
-            known |= flanks(line := boundaries[0] & ndi.maximum_filter(known, 3), line)
+            known |= flanks(line := boundaries[0] & widen(known, 1), line)
         sides = None if truth.sides is None else nearest(truth.sides)
         return replace(self, window=window, truth=Truth(boundaries, known, truth.flanks_only, sides), scale=scale)
 
@@ -124,7 +125,7 @@ class Crop:
         # The flanks of a stroke are no more than a guess, since other lines branch off through them.
         clear = tolerance + 1 if self.complete or self.kind != "outlines" else flank_reach()
         denied = self.denying_paint if self.kind == "strokes" and not self.complete else known
-        denied = denied & ~ndi.maximum_filter(boundaries.any(axis=0), 2 * int(clear) - 1)
+        denied = denied & ~widen(boundaries.any(axis=0), int(clear) - 1)
         return Evidence.of(maps, crests & known if self.complete else crests, boundaries & known, denied, tolerance)
 
     def _grid(self, is_colour: bool, sparse: bool = False) -> Grid:

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit, logsumexp
+from scipy.special import expit, logit
 
 from ...core.arrays import Array, FloatImage, Mask
 
@@ -30,8 +30,8 @@ USUAL_RECALL = 0.85
 """The share of strokes that a model finds at its best threshold."""
 _PRIOR_LENGTH = 100
 """Pixels of line that are too few to go by."""
-_DECIDED = 0.65
-"""Of the crests that reach a third of the threshold, a suitable model draws over 0.7 and others about 0.2 to 0.6."""
+_DECIDED = 0.45, 0.65
+"""Of the crests that reach a third of the threshold, a suitable model draws more than the second, and others less."""
 _UNEXPLAINED = 0.05
 _LEEWAY = 0.03
 """The share by which a length may be off with no harm."""
@@ -116,7 +116,7 @@ class Tally:
         density = _CHANCES * (self.area / width) / (_CHANCES @ self.crests + STRETCH)[..., None]
         of_paint = np.log((1 - _UNEXPLAINED) * density + _UNEXPLAINED) @ self.painted
         of_denials = np.log1p(-(1 - _UNEXPLAINED) * _CHANCES) @ self.denied
-        return logsumexp((of_paint + of_denials) / STRETCH, axis=0, b=1 / len(_SLOPES))
+        return np.logaddexp.reduce((of_paint + of_denials) / STRETCH) - np.log(len(_SLOPES))
 
     def found(self, level: float | Array) -> Array:
         """The painted pixels that a threshold finds."""
@@ -130,9 +130,10 @@ class Tally:
         """The share of the paint that a threshold finds. A few strokes leave it near the usual one."""
         return float((self.found(level) + USUAL_RECALL * _PRIOR_LENGTH) / (self.painted.sum() + _PRIOR_LENGTH))
 
-    def is_decisive(self, level: float) -> bool:
-        """Whether the map draws lines and leaves few in doubt, as a model does on images that suit it."""
-        return bool(self.drawn(level) > max(_DECIDED * self.drawn(level / 3), _PRIOR_LENGTH))
+    def decisiveness(self, level: float) -> float:
+        """1 if the map draws lines and leaves few in doubt, as a model does on images that suit it, and down to 0."""
+        drawn = self.drawn(level)
+        return float(np.interp(drawn / self.drawn(level / 3), _DECIDED, (0, 1)) * (drawn > _PRIOR_LENGTH))
 
     def mistakes(self, level: float) -> float:
         """The pixels on which a threshold and the annotation disagree."""
@@ -158,4 +159,4 @@ def _above(counts: Array, level: float | Array) -> Array:
 def level_prior(expected: float, spread: float) -> Array:
     """Log-probabilities of `LEVELS`, normal in their log-odds."""
     log_prior = -0.5 * ((logit(LEVELS) - logit(expected)) / spread) ** 2
-    return log_prior - logsumexp(log_prior)
+    return log_prior - np.logaddexp.reduce(log_prior)

@@ -7,7 +7,7 @@ and the threshold is put where the finished map draws just as much.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit, logsumexp, softmax
+from scipy.special import expit, logit, softmax
 
 from ...core.arrays import Array
 from ...core.settings.grouping import GroupSettings
@@ -76,11 +76,11 @@ class Fit:
 
 
 def fit_map(evidence: Evidence, terms: Terms) -> Fit:
-    """The evidence is of three maps: the base's, that of trees which had not seen each stroke, and the finished trees'."""
+    """The evidence is of three maps: the base's, that of trees which had not seen each stroke, and the final one."""
     base, base_threshold = evidence.tally((1, 0, 0)), terms.base.model.threshold if terms.base else None
     share = doubt = 1.0
     if terms.base:
-        odds = np.array([logsumexp(_log_posterior(evidence, each, base_threshold)) for each in _SHARES])
+        odds = np.array([np.logaddexp.reduce(_log_posterior(evidence, each, base_threshold)) for each in _SHARES])
         doubt = 0 if terms.are_corrections else _ramp((odds[-1] - odds[0]) * STRETCH / max(evidence.length, 1), _BEATEN)
         if terms.may_blend:
             share = _own_share(odds, base, terms.base, doubt, terms.are_corrections)
@@ -93,7 +93,7 @@ def fit_map(evidence: Evidence, terms: Terms) -> Fit:
             wanted = 1 if terms.are_corrections or not share else _wanted_share(evidence, base_threshold)
             length = length**doubt * (_length_by_base(base, base_threshold, share) * wanted) ** (1 - doubt)
     threshold = THRESHOLD if base_threshold is None or share == 1 else base_threshold
-    is_unchanged = share == 0 and (base.is_decisive(threshold) or length <= base.drawn(threshold))
+    is_unchanged = share == 0 and (base.decisiveness(threshold) == 1 or length <= base.drawn(threshold))
     true_length = None if terms.complete else length
     return Fit(
         share,
@@ -131,10 +131,10 @@ def _own_share(odds: Array, tally: Tally, base: Base, doubt: float, are_correcti
 
 def _length_by_base(base: Tally, threshold: float, share: float) -> float:
     """What a model draws is mostly right. If it is decisive that is all there is, and else the share that it finds."""
-    if base.is_decisive(threshold):
-        return float(base.drawn(threshold))
     shortfall = max(USUAL_RECALL / base.recall(threshold), 1)
-    return float(base.drawn(threshold) * shortfall**_DILUTION * (1 + _OPTIMISM * share))
+    return float(
+        base.drawn(threshold) * (shortfall**_DILUTION * (1 + _OPTIMISM * share)) ** (1 - base.decisiveness(threshold))
+    )
 
 
 def _wanted_share(evidence: Evidence, threshold: float) -> float:

@@ -20,13 +20,13 @@ from ..model import Model, ModelInput
 from ..summary import SCORE_KEY
 from ..tokens.forest import Forest
 from ..tokens.training import train_forest
-from .unpainted import with_unpainted
 from .evidence import Evidence
 from .fitting import Terms, fit_map
 from .folds import fold_forests, for_forest, held_out_map, paired
 from .merging import with_learned_merge
 from .polarity import with_bright_lines, with_bright_objects
 from .preparation import Prepared
+from .unpainted import with_unpainted
 
 _UNCALIBRATED_THRESHOLD = 0.5
 """The trees' output is a probability, so an edge counts where it is more likely than not."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage as ndi
 
 from ...annotations.corridors import Corridors
 from ...annotations.cues import Cue
@@ -14,13 +13,14 @@ from ...annotations.lines import draw_lines, flanks
 from ...annotations.snapping import REACH, Painted, Snapped, snap
 from ...core.arrays import FloatImage, Mask
 from ...core.errors import advise
+from ...core.image.filters import widen
 from ...core.polylines import Polyline
 from .crops import Crop
 
 ON_NOTHING, CONTRADICTED = "on nothing", "contradicted"
 _FAULTS = {ON_NOTHING: "with no line or change beneath", CONTRADICTED: 'along paint that says "not a boundary"'}
-_NEAR = 5
-"""The side of the square round a boundary pixel in which no other paint counts."""
+_NEAR = 2
+"""No paint counts this near a stroke that is set aside."""
 _PLACES_NAMED = 3
 
 
@@ -120,8 +120,8 @@ def _redrawn(crop: Crop, corridors: Corridors, is_used: Mask, is_contradicted: M
     known = truth.known
     if not crop.complete:
         # The flanks move with the line, but stay out of what a neighbouring crop knows.
-        beside = flanks(line, line) & ndi.maximum_filter(known, 2 * round(REACH * max(scale, 1)) + 1)
+        beside = flanks(line, line) & widen(known, round(REACH * max(scale, 1)))
         known = beside | (crop.denying_paint if crop.kind == "strokes" else known)
     if (set_aside := ~is_used & (is_contradicted | (crop.kind != "strokes"))).any():
-        known = known & ~ndi.maximum_filter(draw_lines(corridors.lines(set_aside), shape), _NEAR)
+        known = known & ~widen(draw_lines(corridors.lines(set_aside), shape), _NEAR)
     return replace(crop, truth=replace(truth, boundaries=line[np.newaxis], known=known)).unmasked()

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage as ndi
 
 from ...core.arrays import Array, Mask
+from ...core.image.filters import widen
 from ...core.threads import in_threads
 from ..detection.blending import crests_of
 from ..examples import Example
@@ -30,7 +30,7 @@ def with_unpainted(examples: Sequence[Example], are_corrections: bool, seed: int
     show only the odd cases, so they are joined by some of the lines that the person saw and left alone.
     """
     mapped = [(one, one.base) for one in examples if one.base is not None]
-    on = [_widened(base, 1)[one.boundaries[0] & one.known] for one, base in mapped]
+    on = [widen(base, 1)[one.boundaries[0] & one.known] for one, base in mapped]
     if not sum(map(len, on)):
         return list(examples)
     typical, weak = (_SURE, _SURE) if are_corrections else np.percentile(np.concatenate(on), [_TYPICAL, _WEAK])
@@ -41,13 +41,13 @@ def with_unpainted(examples: Sequence[Example], are_corrections: bool, seed: int
             return example
         rng, lines, known = np.random.default_rng(seed), example.boundaries[0], example.known
         if are_corrections:
-            accepted, beside = _accepted(base, _widened(known, _BESIDE), pieces, rng)
+            accepted, beside = _accepted(base, widen(known, _BESIDE), pieces, rng)
             lines, known = lines | accepted, known | beside
         is_strong = base > _STRONG * typical
-        is_branch = is_strong & ~_widened(lines, 2) & _widened(is_strong & ~_widened(lines, 3), 1)
+        is_branch = is_strong & ~widen(lines, 2) & widen(is_strong & ~widen(lines, 3), 1)
         if example.sides is not None:
             is_branch &= example.sides == 0
-        is_plain = ~_widened(base >= min(_FAINT * typical, weak), 2) & ~_widened(lines, 6)
+        is_plain = ~widen(base >= min(_FAINT * typical, weak), 2) & ~widen(lines, 6)
         is_drawn = rng.random(lines.shape, np.float32) < _DRAWN_SHARE
         return replace(example, boundaries=example.boundaries | lines, known=known & ~is_branch | is_plain & is_drawn)
 
@@ -58,8 +58,4 @@ def _accepted(base: Array, is_painted: Mask, pieces: int, rng: np.random.Generat
     """The lines that the base is sure of, and where some random pieces of them are taken as known."""
     lines, centres = crests_of(base, junctions=True) & (base > _SURE) & ~is_painted, np.zeros(base.shape, bool)
     centres.flat[rng.permutation(np.flatnonzero(lines))[:pieces]] = True
-    return lines, _widened(centres, _PIECE) & _widened(lines, _BESIDE) & ~is_painted
-
-
-def _widened(values: Array, reach: int) -> Array:
-    return ndi.maximum_filter(values, 2 * reach + 1)
+    return lines, widen(centres, _PIECE) & widen(lines, _BESIDE) & ~is_painted
