@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from math import ceil
 from statistics import median_high, mode
 
@@ -45,7 +44,8 @@ _CORRECTED, _CORRECTED_EACH = 5.0, 0.4
 _MISSED = 0.7
 """The strokes are corrections if a decisive model finds less than this share of them."""
 _ON_RIMS = 0.8
-_MOST_CHANNELS = 4
+"""The share of the strokes that must lie on the rims of separate objects."""
+_MOST_CHANNELS = 8
 _WIDE_SIGMA = 2.5
 """Lines wider than this have a centre that is less sure."""
 
@@ -92,54 +92,73 @@ def bundled_for(quality: str, crops: Sequence[Crop], cue: Cue, has_background: b
     }
 
 
-def choose_base(
-    models: dict[Model, float], crops: Sequence[Crop], cue: Cue, provenance: dict, progress: Progress
-) -> tuple[Candidate, bool]:
-    """The model, channel, polarity and scale that explain the annotation best, and whether that only corrects it.
+@dataclass(frozen=True)
+class Judge:
+    """Holds candidates against the annotation of some crops, whose lines are of the kind of `cue`."""
 
-    People also paint just where a good model is wrong. Such strokes fit any other model better, so one that is
-    decisive on the unpainted image is taken to explain them fairly well, whatever it makes of them.
-    """
-    tolerance = TOLERANCE * max(cue.sigma / _WIDE_SIGMA, 1)
-    may_correct = not crops[0].complete and crops[0].kind != "regions" and cue.shape != "texture"
+    crops: Sequence[Crop]
+    cue: Cue
+    _tallies: dict[Candidate, Tally] = field(default_factory=dict, init=False)
 
-    @cache
-    def tally(candidate: Candidate, count: int) -> Tally:
-        found = in_threads(lambda crop: crop.evidence(*_lines(candidate, crop), tolerance), crops[:count])
-        return Evidence.join(list(found)).tally()
+    @property
+    def observations(self) -> float:
+        return sum(crop.length for crop in self.crops) / STRETCH
 
-    def is_decisive(candidate: Candidate, count: int) -> bool:
-        return may_correct and tally(candidate, count).decisiveness(candidate.base.model.threshold) == 1
+    def on_sample(self, scale: float) -> "Judge":
+        """Keep to the crops with the most boundary. Models differ so much that a few tell them apart."""
+        ordered = sorted(self.crops, key=lambda crop: -crop.length)
+        areas = np.cumsum([crop.truth.known.size for crop in ordered]) / scale**2
+        return Judge(ordered[: max(int(np.searchsorted(areas, _SAMPLE_AREA, "right")), 1)], self.cue)
 
-    def is_fit(candidate: Candidate) -> bool:
-        """A model of separate objects would leave holes in anything else, so it must plainly be at home."""
-        if len(models) == 1 or not candidate.base.model.recipe.finds_separate_objects:
-            return True
-        is_on_rims = tally(candidate, 1).recall(candidate.base.model.threshold / 2) >= _ON_RIMS
-        return is_on_rims or (not candidate.log_prior and is_decisive(candidate, 1))
+    def tally(self, candidate: Candidate) -> Tally:
+        if candidate not in self._tallies:
+            tolerance = TOLERANCE * max(self.cue.sigma / _WIDE_SIGMA, 1)
+            found = in_threads(lambda crop: crop.evidence(*_lines(candidate, crop), tolerance), self.crops)
+            self._tallies[candidate] = Evidence.join(list(found)).tally()
+        return self._tallies[candidate]
 
-    def log_odds(candidate: Candidate) -> float:
+    def log_odds(self, candidate: Candidate) -> float:
         prior = level_prior(candidate.base.model.threshold, LEVEL_SPREAD)
-        return float(np.logaddexp.reduce(tally(candidate, count).log_likelihood() + prior))
+        return float(np.logaddexp.reduce(self.tally(candidate).log_likelihood() + prior))
 
-    def as_corrected(candidate: Candidate) -> float:
-        return max(log_odds(candidate), corrected) if is_decisive(candidate, count) else log_odds(candidate)
+    def merit(self, candidate: Candidate) -> float:
+        """The log-odds, allowing for people who paint just where a good model is wrong.
 
-    starts = [each for model, prior in models.items() for each in _readings(model, prior, crops, cue, provenance)]
-    crops = sorted(crops, key=lambda crop: -crop.length)
-    starts = list(filter(is_fit, starts))
-    # Models differ so much that the crops with the most boundary tell them apart.
-    areas = np.cumsum([crop.truth.known.size for crop in crops]) / min(each.scale for each in starts) ** 2
-    count = max(int(np.searchsorted(areas, _SAMPLE_AREA, "right")), 1)
-    observations = sum(crop.length for crop in crops[:count]) / STRETCH
-    corrected = _CORRECTED + _CORRECTED_EACH * observations
+        Such strokes fit any other model better. So one that suits the unpainted image is taken to explain them fairly
+        well, whatever it makes of them.
+        """
+        least = _CORRECTED + _CORRECTED_EACH * self.observations if self.is_suited(candidate) else -np.inf
+        return max(self.log_odds(candidate), least)
+
+    def is_suited(self, candidate: Candidate) -> bool:
+        """Whether it is decisive on the image, and the annotation is of a kind that may only be correcting it."""
+        may_correct = not self.crops[0].complete and self.crops[0].kind != "regions" and self.cue.shape != "texture"
+        return may_correct and self.tally(candidate).decisiveness(candidate.base.model.threshold) == 1
+
+    def is_corrected(self, candidate: Candidate) -> bool:
+        """Whether it suits the image, and yet misses many of the strokes."""
+        return self.is_suited(candidate) and self.tally(candidate).recall(candidate.base.model.threshold) < _MISSED
+
+
+def choose_base(models: dict[Model, float], judge: Judge, provenance: dict, progress: Progress) -> Candidate:
+    """The model, channel, polarity and scale that explain the annotation best."""
+    readings = (each for model, prior in models.items() for each in _readings(model, prior, judge, provenance))
+    starts = [each for each in readings if len(models) == 1 or _is_at_home(each, judge)]
+    judge = judge.on_sample(min(each.scale for each in starts))
     judged = track(starts, len(starts), progress, "Judging models")
-    best = max(judged, key=lambda each: as_corrected(each) + each.log_prior)
-    least_gain = _OTHER_SCALE + _OTHER_SCALE_EACH * observations
-    rescaled = _best_scale(best, log_odds, least_gain / 4, progress)
-    best = rescaled if log_odds(rescaled) > as_corrected(best) + least_gain else best
-    everywhere = len(crops)
-    return best, is_decisive(best, everywhere) and tally(best, everywhere).recall(best.base.model.threshold) < _MISSED
+    best = max(judged, key=lambda each: judge.merit(each) + each.log_prior)
+    least_gain = _OTHER_SCALE + _OTHER_SCALE_EACH * judge.observations
+    rescaled = _best_scale(best, judge.log_odds, least_gain / _MOST_STEPS, progress)
+    return rescaled if judge.log_odds(rescaled) > judge.merit(best) + least_gain else best
+
+
+def _is_at_home(candidate: Candidate, judge: Judge) -> bool:
+    """A model of separate objects would leave holes in anything else, so it must plainly suit."""
+    if not candidate.base.model.recipe.finds_separate_objects:
+        return True
+    judge = judge.on_sample(candidate.scale)
+    is_on_rims = judge.tally(candidate).recall(candidate.base.model.threshold / 2) >= _ON_RIMS
+    return is_on_rims or (not candidate.log_prior and judge.is_suited(candidate))
 
 
 def _best_scale(
@@ -168,9 +187,9 @@ def _lines(candidate: Candidate, crop: Crop) -> tuple[FloatImage, Mask]:
     return thin[np.newaxis], thin > 0
 
 
-def _readings(model: Model, prior: float, crops: Sequence[Crop], cue: Cue, provenance: dict) -> Iterator[Candidate]:
+def _readings(model: Model, prior: float, judge: Judge, provenance: dict) -> Iterator[Candidate]:
     """A model as it would set itself up for each channel that it could read, and as the strokes' cue suggests."""
-    images, follows = _images(crops), follows_magnification(provenance, model)
+    images, cue, follows = _images(judge.crops), judge.cue, follows_magnification(provenance, model)
     for channel in _channels_for(model, images[0]):
         base = Base(model=model, channel=channel)
         chosen = mode(_automatic(base, image, "auto")[1] for image in images)
@@ -193,9 +212,8 @@ def _channels_for(model: Model, image: ScaledImage) -> Sequence[int | None]:
     except SketchEdgesError as error:
         if len(planes.channels) == 1 or model.input.count > 1:
             raise SketchEdgesError(f'"{model.title}" cannot be built on. {error}') from error
-    return (
-        range(min(len(planes.channels), _MOST_CHANNELS)) if model.recipe.also_grey or model.input.count == 1 else [None]
-    )
+    takes_grey, count = model.recipe.also_grey or model.input.count == 1, len(planes.channels)
+    return range(0, count, ceil(count / _MOST_CHANNELS)) if takes_grey else [None]
 
 
 def _automatic(base: Base, image: ScaledImage, lines: str) -> tuple[float, str]:

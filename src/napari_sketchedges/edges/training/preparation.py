@@ -55,66 +55,65 @@ def prepare(
     """Snap the strokes, and choose a base and a scale. With a recipe, only a base that is named is judged."""
     named = None if base is None or base == AUTOMATIC else load_model(base)
     interior = recipe.interior if recipe else choose_interior(settings.quality, crops[0].kind, crops)
-    is_judging = named is not None or recipe is None
-    widened = to_judge_on(crops) if is_judging or (recipe and recipe.calibrate) else {}
-    crops = [widened.get(index, crop) for index, crop in enumerate(crops)]
-    chosen, are_corrections = None, False
     images = list({crop.image_index: crop.image for crop in crops}.values())
-    is_drawn = settings.snap and crops[0].kind != "regions" and all(len(crop.truth.boundaries) == 1 for crop in crops)
-    if is_judging:
-        judged, cue = list(widened.values()), Cue("model")
-        if is_drawn:  # To the image alone, which favours no model.
-            judged, _, cue = PaintedCrops.of(judged, expected.colour).snapped()
-        else:
-            cue = PaintedCrops.of(judged, expected.colour).snapped()[2]
-        models = {named: 0.0} if named else bundled_for(settings.quality, judged, cue, interior is not None)
-        chosen, are_corrections = choose_base(models, judged, cue, measure_sizes(images), part(progress, 0, 0.8))
+    widened = to_judge_on(crops) if named or not recipe or recipe.calibrate else {}
+    is_rough = settings.snap and crops[0].kind != "regions" and all(len(crop.truth.boundaries) == 1 for crop in crops)
+    chosen, cue = None, Cue("model")
+    if named or not recipe:
+        # The first snapping is to the image alone, which favours no model.
+        snapped, _, cue = PaintedCrops.of(list(widened.values()), expected.colour).snapped()
+        judge = Judge(snapped if is_rough else list(widened.values()), cue)
+        models = {named: 0.0} if named else bundled_for(settings.quality, judge, interior is not None)
+        chosen = choose_base(models, judge, measure_sizes(images), part(progress, 0, 0.8))
     scale = chosen.scale if chosen else 1.0
-    indices = range(len(crops)) if recipe else within_memory_budget(crops, expected.count, settings, scale)
-    is_judged, crops = [index in widened for index in indices], [crops[index] for index in indices]
-
+    crops = [widened.get(index, crop) for index, crop in enumerate(crops)]
+    kept = range(len(crops)) if recipe else within_memory_budget(crops, expected.count, settings, scale)
+    crops, is_judged = [crops[index] for index in kept], [index in widened for index in kept]
     strokes: list[Stroke] = []
-    if is_drawn:
-        painted = PaintedCrops.of(crops, expected.colour)
-        maps = None
-        if chosen:
-            found = in_threads(lambda index: chosen.maps(crops[index])[0], painted.painted)
-            maps = dict(zip(painted.painted, track(found, len(crops), part(progress, 0.8, 1), "Snapping"), strict=True))
-        crops, strokes, _ = painted.snapped(maps, scale)
+    if is_rough:
+        crops, strokes = _snapped(crops, expected.colour, chosen, part(progress, 0.8, 1))
+    judged = list(compress(crops, is_judged))
+    are_corrections = bool(chosen and base is not None and judged and Judge(judged, cue).is_corrected(chosen))
 
     def read(index: int) -> tuple[Crop, Example]:
         crop = crops[index].at_scale(chosen.scale_of(crops[index].image)) if chosen else crops[index]
         example = crop.read(expected.colour, sparse=interior is not None and interior.separate)
-        if chosen and is_judged[index]:
-            example = replace(example, base=chosen.map_on_grid(crops[index], crop))
-        return crop, example
+        base_map = chosen.map_on_grid(crops[index], crop) if chosen and is_judged[index] else None
+        return crop, replace(example, base=base_map)
 
-    kept = [
-        (*pair, flag)
-        for pair, flag in zip(in_threads(read, range(len(crops))), is_judged, strict=True)
-        if pair[1].known.any()
-    ]
-    examples = [example for _, example, _ in kept]
+    pairs = list(in_threads(read, range(len(crops))))
+    is_usable = [example.known.any() for _, example in pairs]
+    examples = [example for _, example in compress(pairs, is_usable)]
     _check(examples)
     return Prepared(
-        dealt_by_strokes(examples) if widened else examples,
-        [crop for crop, _, _ in kept],
-        [index for index, (_, _, flag) in enumerate(kept) if flag],
-        strokes,
-        interior,
-        replace(chosen.base, familiar=familiar_looks(chosen.base.model, images)) if chosen else None,
-        chosen is not None and base is not None and _draws_lines(chosen.base, examples),
-        are_corrections and base is not None,
-        scale,
+        examples=dealt_by_strokes(examples) if widened else examples,
+        crops=[crop for crop, _ in compress(pairs, is_usable)],
+        judged=np.flatnonzero(list(compress(is_judged, is_usable))).tolist(),
+        strokes=strokes,
+        interior=interior,
+        base=replace(chosen.base, familiar=familiar_looks(chosen.base.model, images)) if chosen else None,
+        may_blend=chosen is not None and base is not None and _draws_lines(chosen.base, examples),
+        are_corrections=are_corrections,
+        scale=scale,
     )
+
+
+def _snapped(
+    crops: Sequence[Crop], is_colour: bool, chosen: Candidate | None, progress: Progress
+) -> tuple[list[Crop], list[Stroke]]:
+    """Snap to the image, and to the map of the model that was judged best."""
+    painted = PaintedCrops.of(crops, is_colour)
+    if chosen is None:
+        return painted.snapped()[:2]
+    found = in_threads(lambda index: chosen.maps(crops[index])[0], painted.painted)
+    maps = track(found, len(painted.painted), progress, "Snapping")
+    return painted.snapped(dict(zip(painted.painted, maps, strict=True)), chosen.scale)[:2]
 
 
 def _draws_lines(base: Base, examples: Sequence[Example]) -> bool:
     """A base that draws less than was painted is no help, however few the strokes are."""
-    judged = [example for example in examples if example.base is not None]
-    return sum(
-        int(np.count_nonzero(one.base > base.model.threshold)) for one in judged if one.base is not None
-    ) >= boundary_pixels(judged)
+    drawn = sum(np.count_nonzero(one.base > base.model.threshold) for one in examples if one.base is not None)
+    return bool(drawn >= boundary_pixels([one for one in examples if one.base is not None]))
 
 
 def _check(examples: Sequence[Example]) -> None:
