@@ -81,13 +81,13 @@ class Candidate:
         return self.maps(crop)[0] if scaled is crop else self.detector(crop.image).maps_on_grid(scaled.window)[0]
 
 
-def bundled_for(quality: str, crops: Sequence[Crop], cue: Cue, has_background: bool) -> dict[Model, float]:
+def bundled_for(quality: str, judge: "Judge", has_background: bool) -> dict[Model, float]:
     """The bundled models that are worth judging, each with the log-odds for it before its map is seen."""
-    suggested = mode(map(suggested_for, _images(crops)))
+    suggested = mode(map(suggested_for, _images(judge.crops)))
     names = ["membranes", "accurate", *["objects"] * (has_background or suggested == "objects")]
     return {
         load_model("fast" if (name, quality) == ("accurate", "fast") else name): -_UNSUGGESTED * (name != suggested)
-        - _OTHER_LINES * (cue.is_ridge != (name == "membranes"))
+        - _OTHER_LINES * (judge.cue.is_ridge != (name == "membranes"))
         for name in names
     }
 

@@ -125,7 +125,7 @@ class Crop:
         # The flanks of a stroke are no more than a guess, since other lines branch off through them.
         clear = tolerance + 1 if self.complete or self.kind != "outlines" else flank_reach()
         denied = self.denying_paint if self.kind == "strokes" and not self.complete else known
-        denied = denied & ~widen(boundaries.any(axis=0), int(clear) - 1)
+        denied = denied & ~widen(boundaries.max(axis=0), int(clear) - 1)
         return Evidence.of(maps, crests & known if self.complete else crests, boundaries & known, denied, tolerance)
 
     def _grid(self, is_colour: bool, sparse: bool = False) -> Grid:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from ..familiarity import familiar_looks
 from ..model import Base, Model, ModelInput
 from ..model_file import load_model
 from ..sizes import measure_sizes
-from .bases import bundled_for, choose_base
+from .bases import Candidate, Judge, bundled_for, choose_base
 from .crops import Crop, to_judge_on, within_memory_budget
 from .folds import dealt_by_strokes, for_forest
 from .recipes import boundary_pixels, choose_interior
