@@ -62,10 +62,17 @@ def test_labels_give_the_same_table_however_they_were_saved(run):
     assert "not a picture of them" in run("measure", "picture.png", "-o", "out", code=1)
 
 
-def test_a_black_and_white_image_is_measured_once_its_objects_are_named(run):
-    iio.imwrite("a.png", np.uint8(255) * (PARTED == 0))
-    assert "--binary" in run("measure", "a.png", "-o", "out", code=1)
-    run("measure", "a.png", "-o", "out", "--binary", "black")
+def test_the_noise_of_a_jpeg_is_not_measured_as_regions(run):
+    iio.imwrite("a.jpg", 20 * PARTED)
+    assert len(np.unique(iio.imread("a.jpg"))) > 100
+    assert "JPEG" in run("measure", "a.jpg", "-o", "out", code=1)
+
+
+@pytest.mark.parametrize(("name", "black", "white"), [("a.png", 0, 255), ("a.png", 1, 2), ("a.jpg", 0, 255)])
+def test_a_black_and_white_image_is_measured_once_its_objects_are_named(run, name, black, white):
+    iio.imwrite(name, np.where(PARTED, black, white).astype(np.uint8))
+    assert "--binary" in run("measure", name, "-o", "out", code=1)
+    run("measure", name, "-o", "out", "--binary", "black")
     assert pd.read_csv("out/a_regions.csv")["area"].tolist() == [19 * 19] * 12
 
 

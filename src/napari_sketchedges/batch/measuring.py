@@ -156,10 +156,9 @@ def _analysis(plan: _Plan, path: Path, image: Path | None, mask: BatchMask | Non
 
 def _read_label_file(path: Path, series: str, axes: str) -> ImageFile:
     file = read_image(path, series=series, axes=axes, guess=True)
-    if file.channel_axis is None:
-        return file
-    values, shape = np.asarray(file.data) if series else read_labels(path), file.planes().shape
-    if values.shape != shape:  # No palette, but it may be grey that was saved as colour.
+    values = np.asarray(file.data) if series else read_labels(path)
+    if file.channel_axis is not None and values.shape != file.planes().shape:
+        # No palette, but it may be grey that was saved as colour.
         channels = np.moveaxis(values, file.channel_axis, 0)[list(file.planes().channels)]
         if (channels != (values := channels[0])).any():
             raise SketchEdgesError(
@@ -171,17 +170,17 @@ def _read_label_file(path: Path, series: str, axes: str) -> ImageFile:
 
 def _numbered(values: Array, settings: MeasureSettings) -> Array:
     """Number the pieces of a black and white image. Which of the two they are is never guessed."""
-    is_binary = values.any() and not values.all() and values[values != 0].min() == values.max()
-    if not is_binary:
+    black, white = values == values.min(), values == values.max()  # A pixel classifier saves them as 1 and 2.
+    if not (black ^ white).all():
         return values
     sides = np.zeros((3,) * values.ndim, bool)
     sides[(1,) * (values.ndim - 2 - settings.volume)] = ndi.generate_binary_structure(2 + settings.volume, 1)
     if settings.binary == "ask":
         planes = np.prod(values.shape[: values.ndim - 2 - settings.volume])
-        if ndi.label(values, sides)[1] <= planes and ndi.label(values == 0, sides)[1] <= 2 * planes:
+        if ndi.label(white, sides)[1] <= planes and ndi.label(black, sides)[1] <= 2 * planes:
             return values
         raise SketchEdgesError(
             "Labels have a number for each object, but this image is black and white. "
-            "Say which are the objects, with --binary white or --binary black."
+            f"Say which are the objects, with --binary white for {values.max()} or --binary black for {values.min()}."
         )
-    return ndi.label((values != 0) == (settings.binary == "white"), sides)[0]
+    return ndi.label(white if settings.binary == "white" else black, sides)[0]
