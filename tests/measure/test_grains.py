@@ -76,9 +76,21 @@ def test_with_no_pixel_size_it_asks_for_one():
 
 
 def test_a_black_and_white_image_is_not_one_grain(tissue):
-    for image in (find_boundaries(tissue), ~find_boundaries(tissue)):
+    for image in (find_boundaries(tissue), ~find_boundaries(tissue), 1 + find_boundaries(tissue)):
         with pytest.raises(SketchEdgesError, match="black and white"):
             grain_size(image, 1)
+
+
+def test_one_region_with_holes_is_a_grain_where_0_is_known_to_be_background():
+    porous = (np.indices((40, 40)) % 10 != 5).any(axis=0)
+    assert ndi.label(~porous)[1] == 16 and grain_size(porous, 1, gap=0).count == 1
+
+
+def test_grains_that_share_a_label_all_count_and_stray_pixels_do_not(tissue):
+    count, speckled = grain_size(tissue, 1).count, tissue.copy()
+    assert tissue.max() > 3 * 23 and grain_size(tissue % 23 + 1, 1).count == count
+    speckled[50:150:10, 50:150:10] = 1
+    assert grain_size(speckled, 1).count == count
 
 
 def test_the_steel_has_the_size_that_nist_gives(shared_data):

@@ -170,3 +170,16 @@ def test_a_mask_is_a_border_and_no_cells_meet_through_it(tissue):
     assert not any((a > 100) != (b > 100) for a, b in neighbours(parted, mask=kept))
     table = measure_regions(tissue, mask=kept)
     assert table["touches_border"][np.isin(table["label"], tissue[:, 99])].all() and not table["touches_border"].all()
+
+
+def test_a_frame_of_0_round_a_tissue_is_the_border(tissue):
+    is_cut = measure_regions(tissue)["touches_border"]
+    assert 0 < is_cut.sum() < len(is_cut)
+    for width in (1, 2):
+        assert (measure_regions(np.pad(tissue, width))["touches_border"] == is_cut).all()
+    for apart in (tissue * (tissue < 3), tissue > 0):
+        assert not measure_regions(np.pad(apart, 1))["touches_border"].any(), "they only lie near it"
+
+
+def test_one_number_is_the_spacing_along_every_axis():
+    assert measure_regions(np.ones((4, 4, 4), int), spacing=0.5, volume=True)["volume"].tolist() == [8]

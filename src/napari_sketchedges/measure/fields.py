@@ -67,7 +67,7 @@ def fields_of(
     shape: Sequence[int],
     image: ImageLike | None = None,
     *,
-    spacing: Spacing = None,
+    spacing: Spacing | float = None,
     volume: bool = False,
     origin: Sequence[int] | None = None,
     mask: ImageLike | None = None,
@@ -75,7 +75,7 @@ def fields_of(
 ) -> Iterator[Field]:
     """Take the arguments of `measure_regions`, and read one field at a time."""
     shape, axes = tuple(shape), measured_axes(shape, volume)
-    basis = pixel_basis(spacing, axes)
+    basis = pixel_basis(np.full(axes, spacing) if np.isscalar(spacing) else spacing, axes)  # type: ignore[arg-type]
     require_fits_in_memory(shape, "Measuring")
     start = np.zeros(len(shape), int) if origin is None else np.array(origin)
     if start.shape != (len(shape),):

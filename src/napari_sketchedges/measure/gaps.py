@@ -4,8 +4,9 @@ from numbers import Integral
 
 import numpy as np
 
-from ..core.arrays import Array, Mask
+from ..core.arrays import Array, Mask, Window
 from ..core.errors import SketchEdgesError
+from ..core.tiling import whole
 from .numbering import runs
 
 THIN = 2
@@ -38,6 +39,17 @@ def without_lines(index: Array, kept: Mask | None, gap: int | None) -> Array:
         found = np.maximum.reduce([flat[points + offset] for offset in (*strides, *-strides)])
         flat[points], points = found, points[found == 0]
     return np.ascontiguousarray(closed[(slice(1, -1),) * index.ndim])
+
+
+def inside_frame(index: Array) -> Window:
+    """Leave out a thin frame of 0 that cells line for most of its length. Tools that draw walls draw one there too."""
+    for width in range(min(THIN + 1, (min(index.shape) + 1) // 2)):
+        inner = tuple(slice(width, size - width) for size in index.shape)
+        rim = np.concatenate([index[inner].take([0, -1], axis).ravel() for axis in range(index.ndim)])
+        if rim.any():
+            is_tissue = np.count_nonzero(rim) > rim.size / 2 and np.ptp(rim[rim > 0]) > 0
+            return inner if is_tissue else whole(index.shape)
+    return whole(index.shape)
 
 
 def widest_line(index: Array) -> int:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import ndimage as ndi
 from scipy.special import stdtrit
+from skimage.measure import label
 
 from ..core.arrays import Array, ImageLike, Mask, Table
 from ..core.errors import SketchEdgesError
@@ -15,11 +16,13 @@ from ..core.image.planes import as_array
 from ..regions.filtering import cut_by_border
 from .fields import Field, fields_of, joined, mean_by, ratio
 from .gaps import without_lines
-from .numbering import Numbered
+from .numbering import Numbered, runs
 from .outlines import Outlines
 
 MOST_PIECES = 5
 """One label that lies in more pieces than this, or parts the rest into more, is no single grain."""
+SPECK_SHARE = 0.05
+"""Of a typical grain's area. A smaller piece that lies apart from the rest of its label is stray pixels."""
 JUNCTION_RADIUS = 5
 """Pixels."""
 CUT_SHARE = 0.42
@@ -133,18 +136,17 @@ def grain_size(
     """
     if spacing is None:
         raise SketchEdgesError("A grain size needs the size of a pixel, but there is none. Give spacing, in µm.")
-    size = np.full(2, spacing) if np.isscalar(spacing) else np.asarray(spacing)
     is_list = isinstance(labels, list | tuple) and len(labels) > 0 and np.ndim(labels[0]) > 1
     tables = []
     for data in (as_array(each, "Labels") for each in (labels if is_list else [labels])):
-        for field in fields_of(data.shape, spacing=size, mask=mask):
+        for field in fields_of(data.shape, spacing=spacing, mask=mask):
             table = _measure(Numbered.of(data[field.at], field.kept), field, gap)
             tables.append(table if is_list else field.placed(table, after=0))
     return GrainSize.of(joined(tables))
 
 
 def _measure(grains: Numbered, field: Field, gap: int | None) -> Table:
-    if grains.count == 2 and max(ndi.label(grains.index == side)[1] for side in (0, 1)) > MOST_PIECES:
+    if gap != 0 and _is_black_and_white(grains):
         raise SketchEdgesError(
             "A grain size needs a label for each grain, but this image is black and white. "
             "Number the grains first, as with scipy.ndimage.label."
@@ -157,9 +159,7 @@ def _measure(grains: Numbered, field: Field, gap: int | None) -> Table:
     outlines = outlines.between(0)
     # A boundary between two grains ends an intercept of each.
     perimeters = outlines.lengths(field.basis) @ np.count_nonzero(outlines.sides, axis=0)
-    count, area_mm2, length = np.array(
-        [[_count(index, grains.count, kept)], [area / 1e6], [ratio(np.pi * area, perimeters)]]
-    )
+    count, area_mm2, length = np.array([[_count(index, kept)], [area / 1e6], [ratio(np.pi * area, perimeters)]])
     return {
         "grain_count": count,
         "field_area_mm2": area_mm2,
@@ -167,6 +167,12 @@ def _measure(grains: Numbered, field: Field, gap: int | None) -> Table:
         "G_planimetric": _g_of_density(ratio(count, area_mm2)),
         "G_intercept": _g_of_intercept(length),
     }
+
+
+def _is_black_and_white(grains: Numbered) -> bool:
+    """Two values in many pieces, such as 0 and 255 from a threshold, or 1 and 2 from a pixel classifier."""
+    values = np.unique(grains.owners)
+    return len(values) == 2 and max(ndi.label(grains.index == value)[1] for value in values) > MOST_PIECES
 
 
 def _uncut(index: Array, outlines: Outlines, kept: Mask | None) -> Mask | None:
@@ -195,14 +201,28 @@ def _uncut(index: Array, outlines: Outlines, kept: Mask | None) -> Mask | None:
     return ~is_cut[areas] if kept is None else ~is_cut[areas] & kept
 
 
-def _count(index: Array, count: int, kept: Mask | None) -> float:
+def _count(index: Array, kept: Mask | None) -> float:
     """Whole grains, half of those that are cut, and a quarter for each corner of a rectangular field."""
-    if count == 1:
+    if not index.any():
         return 0.0
-    box = index if kept is None else index[kept.any(axis=1)][:, kept.any(axis=0)]
-    corners = np.bincount(box[[0, 0, -1, -1], [0, -1, 0, -1]], minlength=count)
-    shares = np.where(corners, corners / 4, np.where(cut_by_border(index, count, 2, kept), 0.5, 1))
-    return float(shares[1:].sum())
+    pieces, is_grain = _pieces(index)
+    box = pieces if kept is None else pieces[kept.any(axis=1)][:, kept.any(axis=0)]
+    corners = np.bincount(box[[0, 0, -1, -1], [0, -1, 0, -1]], minlength=len(is_grain))
+    shares = np.where(corners, corners / 4, np.where(cut_by_border(pieces, len(is_grain), 2, kept), 0.5, 1))
+    return float(shares[is_grain].sum())
+
+
+def _pieces(index: Array) -> tuple[Array, Mask]:
+    """Number the connected pieces, and tell which are grains. A file of 8 bits has to give many grains one label."""
+    pieces = label(index)
+    starts, lengths = runs(pieces)
+    numbers = pieces.take(starts)
+    areas = np.bincount(numbers, lengths * (numbers > 0))
+    owners, largest = np.zeros(len(areas), int), np.zeros(index.max() + 1)
+    owners[numbers] = index.take(starts)
+    np.maximum.at(largest, owners, areas)
+    typical = areas @ areas / areas.sum()  # Weighted by area, so that no number of specks can lower it.
+    return pieces, (areas > 0) & (areas >= np.minimum(largest[owners], SPECK_SHARE * typical))
 
 
 def _mean_and_interval(values: Array) -> tuple[float, Array | None]:

@@ -42,7 +42,7 @@ def measure_lines(
     image: ImageLike | None = None,
     *,
     shape: Sequence[int] | None = None,
-    spacing: Spacing = None,
+    spacing: Spacing | float = None,
     origin: Sequence[int] | None = None,
     mask: ImageLike | None = None,
     channel_axis: int | None = None,

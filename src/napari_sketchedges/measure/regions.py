@@ -12,7 +12,7 @@ from ..core.threads import kernel
 from ..regions.filtering import cut_by_border
 from ..regions.walls import facing_pixels, group_pairs
 from .fields import Field, fields_of, joined, ratio
-from .gaps import without_lines
+from .gaps import inside_frame, without_lines
 from .numbering import Numbered
 from .shapes import shape_columns
 
@@ -21,7 +21,7 @@ def measure_regions(
     labels: ImageLike,
     image: ImageLike | None = None,
     *,
-    spacing: Spacing = None,
+    spacing: Spacing | float = None,
     volume: bool = False,
     origin: Sequence[int] | None = None,
     mask: ImageLike | None = None,
@@ -36,9 +36,9 @@ def measure_regions(
         0 is background. A stack is measured plane by plane.
     image : array, optional
         The intensities, in the shape of the labels or with one more axis of channels. NaN is left out.
-    spacing : sequence of float or square matrix, optional
-        The size of a pixel along each axis, which sets the units. For a sheared image, give the linear part of
-        its transform.
+    spacing : float, sequence of float or square matrix, optional
+        The size of a pixel, or its size along each axis, which sets the units. For a sheared image, give the linear
+        part of its transform.
     volume : bool
         Treat the last three axes as a volume.
     origin : sequence of int, optional
@@ -81,11 +81,13 @@ def measure_regions(
 def _measure(regions: Numbered, field: Field, gap: int | None) -> Table:
     sizes, shapes = shape_columns(regions, field)
     counts, listed = _neighbours(without_lines(regions.index, field.kept, gap), regions.labels)
+    inner = ... if gap == 0 else inside_frame(regions.index)
+    kept = None if field.kept is None else field.kept[inner]
     columns = {
         "label": regions.labels,
         **sizes,
         "neighbours": counts,
-        "touches_border": cut_by_border(regions.index, regions.count, field.axes, field.kept),
+        "touches_border": cut_by_border(regions.index[inner], regions.count, field.axes, kept),
         **shapes,
         "neighbour_labels": listed,
         **field.channel_columns([_intensities(regions, channel) for channel in field.channels]),

@@ -59,7 +59,7 @@ def measure_walls(
     image: ImageLike | None = None,
     *,
     probability: ImageLike | None = None,
-    spacing: Spacing = None,
+    spacing: Spacing | float = None,
     volume: bool = False,
     origin: Sequence[int] | None = None,
     mask: ImageLike | None = None,
