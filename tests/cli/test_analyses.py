@@ -143,3 +143,15 @@ def test_train_learns_from_the_strokes_of_analyses(run, capsys):
     expected = TrainingSet.of([work.inputs for work in analyses], se.TrainSettings(quality="preview")).fit().model
     for name in ("folder", "files"):
         assert_array_equal(se.load_model(f"{name}.sketchedges").forest.trees.threshold, expected.forest.trees.threshold)
+
+
+def test_train_builds_on_the_model_that_is_named(run):
+    image, _, walls = generate_cells(0, (96, 96))
+    work, distance = se.Analysis(image), distance_transform_edt(~walls)
+    work.strokes = np.select([distance <= 1, distance >= 4], [1, 2])
+    work.update(base=None, training=se.TrainSettings(quality="preview"))
+    work.save("a.sketchanalysis")
+    assert "Held-out F" in run("train", "a.sketchanalysis", "-o", "own")
+    assert se.load_model("own.sketchedges").base is None
+    assert 'Built on "own"' in run("train", "a.sketchanalysis", "-o", "refined", "--base", "own.sketchedges")
+    assert "none of them" in run("train", "a.sketchanalysis", "-o", "other", "--base", "missing", code=1)

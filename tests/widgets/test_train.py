@@ -416,3 +416,39 @@ def test_evaluate_says_when_the_truth_was_trained_on(user, viewer, dock, lattice
     assert "same image" in user.press(evaluate, fails=True)
     viewer.add_labels(walls)
     assert "trained on" not in user.press(evaluate)
+
+
+def test_the_preview_shows_snapped_strokes_and_regions_and_names_a_stroke_on_nothing(user, viewer, dock, lattice):
+    image, strokes, walls = lattice
+    viewer.add_image(image, name="a")
+    rough = np.roll(strokes, (3, 3), (0, 1))
+    rough[95:98, 91:101] = 1
+    dock.live.enabled.value = True
+    layer = paint(user, dock, rough)
+    assert "no line or change beneath was left out: at (96, 9" in dock.status.text
+    dock.live.snapped.value = dock.live.regions.value = True
+    user.wait()
+    snapped = viewer.layers["a snapped"].data
+    assert walls[snapped == 1].mean() > 0.85 and not walls[rough == 1].mean() > 0.2
+    assert (rough[snapped == 2] == 1).all() and (snapped == 2).any()
+    assert_array_equal(layer.data, rough)
+    assert len(set(viewer.layers["a preview regions"].data[::31, ::31].ravel())) == 25
+    dock.live.regions.value = False
+    user.wait()
+    assert viewer.layers["a snapped"].visible and not viewer.layers["a preview regions"].visible
+
+
+def test_the_base_is_chosen_in_the_dock_saved_with_the_analysis_and_scored(user, viewer, dock, lattice, tmp_path):
+    image, strokes, walls = lattice
+    viewer.add_image(image, name="a")
+    paint(user, dock, np.where(walls & (np.arange(128) < 100), 1, strokes))
+    dock.base.value = "none"
+    user.press(dock)
+    first = LIBRARY.newest
+    assert first.base is None
+    assert "Held-out F is about" in dock.score.value and 'for "Cell membranes" alone' in dock.score.value
+    dock.base.value = LIBRARY.key_of(first)
+    user.press(dock)
+    assert LIBRARY.newest.base.model is first and 'Built on "My boundaries"' in dock.score.value
+    dock.workspace.picture.analysis.save(tmp_path / "a.sketchanalysis")
+    assert se.Analysis.open(tmp_path / "a.sketchanalysis").inputs.base.title == first.title

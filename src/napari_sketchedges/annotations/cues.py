@@ -1,6 +1,7 @@
 """What a painted line may have meant: a dark or a bright ridge, a step, or a change of texture, at several widths."""
 
 from functools import cache
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ _MARGIN = 15
 """Three times the widest σ: how far beyond a corridor the filters read."""
 _ALONG, _TEXTURE_ALONG = 3, 9
 """Pixels along a line over which the image is averaged, and its roughness."""
+_NOISE_MARGIN = 1.2
+"""Interpolation smooths the noise that the finest filter sees."""
 _LEAST_NOISE = 0.004
 """One grey level of 255."""
 _MAD_OF_DIFFERENCES = 0.6745 * np.sqrt(2)
@@ -41,15 +44,17 @@ def read_cues(corridors: Corridors, pixels: FloatImage, reach: int) -> dict[Cue,
     strips = corridors.across(pixels, np.arange(-reach - _MARGIN, reach + _MARGIN + 1))
     grain = np.abs(np.diff(strips, axis=1, prepend=strips[:, :1])).mean(axis=0, keepdims=True)
     strips = ndi.uniform_filter1d(strips, _ALONG, axis=1)
+    # Noise gives every filter about the same, and whatever more a wide one gets is the picture.
+    noise = _NOISE_MARGIN * _noise(strips @ _filter(_SIGMAS[0], 2, reach), _ALONG)
     cues = {}
     for sigma in _SIGMAS:
         curvature, slope = (strips @ _filter(sigma, order, reach) for order in (2, 1))
-        # Each flank of a step is curved too. A ridge differs in that it has no slope.
-        cues[Cue("dark", sigma)] = _in_noises(
-            np.maximum(curvature - np.abs(slope), 0), noise := _noise(curvature, _ALONG)
-        )
-        cues[Cue("bright", sigma)] = _in_noises(np.maximum(-curvature - np.abs(slope), 0), noise)
-        cues[Cue("step", sigma)] = _in_noises(slope, _noise(slope, _ALONG))
+        # Each flank of a step is curved, and each flank of a ridge is a step. So neither counts beside the other.
+        ridge = np.maximum(np.abs(curvature) - np.abs(slope), 0)
+        step = np.maximum(np.abs(slope) - ndi.maximum_filter1d(ridge, 2 * ceil(2 * sigma) + 1), 0)
+        cues[Cue("dark", sigma)] = _in_noises(ridge * (curvature > 0), noise)
+        cues[Cue("bright", sigma)] = _in_noises(ridge * (curvature < 0), noise)
+        cues[Cue("step", sigma)] = _in_noises(step, noise)
     # As a logarithm, the change lies midway between the two textures, and not within the rougher one.
     roughness = np.log(ndi.uniform_filter1d(grain, _TEXTURE_ALONG, axis=1) + _LEAST_NOISE)
     texture = roughness @ _filter(_TEXTURE_SIGMA, 1, reach)

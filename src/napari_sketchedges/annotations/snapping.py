@@ -35,14 +35,14 @@ _TYPICAL = 60
 """The percentile, along the strokes, of a cue's strength that counts as a typical line."""
 _SHARPNESS = 0.04
 """A cue that tells strokes from copies this much less often than the best one counts for 1/e as much."""
-_RIDGE_BONUS, _CLEAR = 0.04, (0.75, 0.9)
-"""The flanks of a ridge are steps, and tell as well as it does. A step has no ridge, so a clear ridge wins a tie."""
+_RIDGE_BONUS, _CLEAR = 0.06, (0.85, 1.0)
+"""The flanks of a wide ridge are fine steps, and tell as well as it does. So a clear ridge wins a tie."""
 _GAIN_MERIT = 0.2
 """On an empty ground every cue tells strokes from copies, and the one that lies nearest along them all is best."""
 _WIDE, _WIDE_COST = 4.0, 0.05
 """A cue wider than this places a line poorly, and has to tell that much better."""
-_NOTHING = 2.3
-"""A stroke lies on nothing if no cue along it peaks this far above its noise, on average. Noise alone gives 1.7."""
+_NOISE, _FAINTEST = 2.2, 0.2
+"""A stroke lies on nothing unless some cue peaks this far above its noise, and at this share of a typical line."""
 _MODEL_NOISE = 0.05
 _MODEL = Cue("model")
 
@@ -81,16 +81,18 @@ def snap(planes: Sequence[Painted], scale: float = 1.0) -> tuple[list[Snapped], 
             np.concatenate([_along_path(plane.corridors, own[cue] / level) for plane, own in pairs])
             for pairs in (zip(planes, found, strict=True), elsewhere)
         )
-        merit[cue] = _share_higher(on, off)
-        merit[cue] += cue.is_ridge * np.interp(merit[cue], _CLEAR, (0, _RIDGE_BONUS)) - _WIDE_COST * (cue.sigma > _WIDE)
-        merit[cue] += _GAIN_MERIT * on.mean()
+        merit[cue] = _share_higher(on, off) + _GAIN_MERIT * on.mean() - _WIDE_COST * (cue.sigma > _WIDE)
+        merit[cue] += cue.is_ridge * np.interp(merit[cue], _CLEAR, (0, _RIDGE_BONUS))
     best = max(merit, key=merit.__getitem__)
     weights = np.exp((np.array(list(merit.values())) - merit[best]) / _SHARPNESS)
+    # Wide cues see lines from afar, and so count as something beneath a stroke only where they suit the strokes.
+    near = [cue for cue in merit if cue.sigma <= _WIDE or merit[cue] > merit[best] - _SHARPNESS]
     strengths, on_nothing = [], []
     for plane, own in zip(planes, found, strict=True):
         relative = np.array([own[cue] / typical[cue] for cue in merit], np.float32)
         strengths.append(np.tensordot(weights / weights.sum(), relative, 1))
-        on_nothing.append(_lies_on_nothing(plane.corridors.strokes, [values.max(axis=1) for values in own.values()]))
+        peaks = [own[cue].max(axis=1) / max(_NOISE, _FAINTEST * typical[cue]) for cue in near]
+        on_nothing.append(_lies_on_nothing(plane.corridors.strokes, peaks))
 
     def offsets(pull: float) -> list[Array]:
         paths = zip(planes, strengths, on_nothing, strict=True)
@@ -130,5 +132,5 @@ def _share_higher(on: Array, off: Array) -> float:
 
 
 def _lies_on_nothing(strokes: Array, peaks: Sequence[FloatImage]) -> Mask:
-    """`peaks` holds each cue's highest value across each point."""
-    return (np.max([np.bincount(strokes, own) for own in peaks], axis=0) < _NOTHING * np.bincount(strokes))[strokes]
+    """`peaks` holds each cue's highest value across each point, with 1 for the least that counts."""
+    return (np.max([np.bincount(strokes, own) for own in peaks], axis=0) < np.bincount(strokes))[strokes]

@@ -242,3 +242,36 @@ def test_what_one_photograph_taught_is_kept_to_pictures_like_it(tmp_path):
     assert model.base.model.title == se.load_model("accurate").title and model.base.weight < 1
     for image, is_base in ((photograph[8:, 8:], False), (other, True)):
         assert np.array_equal(*(se.detect_edges(image, each).thin for each in (model, "accurate"))) == is_base
+
+
+def test_a_named_base_outlasts_a_short_stroke_on_an_image_where_it_finds_nothing():
+    image = np.random.default_rng(0).normal(0, 0.02, (96, 96))
+    strokes = np.zeros(image.shape, np.uint8)
+    strokes[30:58, 48], strokes[30:58, 20] = 1, 2
+    assert not (se.detect_edges(image, "membranes").thin > 0.38).any()
+    model = se.train(image, strokes, base="membranes", settings=replace(PREVIEW, snap=False))
+    assert model.base.weight == 1 and f_score(model, UNSEEN, UNSEEN_WALLS) > 0.95
+
+
+def test_corrections_do_not_unseat_a_good_base():
+    def with_faint_walls(seed):
+        walls = cells(seed)[1]
+        is_faint = np.indices(walls.shape)[1] % 64 < 22
+        noise = np.random.default_rng(seed).normal(0, 0.02, walls.shape)
+        return ndi.gaussian_filter(walls * np.where(is_faint, 0.12, 3), 1.8) + noise, walls
+
+    (image, walls), (unseen, unseen_walls) = with_faint_walls(0), with_faint_walls(1)
+    edges = se.detect_edges(image, "membranes")
+    missed = walls & ~ndi.binary_dilation(edges.thin > edges.threshold, iterations=4)
+    assert missed.sum() > 120, "there must be something to correct"
+    with pytest.warns(se.SketchEdgesWarning):
+        model = se.train(image, ndi.binary_dilation(missed).astype(np.uint8), settings=PREVIEW)
+    assert model.base.model is se.load_model("membranes") and model.base.weight >= 0.5
+    assert f_score(model, unseen, unseen_walls) > f_score("membranes", unseen, unseen_walls) - 0.01
+
+
+def test_missing_pixels_do_not_turn_strokes_off_their_lines():
+    image = IMAGE.copy()
+    image[:, 140:] = np.nan
+    model = se.train(image, rough(WALLS), base=None, settings=PREVIEW)
+    assert f_score(model, UNSEEN, UNSEEN_WALLS, 1.5) > 0.95

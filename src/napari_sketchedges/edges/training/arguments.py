@@ -70,5 +70,7 @@ def find_crops(
     check_painted([crop.truth for crop in crops], kind)
     crops = [crop for crop in map(Crop.unmasked, crops) if crop.truth.known.any()]
     if not crops:
-        raise SketchEdgesError("All of the annotation lies in the area that the mask leaves out. Annotate elsewhere.")
+        raise SketchEdgesError(
+            "All of the annotation lies where the mask leaves out, or the image is missing (NaN). Annotate elsewhere."
+        )
     return crops

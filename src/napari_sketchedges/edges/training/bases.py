@@ -37,6 +37,8 @@ _OTHER_SCALE, _OTHER_SCALE_EACH = 5.0, 0.2
 """Against any scale but its automatic one: in all, and for each observation. Smaller gains do not carry over."""
 _MOST_STEPS = 4
 """Half octaves."""
+_FINEST = 0.5
+"""Finer scales are slow, and their lines fade when they are brought back to the image's pixels."""
 _SAMPLE_AREA = 400_000
 """In the pixels of the model that works at the finest scale."""
 _CORRECTED, _CORRECTED_EACH = 5.0, 0.4
@@ -149,7 +151,7 @@ def choose_base(models: dict[Model, float], judge: Judge, provenance: dict, prog
     best = max(judged, key=lambda each: judge.merit(each) + each.log_prior)
     least_gain = _OTHER_SCALE + _OTHER_SCALE_EACH * judge.observations
     rescaled = _best_scale(best, judge.log_odds, least_gain / _MOST_STEPS, progress)
-    return rescaled if judge.log_odds(rescaled) > judge.merit(best) + least_gain else best
+    return rescaled if judge.log_odds(rescaled) > max(judge.merit(best), 0) + least_gain else best
 
 
 def _is_at_home(candidate: Candidate, judge: Judge) -> bool:
@@ -170,7 +172,10 @@ def _best_scale(
         for steps in range(1, _MOST_STEPS + 1):
             progress(1.0, "Choosing the scale")
             other = replace(start, scale=round(start.scale * 2 ** (direction * steps / 2), 2))
-            if not MIN_SCALE <= other.scale <= MAX_SCALE or log_odds(other) < log_odds(best) + step_gain:
+            if (
+                not min(start.scale, _FINEST) <= other.scale <= MAX_SCALE
+                or log_odds(other) < log_odds(best) + step_gain
+            ):
                 break
             best = other
         if best is not start:

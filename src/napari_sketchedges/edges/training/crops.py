@@ -69,9 +69,11 @@ class Crop:
         return np.zeros_like(self.truth.known) if sides is None else (sides != 0) & self.truth.known
 
     def unmasked(self) -> Self:
-        """Forget the annotation where the image's mask leaves it out."""
-        truth = self.truth
-        kept = ~self.image.planes.left_out(self.window).reshape(truth.known.shape)
+        """Forget the annotation where the image is masked or missing."""
+        truth, planes = self.truth, self.image.planes
+        kept = ~planes.left_out(self.window).reshape(truth.known.shape)
+        if planes.data.dtype.kind == "f":
+            kept = kept & np.isfinite(planes.read(self.window, planes.channels)).all(axis=0)
         return replace(self, truth=replace(truth, boundaries=truth.boundaries & kept, known=truth.known & kept))
 
     def widened(self) -> Self:

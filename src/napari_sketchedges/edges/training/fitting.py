@@ -40,6 +40,9 @@ _BEATEN = 0.35, 0.7
 """The same for doubting the base, in log-odds an observation by which the new trees beat it."""
 _UNLIKE = 0.02
 """A line is unlike the painted ones if no more than this share of them is rated as low."""
+_UNWANTED = 0.02, 0.15
+"""The same for the share of the base's lines that are like denied ones. A blend would leave them as walls."""
+_DENYING_SHARE = 0.8
 _DILUTION = 1.3
 """Fainter lines are less often right, so finding twice as many strokes takes 2 to this power times the length."""
 _OPTIMISM = 0.2
@@ -78,19 +81,20 @@ class Fit:
 def fit_map(evidence: Evidence, terms: Terms) -> Fit:
     """The evidence is of three maps: the base's, that of trees which had not seen each stroke, and the final one."""
     base, base_threshold = evidence.tally((1, 0, 0)), terms.base.model.threshold if terms.base else None
-    share = doubt = 1.0
+    share = doubt = wanted = 1.0
     if terms.base:
         odds = np.array([np.logaddexp.reduce(_log_posterior(evidence, each, base_threshold)) for each in _SHARES])
         doubt = 0 if terms.are_corrections else _ramp((odds[-1] - odds[0]) * STRETCH / max(evidence.length, 1), _BEATEN)
+        wanted = 1 if terms.are_corrections else _wanted_share(evidence, terms.base.model.threshold)
         if terms.may_blend:
-            share = _own_share(odds, base, terms.base, doubt, terms.are_corrections)
+            share = _own_share(odds, base, terms.base, doubt, wanted, terms.are_corrections)
     held_out, finished = evidence.tally((1 - share, share, 0)), evidence.tally((1 - share, 0, share))
     if terms.complete:
         length = float(held_out.drawn(LEVELS[held_out.f_score(LEVELS, None).argmax()]))
     else:
         length = float(held_out.drawn(expit(softmax(_log_posterior(evidence, share, base_threshold)) @ logit(LEVELS))))
         if base_threshold is not None:
-            wanted = 1 if terms.are_corrections or not share else _wanted_share(evidence, base_threshold)
+            wanted = wanted if share else 1
             length = length**doubt * (_length_by_base(base, base_threshold, share) * wanted) ** (1 - doubt)
     threshold = THRESHOLD if base_threshold is None or share == 1 else base_threshold
     is_unchanged = share == 0 and (base.decisiveness(threshold) == 1 or length <= base.drawn(threshold))
@@ -110,7 +114,7 @@ def _log_posterior(evidence: Evidence, share: float, base_threshold: float | Non
     return evidence.tally((1 - share, share, 0)).log_likelihood() + level_prior(expected, LEVEL_SPREAD)
 
 
-def _own_share(odds: Array, tally: Tally, base: Base, doubt: float, are_corrections: bool) -> float:
+def _own_share(odds: Array, tally: Tally, base: Base, doubt: float, wanted: float, are_corrections: bool) -> float:
     """`odds` are the log-odds of each of `_SHARES`, and `tally` is of the base's map."""
     length, mistakes = tally.painted.sum(), tally.mistakes(base.model.threshold)
     if are_corrections:
@@ -119,13 +123,15 @@ def _own_share(odds: Array, tally: Tally, base: Base, doubt: float, are_correcti
         usual = np.interp(tally.recall(base.model.threshold), list(_USUAL_SHARES), list(_USUAL_SHARES.values()))
         tempered = odds * min(_MOST_OBSERVATIONS * STRETCH / max(length, 1), 1)
         share = float(softmax(tempered - 0.5 * ((_SHARES - usual) / _SHARE_SPREAD) ** 2) @ _SHARES)
+        share = max(share, _DENYING_SHARE * _ramp(1 - wanted, _UNWANTED))
         need = max(_ramp(mistakes, _MISTAKES), _ramp(odds.max() - odds[0], _GAINS))
         if base.model.layers[-1].recipe.finds_separate_objects:
             need *= _ramp(mistakes / max(length, 1), _MISTAKEN_RIMS)
         share = (share + doubt * (1 - share)) * _ramp(length, _LENGTHS) * need
     if share > _MOST_SHARE:
-        # A model that is kept to familiar images needs its base for the others.
-        return _MOST_SHARE if base.familiar else 1.0
+        # A base is still needed for unfamiliar images, and for its merge if it finds what was painted.
+        has_merge = base.model.merge_in_use and tally.recall(base.model.threshold) >= USUAL_RECALL
+        return _MOST_SHARE if base.familiar or has_merge else 1.0
     return 0.0 if share < _LEAST_SHARE else round(share, 2)
 
 

@@ -93,7 +93,7 @@ def prepare(
         strokes=strokes,
         interior=interior,
         base=replace(chosen.base, familiar=familiar_looks(chosen.base.model, images)) if chosen else None,
-        may_blend=chosen is not None and base is not None and _draws_lines(chosen.base, examples),
+        may_blend=chosen is not None and base is not None and bool(named or _draws_lines(chosen.base, examples)),
         are_corrections=are_corrections,
         scale=scale,
     )

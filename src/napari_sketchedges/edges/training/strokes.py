@@ -52,7 +52,7 @@ class PaintedCrops:
 
     @classmethod
     def of(cls, crops: Sequence[Crop], is_colour: bool) -> "PaintedCrops":
-        corridors = {index: Corridors.of(crop.truth.boundaries[0]) for index, crop in enumerate(crops)}
+        corridors = {index: Corridors.of(crop.truth.boundaries[0]) for index, crop in enumerate(crops) if crop.length}
         return cls(crops, {i: Painted(own, crops[i].pixels(is_colour)[0]) for i, own in corridors.items() if len(own)})
 
     def snapped(

@@ -24,7 +24,7 @@ from ..workspace.view import View
 
 STROKE_PAUSE_MS, VIEW_PAUSE_MS = 15, 200
 LARGEST_PREVIEW = 1536
-PREVIEW_COLOUR, SNAPPED_COLOUR, SET_ASIDE_COLOUR = "#ffe600", "#00ff7f", "#ff00ff"
+PREVIEW_COLOUR, SNAPPED_COLOUR, SET_ASIDE_COLOUR = "#ffe600", "#00ffff", "#ff2000"
 CLEAR_TO_RED = Colormap([(1, 0, 0, 0), (1, 0, 0, 1)], name="uncertainty")
 NEXT_STEP = "The yellow edges are a quick preview. Paint where they are wrong, then press Train."
 _IMAGES: dict[str, Callable[[Preview, Progress], Array]] = {
@@ -54,7 +54,7 @@ class LivePreview:
         self.doubt = CheckBox(text="Uncertainty", tooltip="Show the edges that the model is least sure of.")
         self.regions = CheckBox(text="Regions", tooltip="Preview the regions too.")
         self.snapped = CheckBox(
-            text="Snapped strokes", tooltip="Show the lines that your strokes are taken for. Unused ones are magenta."
+            text="Snapped strokes", tooltip="Show the lines that your strokes are taken for. Unused ones are red."
         )
         self._extras = {"preview regions": self.regions, "snapped": self.snapped, "uncertainty": self.doubt}
         self._pause = QSignalDebouncer(parent=panel.native)
