@@ -216,6 +216,29 @@ def test_any_labels_layer_is_measured_and_may_be_empty(user, viewer, with_image)
         assert dock.summary.value.startswith("0 ") and not dock.histogram.counts.any()
 
 
+def test_every_channel_that_napari_split_off_is_measured(user, viewer):
+    viewer.add_image(np.zeros(BLOCKS.shape), name="another picture")
+    viewer.layers.selection.active = viewer.add_image(np.stack([BLOCKS, 2 * BLOCKS]), channel_axis=0)[0]
+    dock = user.open(MeasureWidget)
+    dock.source.layer = viewer.add_labels(BLOCKS)
+    user.wait()
+    assert dock.view.analysis.inputs.image.channels == (0,), "the model reads the chosen layer alone"
+    assert_array_equal([numbers(dock, f"mean_intensity_{at}") for at in (0, 1)], np.outer([1, 2], range(1, 13)))
+    assert "mean_intensity_2" not in dock.measurer.report.table
+
+
+def test_labels_with_larger_pixels_are_not_laid_on_a_corner_of_the_image(user, viewer):
+    viewer.add_image(BLOCKS.astype(float), name="a")
+    viewer.add_labels(BLOCKS[::2, ::2], scale=(2, 2))
+    dock = user.open(MeasureWidget)
+    user.press(dock)
+    assert numbers(dock, "area").tolist() == [40 * 40] * 12 and "mean_intensity" not in dock.measurer.report.table
+
+    dock.source.layer = viewer.add_labels(BLOCKS[40:, 80:], translate=(40, 80))
+    user.wait()
+    assert numbers(dock, "mean_intensity").tolist() == [7, 8, 11, 12], "a part goes by its place"
+
+
 def test_a_cell_of_a_volume_is_found_in_its_own_slices_and_frame(user, viewer):
     labels = np.zeros((6, 2, 20, 20), np.uint8)
     labels[1:3, :, 2:9, 2:9], labels[3:6, 1, 5:12, 5:12], labels[4, 1, 5:15, 5:15] = 1, 2, 2

@@ -50,13 +50,19 @@ def add_volume_box(panel: Panel) -> CheckBox:
 
 
 def _take_onto(view: View, layer: Layer, labels: np.ndarray) -> bool:
-    """Labels of the image's shape are its own wherever they are shown. Those of a part go by their place."""
+    """Labels of the image's shape are its own wherever they are shown. Those of a part go by their place.
+
+    Others with larger or smaller pixels, such as those of a pyramid's coarser level, cannot be laid on it.
+    """
     frame = view.frame
     if frame.channel_axis is not None and labels.ndim > len(frame.shape):
         labels = labels.max(axis=frame.channel_axis)
-    origin = np.rint(frame.points_from(layer, np.zeros((1, layer.ndim)))[0]).astype(int).tolist()
+    first, last = frame.points_from(layer, np.array([np.zeros(layer.ndim), np.subtract(layer.level_shapes[0], 1)]))
+    is_whole = labels.shape == frame.shape
+    if not is_whole and tuple(np.rint(last - first) + 1) != labels.shape:
+        return False
     view.collect()
     with suppress(SketchEdgesError):
-        view.analysis.take_labels(labels, None if labels.shape == frame.shape else origin)
+        view.analysis.take_labels(labels, None if is_whole else np.rint(first).astype(int).tolist())
         return True
     return False

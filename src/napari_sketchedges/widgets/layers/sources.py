@@ -70,14 +70,18 @@ def image_source(viewer: ViewerModel, layer: Image, model: Model | None = None) 
     offered, chosen = list(offered_channels(viewer, layer)), chosen_channels(viewer, layer, model)
     if not chosen:
         raise none_ticked(layer)
-    subset = None if chosen == offered else tuple(map(offered.index, chosen))
     if layer.rgb or frame.channel_axis is not None:
-        return Source(frame, (layer,), (full_resolution(layer),), subset, layer.rgb)
-    layers = _siblings(viewer, layer)
-    # The channels of a file keep their numbers, so that a model trained here also runs on such files.
-    if layers != channels_of_file(viewer, layer):
-        layers, subset = [other for other in layers if token(other) in chosen], None
+        return Source(frame, (layer,), (full_resolution(layer),), _subset(chosen, offered), layer.rgb)
+    # A picture keeps all its channels, so that each is measured, and a model trained here also runs on its file.
+    layers = [other for other in overlaid_channels(viewer, layer) if other.source.path == layer.source.path]
+    if not set(chosen) <= set(map(token, layers)):
+        layers = [other for other in _siblings(viewer, layer) if token(other) in chosen]
+    subset = _subset(chosen, list(map(token, layers)))
     return Source(frame, (layer, *layers), tuple(map(full_resolution, layers)), subset)
+
+
+def _subset(chosen: list[Channel], among: list[Channel]) -> tuple[int, ...] | None:
+    return None if chosen == among else tuple(map(among.index, chosen))
 
 
 def none_ticked(layer: Layer) -> SketchEdgesError:
