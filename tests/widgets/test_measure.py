@@ -239,6 +239,21 @@ def test_labels_with_larger_pixels_are_not_laid_on_a_corner_of_the_image(user, v
     assert numbers(dock, "mean_intensity").tolist() == [7, 8, 11, 12], "a part goes by its place"
 
 
+@pytest.mark.parametrize("with_other_image", [True, False])
+def test_labels_that_lie_on_no_image_take_a_pixel_size_and_a_mask(user, viewer, with_other_image):
+    if with_other_image:
+        viewer.add_image(np.zeros((30, 30)), name="other")
+    viewer.add_labels(BLOCKS, name="a")
+    dock = user.open(MeasureWidget)
+    user.press(dock)
+    dock.pixel_size.set(0.5, "µm")
+    user.press(dock, dock.mask.draw)
+    viewer.layers["a mask"].add_rectangles([[(80, -1), (121, 161)]])
+    user.wait()
+    assert_allclose(numbers(dock, "area"), [400] * 8, rtol=0.03)
+    assert not with_other_image or tuple(viewer.layers["other"].scale) == (1, 1)
+
+
 def test_a_cell_of_a_volume_is_found_in_its_own_slices_and_frame(user, viewer):
     labels = np.zeros((6, 2, 20, 20), np.uint8)
     labels[1:3, :, 2:9, 2:9], labels[3:6, 1, 5:12, 5:12], labels[4, 1, 5:15, 5:15] = 1, 2, 2

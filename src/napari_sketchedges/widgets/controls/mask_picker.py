@@ -8,14 +8,14 @@ from napari.layers import Labels, Layer, Shapes
 from ..layers import annotating, result_layers
 from ..layers.canvas import after_next_shape
 from ..layers.notes import notes, remember, token
-from .panel import Panel
 from .pickers import Choice, LayerBox
+from .step import StepPanel
 
 
 class MaskPicker:
     """Unless it `keeps_tool`, Draw gives one rectangle, for a dock in which the next click means something else."""
 
-    def __init__(self, panel: Panel, keeps_tool: bool = True) -> None:
+    def __init__(self, panel: StepPanel, keeps_tool: bool = True) -> None:
         self._panel, self._workspace, self._keeps_tool = panel, panel.workspace, keeps_tool
         tooltip = "What is drawn in this layer, such as a data bar or a fold, gets no edges and belongs to no region."
         self.picker = LayerBox(panel, Choice("", tooltip), _can_mask, self._layer, self._choose, "(nothing)")
@@ -27,10 +27,10 @@ class MaskPicker:
         panel.mirror(self._refresh)
 
     def _layer(self) -> Layer | None:
-        return self._workspace.picture.drawn.mask_layer if self._workspace.picture else None
+        return view.drawn.mask_layer if (view := self._panel.view) else None
 
     def _choose(self, layer: Layer | None) -> None:
-        keep, view = self.keep.value, self._workspace.require_picture()
+        keep, view = self.keep.value, self._panel.require_view()
         if layer is not None:
             mask = annotating.mask_in(view.frame, layer, keep)  # A layer that does not fit is refused here.
             if annotating.image_of(self._panel.viewer, layer, "masks") not in (None, view.layer):
@@ -45,7 +45,7 @@ class MaskPicker:
         self._workspace.changed.emit()
 
     def _draw(self) -> str:
-        view, layers = self._workspace.require_picture(), self._panel.viewer.layers
+        view, layers = self._panel.require_view(), self._panel.viewer.layers
         if (layer := self._layer()) is None:
             layers.append(layer := annotating.new_mask(view.frame))
             view.collect()

@@ -13,8 +13,8 @@ from ..layers.canvas import after_next_shape
 from ..layers.following import follow
 from ..layers.sources import overlaid_channels
 from ..workspace.view import View
-from .panel import Panel
 from .pickers import Choice
+from .step import StepPanel
 
 BAR_COLOUR = "#ffe600"
 UNITS = ("nm", MICRON, "mm", "cm", "m")
@@ -23,7 +23,7 @@ UNITS = ("nm", MICRON, "mm", "cm", "m")
 class PixelSize:
     """It sets the scale and the units of the image's layers, so napari's own scale bar agrees, and all else follows."""
 
-    def __init__(self, panel: Panel) -> None:
+    def __init__(self, panel: StepPanel) -> None:
         self._panel, self._workspace, self._viewer = panel, panel.workspace, panel.viewer
         self._bar: Shapes | None = None
         # Text, since a spin box would round a size to the decimals that it shows.
@@ -50,17 +50,9 @@ class PixelSize:
         self._shown: tuple = ()
         panel.mirror(self._refresh)
 
-    @property
-    def _view(self) -> View | None:
-        """Labels that were taken up with no image are measured too."""
-        return self._workspace.picture or self._workspace.current
-
-    def _require_view(self) -> View:
-        return self._view or self._workspace.require_picture()
-
     def set(self, width: float, unit: str) -> str:
         """Set the width of a pixel. Its height keeps its proportion, and so does a depth that has no unit yet."""
-        view = self._require_view()
+        view = self._panel.require_view()
         old, old_unit = np.array(view.analysis.spacing), view.analysis.unit
         spacing = old * width / old[-1]
         if old_unit in LENGTHS and unit in LENGTHS:
@@ -81,7 +73,7 @@ class PixelSize:
         if box.value == self._text_of(box):
             return None
         try:
-            view = self._require_view()
+            view = self._panel.require_view()
             if box is self.width and not box.value.strip():
                 return self._apply(view, np.ones(len(view.analysis.spacing)), "")
             size, unit = _number(box.value, "A size"), "" if self.unit.value == PIXEL else self.unit.value
@@ -96,13 +88,13 @@ class PixelSize:
 
     def _on_unit(self) -> str | None:
         """The number stays and takes the new unit, since it is usually typed first."""
-        view = self._view
+        view = self._panel.view
         if view is None or not self.width.value.strip():
             return None
         return self._apply(view, np.array(view.analysis.spacing), "" if self.unit.value == PIXEL else self.unit.value)
 
     def _start_bar(self) -> str:
-        view = self._require_view()
+        view = self._panel.require_view()
         self._drop_bar()
         width = max(view.frame.shape[-2:]) / 400
         self._bar = bar = Shapes(ndim=2, name="scale bar", edge_color=BAR_COLOUR, edge_width=width, opacity=1)
@@ -115,7 +107,7 @@ class PixelSize:
         return "Drag a line from one end of the scale bar to the other. Then give its length, and press Set."
 
     def _finish_bar(self) -> str:
-        view, bar = self._require_view(), self._bar
+        view, bar = self._panel.require_view(), self._bar
         if bar is None or not bar.nshapes:
             raise SketchEdgesError("There is no line on the scale bar yet. Drag one from end to end.")
         ends = view.frame.points_from(bar, bar.data[-1][[0, -1]])[:, -2:]
@@ -131,7 +123,7 @@ class PixelSize:
             result_layers.remove(self._viewer, bar)
 
     def _text_of(self, box: LineEdit) -> str:
-        view = self._view
+        view = self._panel.view
         if view is None or "X" not in (calibration := view.analysis.inputs.calibration).geometry.sizes:
             return ""
         if box is self.depth and not calibration.has_depth:
@@ -143,7 +135,7 @@ class PixelSize:
         if self._bar not in self._viewer.layers:
             self._bar = None
         self._panel.show_row(self._bar_row, self._bar is not None)
-        view, boxes = self._view, (self.width, self.height, self.depth)
+        view, boxes = self._panel.view, (self.width, self.height, self.depth)
         texts = [self._text_of(box) for box in boxes]
         unit = (view.analysis.unit or PIXEL) if view and texts[0] else MICRON
         # What is half typed must outlast the workspace's other changes.

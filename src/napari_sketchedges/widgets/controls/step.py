@@ -71,6 +71,11 @@ class StepPanel(SettingsPanel):
         """The analysis that this dock is about."""
         return self.workspace.current
 
+    def require_view(self) -> View:
+        """Make that analysis the current one, before a change is made to it."""
+        self.focus()
+        return self.view or self.workspace.require_picture()
+
     def describe(self, view: View) -> str | None:
         """Say what this step's results are, or nothing if there are none."""
         raise NotImplementedError

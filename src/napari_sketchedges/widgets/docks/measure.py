@@ -155,7 +155,7 @@ class MeasureWidget(StepPanel):
         if topic is not LINES and (layer := self.source.layer) is not None:
             self._take_up(layer)
         else:
-            view = self.view or self.workspace.require_picture()
+            view = self.require_view()
             self._choose(topic)
             self.run_on(view, topic.product)
 
