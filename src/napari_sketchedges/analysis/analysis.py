@@ -329,7 +329,10 @@ class Analysis:
     # Files
 
     def export(self, product: str, path: str | Path, *, progress: Progress = silent) -> None:
-        """Write "edges", "probability", "regions" or "contours" for other programs. The suffix chooses the format."""
+        """Write a result for other programs, in the format that the suffix asks for.
+
+        `product` is "edges", "probability", "regions" or "contours", or the table of "walls", "grains" or "lines".
+        """
         export(self.results, product, path, progress)
 
     def save(self, path: str | Path, *, progress: Progress = silent) -> None:
