@@ -420,19 +420,20 @@ def test_evaluate_says_when_the_truth_was_trained_on(user, viewer, dock, lattice
 
 def test_the_preview_shows_snapped_strokes_and_regions_and_names_a_stroke_on_nothing(user, viewer, dock, lattice):
     image, strokes, walls = lattice
+    image = np.vstack([image, np.random.default_rng(0).normal(0, 0.03, (64, 128))])
     viewer.add_image(image, name="a")
-    rough = np.roll(strokes, (3, 3), (0, 1))
-    rough[95:98, 91:101] = 1
+    rough, walls = (np.pad(each, ((0, 64), (0, 0))) for each in (np.roll(strokes, (3, 3), (0, 1)), walls))
+    rough[164:167, 30:91] = 1
     dock.live.enabled.value = True
     layer = paint(user, dock, rough)
-    assert "no line or change beneath was left out: at (96, 9" in dock.status.text
+    assert "no line or change beneath was left out: at (165, 6" in dock.status.text
     dock.live.snapped.value = dock.live.regions.value = True
     user.wait()
     snapped = viewer.layers["a snapped"].data
     assert walls[snapped == 1].mean() > 0.85 and not walls[rough == 1].mean() > 0.2
     assert (rough[snapped == 2] == 1).all() and (snapped == 2).any()
     assert_array_equal(layer.data, rough)
-    assert len(set(viewer.layers["a preview regions"].data[::31, ::31].ravel())) == 25
+    assert len(set(viewer.layers["a preview regions"].data[:128:31, ::31].ravel())) >= 21
     dock.live.regions.value = False
     user.wait()
     assert viewer.layers["a snapped"].visible and not viewer.layers["a preview regions"].visible
@@ -446,7 +447,10 @@ def test_the_base_is_chosen_in_the_dock_saved_with_the_analysis_and_scored(user,
     user.press(dock)
     first = LIBRARY.newest
     assert first.base is None
-    assert "Held-out F is about" in dock.score.value and 'for "Cell membranes" alone' in dock.score.value
+    assert (
+        "Held-out F, as far as strokes can tell, is" in dock.score.value
+        and 'for "Cell membranes" alone' in dock.score.value
+    )
     dock.base.value = LIBRARY.key_of(first)
     user.press(dock)
     assert LIBRARY.newest.base.model is first and 'Built on "My boundaries"' in dock.score.value

@@ -62,14 +62,14 @@ def read_cues(corridors: Corridors, pixels: FloatImage, reach: int) -> dict[Cue,
     return cues
 
 
-def _noise(responses: FloatImage, averaged: int) -> float:
-    """Their standard deviation on nothing. A line gives the same a little further on, and noise does not."""
-    changes = np.diff(responses[:, :: averaged + 1], axis=1)
-    return max(float(np.median(np.abs(changes))) / _MAD_OF_DIFFERENCES if changes.size else 0, _LEAST_NOISE)
+def _noise(responses: FloatImage, averaged: int) -> FloatImage:
+    """Each channel's standard deviation on nothing. A line gives the same a little further on, and noise does not."""
+    changes = np.abs(np.diff(responses[:, :: averaged + 1], axis=1, append=responses[:, :1]))
+    return np.maximum(np.median(changes, axis=(1, 2), keepdims=True) / np.float32(_MAD_OF_DIFFERENCES), _LEAST_NOISE)
 
 
-def _in_noises(channels: FloatImage, noise: float) -> FloatImage:
-    return np.sqrt(np.mean(channels**2, axis=0)) / np.float32(noise)
+def _in_noises(channels: FloatImage, noise: FloatImage) -> FloatImage:
+    return np.sqrt(np.mean((channels / noise) ** 2, axis=0))
 
 
 @cache

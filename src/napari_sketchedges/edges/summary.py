@@ -15,7 +15,7 @@ def summary(model: Model) -> str:
             sentences.append("On a photograph that is unlike those it learnt from, it gives the base's result.")
     match model.provenance.get(SCORE_KEY):
         case {"f": float(own), "is_estimate": is_estimate, **rest}:
-            sentence = f"Held-out F is {'about ' * bool(is_estimate)}{own:.2f}"
+            sentence = f"Held-out F{', as far as strokes can tell,' * bool(is_estimate)} is {own:.2f}"
             if isinstance(other := rest.get("base_f"), float):
                 sentence += f', against {other:.2f} for "{rest.get("base")}" alone'
             sentences.append(sentence + ".")

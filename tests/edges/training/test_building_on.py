@@ -275,3 +275,19 @@ def test_missing_pixels_do_not_turn_strokes_off_their_lines():
     image[:, 140:] = np.nan
     model = se.train(image, rough(WALLS), base=None, settings=PREVIEW)
     assert f_score(model, UNSEEN, UNSEEN_WALLS, 1.5) > 0.95
+
+
+def test_a_named_base_that_is_of_no_use_decides_nothing():
+    with pytest.warns(se.SketchEdgesWarning, match="no better than chance"):
+        model = se.train(IMAGE, rough(WALLS), base="objects", settings=PREVIEW)
+    assert model.base is None and f_score(model, UNSEEN, UNSEEN_WALLS) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_short_stroke_anywhere_unseats_the_model_that_suits(seed):
+    row, column = np.random.default_rng(seed).integers(10, 160, 2)
+    strokes = np.zeros(IMAGE.shape, np.uint8)
+    strokes[row : row + 3, column : column + 5 * seed + 8] = 1
+    with pytest.warns(se.SketchEdgesWarning):
+        model = se.train(IMAGE, strokes, settings=PREVIEW)
+    assert f_score(model, UNSEEN, UNSEEN_WALLS) > 0.98

@@ -43,6 +43,8 @@ _SAMPLE_AREA = 400_000
 """In the pixels of the model that works at the finest scale."""
 _CORRECTED, _CORRECTED_EACH = 5.0, 0.4
 """The least that a decisive model is given: in all, and for each observation. A good fit gets about 1 for each."""
+FEW_OBSERVATIONS = 8
+"""Fewer than this do not show that strokes follow a texture, or that a model which was named is of no use."""
 _MISSED = 0.7
 """The strokes are corrections if a decisive model finds less than this share of them."""
 _ON_RIMS = 0.8
@@ -85,7 +87,7 @@ class Candidate:
 
 def bundled_for(quality: str, judge: "Judge", has_background: bool) -> dict[Model, float]:
     """The bundled models that are worth judging, each with the log-odds for it before its map is seen."""
-    suggested = mode(map(suggested_for, _images(judge.crops)))
+    suggested = _suggested(judge)
     names = ["membranes", "accurate", *["objects"] * (has_background or suggested == "objects")]
     return {
         load_model("fast" if (name, quality) == ("accurate", "fast") else name): -_UNSUGGESTED * (name != suggested)
@@ -134,8 +136,13 @@ class Judge:
 
     def is_suited(self, candidate: Candidate) -> bool:
         """Whether it is decisive on the image, and the annotation is of a kind that may only be correcting it."""
-        may_correct = not self.crops[0].complete and self.crops[0].kind != "regions" and self.cue.shape != "texture"
+        is_texture = self.cue.shape == "texture" and self.observations >= FEW_OBSERVATIONS
+        may_correct = not self.crops[0].complete and self.crops[0].kind != "regions" and not is_texture
         return may_correct and self.tally(candidate).decisiveness(candidate.base.model.threshold) == 1
+
+    def draws_lines(self, candidate: Candidate) -> bool:
+        """One that draws less than was painted is no help, however few the strokes are."""
+        return bool(self.tally(candidate).drawn(candidate.base.model.threshold) >= self.observations * STRETCH)
 
     def is_corrected(self, candidate: Candidate) -> bool:
         """Whether it suits the image, and yet misses many of the strokes."""
@@ -147,8 +154,15 @@ def choose_base(models: dict[Model, float], judge: Judge, provenance: dict, prog
     readings = (each for model, prior in models.items() for each in _readings(model, prior, judge, provenance))
     starts = [each for each in readings if len(models) == 1 or _is_at_home(each, judge)]
     judge = judge.on_sample(min(each.scale for each in starts))
-    judged = track(starts, len(starts), progress, "Judging models")
-    best = max(judged, key=lambda each: judge.merit(each) + each.log_prior)
+    # A stroke or two may be a slip, and cannot unseat a model that the image both looks like and suits.
+    has_few = len(models) > 1 and judge.observations < FEW_OBSERVATIONS
+    favourite = load_model(_suggested(judge)) if has_few else None
+
+    def rank(candidate: Candidate) -> tuple[bool, bool, float]:
+        is_favourite = candidate.base.model is favourite and judge.is_suited(candidate)
+        return judge.draws_lines(candidate), is_favourite, judge.merit(candidate) + candidate.log_prior
+
+    best = max(track(starts, len(starts), progress, "Judging models"), key=rank)
     least_gain = _OTHER_SCALE + _OTHER_SCALE_EACH * judge.observations
     rescaled = _best_scale(best, judge.log_odds, least_gain / _MOST_STEPS, progress)
     return rescaled if judge.log_odds(rescaled) > max(judge.merit(best), 0) + least_gain else best
@@ -225,6 +239,10 @@ def _automatic(base: Base, image: ScaledImage, lines: str) -> tuple[float, str]:
     """The scale and the polarity that the base would choose."""
     settled = settle(base.reads(image), base.model, DetectSettings(lines=lines))  # type: ignore[arg-type]
     return float(np.clip(settled.scale * base.model.scale, MIN_SCALE, MAX_SCALE)), settled.lines
+
+
+def _suggested(judge: Judge) -> str:
+    return mode(map(suggested_for, _images(judge.crops)))
 
 
 def _images(crops: Sequence[Crop]) -> list[ScaledImage]:

@@ -136,7 +136,7 @@ class Crop:
         return Grid(replace(self.image, sparse=sparse), expected, (self.scale, self.scale))
 
 
-def to_judge_on(crops: Sequence[Crop]) -> dict[int, Crop]:
+def to_judge_on(crops: Sequence[Crop], scale: float = 1.0) -> dict[int, Crop]:
     """The crops that models are judged on, widened, by their indices: those with most boundary in each image."""
     lengths = np.array([crop.length for crop in crops])
     ranks: Counter[int] = Counter()
@@ -148,7 +148,7 @@ def to_judge_on(crops: Sequence[Crop]) -> dict[int, Crop]:
     area = 0
     for *_, index in sorted(order):
         crop = crops[index] if crops[index].complete else crops[index].widened()
-        if (area := area + crop.truth.known.size) > _JUDGED_AREA and chosen:
+        if (area := area + crop.truth.known.size) > _JUDGED_AREA * scale**2 and chosen:
             break
         chosen[index] = crop
     return dict(sorted(chosen.items()))

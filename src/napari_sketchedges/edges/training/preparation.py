@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ...annotations.cues import Cue
-from ...core.errors import SketchEdgesError
+from ...core.errors import SketchEdgesError, advise
+from ...core.image.intensity import ScaledImage
 from ...core.progress import Progress, part, track
 from ...core.settings.recipe import InteriorSettings, Recipe
 from ...core.settings.training import AUTOMATIC, TrainSettings
@@ -18,7 +19,7 @@ from ..familiarity import familiar_looks
 from ..model import Base, Model, ModelInput
 from ..model_file import load_model
 from ..sizes import measure_sizes
-from .bases import Candidate, Judge, bundled_for, choose_base
+from .bases import FEW_OBSERVATIONS, Candidate, Judge, bundled_for, choose_base
 from .crops import Crop, to_judge_on, within_memory_budget
 from .folds import dealt_by_strokes, for_forest
 from .recipes import boundary_pixels, choose_interior
@@ -54,18 +55,19 @@ def prepare(
     progress: Progress,
 ) -> Prepared:
     """Snap the strokes, and choose a base and a scale. With a recipe, only a base that is named is judged."""
-    named = None if base is None or base == AUTOMATIC else load_model(base)
+    named = None if base is None or base == AUTOMATIC else _load_base(base)
     interior = recipe.interior if recipe else choose_interior(settings.quality, crops[0].kind, crops)
     images = list({crop.image_index: crop.image for crop in crops}.values())
     widened = to_judge_on(crops) if named or not recipe or recipe.calibrate else {}
     is_rough = settings.snap and crops[0].kind != "regions" and all(len(crop.truth.boundaries) == 1 for crop in crops)
-    chosen, cue = None, Cue("model")
+    chosen, cue, may_blend = None, Cue("model"), False
     if named or not recipe:
         # The first snapping is to the image alone, which favours no model.
         snapped, _, cue = PaintedCrops.of(list(widened.values()), expected.colour).snapped()
         judge = Judge(snapped if is_rough else list(widened.values()), cue)
-        models = {named: 0.0} if named else bundled_for(settings.quality, judge, interior is not None)
-        chosen = choose_base(models, judge, measure_sizes(images), part(progress, 0, 0.8))
+        chosen = _choose(named, judge, settings.quality, interior is not None, images, part(progress, 0, 0.8))
+        may_blend = chosen.base.model is named if named else base is not None and judge.draws_lines(chosen)
+        widened = to_judge_on(crops, min(chosen.scale, 1))
     scale = chosen.scale if chosen else 1.0
     crops = [widened.get(index, crop) for index, crop in enumerate(crops)]
     kept = range(len(crops)) if recipe else within_memory_budget(crops, expected.count, settings, scale)
@@ -74,7 +76,7 @@ def prepare(
     if is_rough:
         crops, strokes = _snapped(crops, expected.colour, chosen, part(progress, 0.8, 1))
     judged = list(compress(crops, is_judged))
-    are_corrections = bool(chosen and base is not None and judged and Judge(judged, cue).is_corrected(chosen))
+    are_corrections = bool(chosen and may_blend and judged and Judge(judged, cue).is_corrected(chosen))
 
     def read(index: int) -> tuple[Crop, Example]:
         crop = crops[index].at_scale(chosen.scale_of(crops[index].image)) if chosen else crops[index]
@@ -93,10 +95,30 @@ def prepare(
         strokes=strokes,
         interior=interior,
         base=replace(chosen.base, familiar=familiar_looks(chosen.base.model, images)) if chosen else None,
-        may_blend=chosen is not None and base is not None and bool(named or _draws_lines(chosen.base, examples)),
+        may_blend=may_blend,
         are_corrections=are_corrections,
         scale=scale,
     )
+
+
+def _load_base(base: Model | str | Path) -> Model:
+    try:
+        return load_model(base)
+    except SketchEdgesError as error:
+        raise SketchEdgesError(f'{error} A base may also be "{AUTOMATIC}", or none.') from error
+
+
+def _choose(
+    named: Model | None, judge: Judge, quality: str, has_background: bool, images: list[ScaledImage], progress: Progress
+) -> Candidate:
+    """The model that was named or, if there is none or it sees nothing of what was painted, the best bundled one."""
+    if named:
+        chosen = choose_base({named: 0.0}, judge, measure_sizes(images), part(progress, 0, 0.5))
+        if judge.observations < FEW_OBSERVATIONS or judge.merit(chosen) > 0:
+            return chosen
+        advise(f'"{named.title}" finds the annotated boundaries no better than chance, so it was not built on.')
+        progress = part(progress, 0.5, 1)
+    return choose_base(bundled_for(quality, judge, has_background), judge, measure_sizes(images), progress)
 
 
 def _snapped(
@@ -109,12 +131,6 @@ def _snapped(
     found = in_threads(lambda index: chosen.maps(crops[index])[0], painted.painted)
     maps = track(found, len(painted.painted), progress, "Snapping")
     return painted.snapped(dict(zip(painted.painted, maps, strict=True)), chosen.scale)[:2]
-
-
-def _draws_lines(base: Base, examples: Sequence[Example]) -> bool:
-    """A base that draws less than was painted is no help, however few the strokes are."""
-    drawn = sum(np.count_nonzero(one.base > base.model.threshold) for one in examples if one.base is not None)
-    return bool(drawn >= boundary_pixels([one for one in examples if one.base is not None]))
 
 
 def _check(examples: Sequence[Example]) -> None:
