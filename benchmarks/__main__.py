@@ -5,6 +5,7 @@ import sys
 
 PARTS = (
     "detection",
+    "deep",
     "robustness",
     "strokes",
     "tracing",

@@ -16,6 +16,7 @@ import imageio.v3 as iio
 from skimage.morphology import skeletonize
 
 from napari_sketchedges.core.arrays import Array, Mask
+from napari_sketchedges.core.settings.detection import BUNDLED_MODELS
 from napari_sketchedges.core.settings.evaluation import EvaluateSettings
 from napari_sketchedges.edges.model import Model
 from napari_sketchedges.evaluation import Scores, evaluate
@@ -23,6 +24,8 @@ from napari_sketchedges.io.datasets import read_annotation
 
 SHARED = Path(os.environ.get("SKETCHEDGES_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 DATA = SHARED / "data"
+PLAIN_MODELS = tuple(name for name in BUNDLED_MODELS if name != "deep")
+"""Those with no network. `deep` has a benchmark of its own, since it is quicker on an image that it has seen."""
 TASKS = ("isbi2012", "epicure", "steel", "tbm_grains", "crackforest")
 
 

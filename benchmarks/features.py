@@ -14,11 +14,10 @@ import tifffile
 from scipy import ndimage as ndi
 
 import napari_sketchedges as se
-from napari_sketchedges.core.settings.detection import BUNDLED_MODELS
 from napari_sketchedges.edges.model_file import SUFFIX
 from napari_sketchedges.synthetic import generate_cells
 
-from .common import DATA, bsds_names, median_seconds, print_table
+from .common import DATA, PLAIN_MODELS, bsds_names, median_seconds, print_table
 from .large import command
 
 SIDES = (256, 2048)
@@ -42,7 +41,7 @@ def jobs(side: int, folder: Path) -> dict[str, Job]:
     # Only `membranes` suits these cells. The automatic scale would shrink or enlarge them for the others.
     at_own_size = partial(se.detect_edges, image, settings=se.DetectSettings(scale=1))
     found: dict[str, Job] = {
-        f"Detect, `{name}`": (partial(at_own_size, name), [*detect, name, "--scale", 1]) for name in BUNDLED_MODELS
+        f"Detect, `{name}`": (partial(at_own_size, name), [*detect, name, "--scale", 1]) for name in PLAIN_MODELS
     }
     found["Thin"] = partial(se.thin_edges, edges.probability), None
     found["Regions"] = partial(se.find_regions, edges.probability), [*detect, "membranes", "--regions"]

@@ -13,11 +13,10 @@ from skimage.transform import resize
 
 import napari_sketchedges as se
 from napari_sketchedges.core.arrays import Array, Mask
-from napari_sketchedges.core.settings.detection import BUNDLED_MODELS
 from napari_sketchedges.edges.detection.detector import Detector
 from napari_sketchedges.synthetic import generate_cells
 
-from .common import load_bsds, load_task, median_seconds, print_table
+from .common import PLAIN_MODELS, load_bsds, load_task, median_seconds, print_table
 
 TISSUES = ("isbi2012", "epicure", "steel")
 SYNTHETIC_SEEDS, SYNTHETIC_SHAPE = range(8000, 8030), (352, 352)
@@ -148,7 +147,7 @@ def empty_fields() -> Iterator[list[object]]:
     }
     for name, field in fields.items():
         saved = [as_saved(field.clip(0, 255).astype(np.uint8), quality) for quality in (None, 95, 75, 50)]
-        yield [name, *(max(count_cells(image, model) for model in BUNDLED_MODELS) for image in saved)]
+        yield [name, *(max(count_cells(image, model) for model in PLAIN_MODELS) for image in saved)]
 
 
 def as_saved(image: Array, quality: int | None) -> Array:
@@ -161,7 +160,7 @@ def as_saved(image: Array, quality: int | None) -> Array:
 def cost() -> Iterator[list[object]]:
     """All of preparing, in CPU time, against the detection of 512 × 512 pixels that follows it."""
     section, photograph = load_task("isbi2012").images[0], load_bsds("val", 1)[0][0]
-    for model in BUNDLED_MODELS:
+    for model in PLAIN_MODELS:
         small = section if model == "membranes" else np.tile(photograph, (2, 2, 1))[:512, :512]
         detection = median_seconds(Detector.prepare(small, model).detect, 7, clock=time.process_time)
         tiled = [np.tile(small, (count, count, 1)[: small.ndim]) for count in (4, 16)]

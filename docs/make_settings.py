@@ -5,7 +5,7 @@ from pathlib import Path
 import napari_sketchedges as se
 
 RUNNING = "Detect", "Nms", "Group", "Region", "Train", "Evaluate", "Batch"
-RECIPE = "Channel", "Forest", "Booster", "Interior"
+RECIPE = "Channel", "Forest", "Booster", "Pretrained", "Interior"
 
 
 def section(name: str) -> str:
@@ -37,7 +37,7 @@ def page() -> str:
         section("ContourFilter"),
         "## A model's recipe",
         "`train` chooses these from the amount of annotation, unless it is given a `Recipe(channels, forest, booster,\n"
-        "also_grey, either_polarity, learn_merge)`.\n"
+        "pretrained, also_grey, either_polarity, learn_merge)`.\n"
         "With `also_grey`, a colour model learns from grey copies too, and takes grey images.\n"
         "With `either_polarity`, a grey model learns bright lines, and inverts images with dark ones.\n"
         "With `learn_merge`, a model also [learns which walls are real](method.md#the-learned-merge).",

@@ -26,6 +26,32 @@ def shared_data():
 
 
 @pytest.fixture(scope="session")
+def weights():
+    """The pretrained network's file. No test downloads it."""
+    from napari_sketchedges.edges.pretrained.weights import fetch_weights, has_weights
+
+    if not has_weights():
+        _unavailable('needs the pretrained network: run "sketchedges weights", which downloads 88 MB')
+    return fetch_weights()
+
+
+@pytest.fixture(autouse=True)
+def _weights_where_the_model_is_deep(request):
+    model = getattr(request.node, "callspec", None) and request.node.callspec.params.get("model")
+    if isinstance(model, str) and model == "deep":
+        request.getfixturevalue("weights")
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """An empty cache, and a stand-in for Hugging Face whose small file passes for the network's."""
+    from tests.edges.pretrained.hub import serving
+
+    with serving(tmp_path / "huggingface", monkeypatch) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
 def grid():
     """3 × 4 cells of 40 pixels, with bright walls."""
     import numpy as np

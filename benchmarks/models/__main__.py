@@ -24,6 +24,11 @@ CARDS = {
         "description": "Outlines of things, and steps in colour or texture, as people would draw them.",
         "threshold": 0.36,
     },
+    "deep": {
+        "title": "Objects in photographs (deep)",
+        "description": "The outlines nearest to those that people draw, helped by a pretrained network.",
+        "threshold": 0.36,
+    },
     "fast": {
         "title": "Objects in photographs (fast)",
         "description": "The same outlines several times sooner, with more clutter. For large images and many.",
@@ -40,7 +45,7 @@ CARDS = {
         "threshold": 0.5,
     },
 }
-LOG_ODDS_SHIFT = {"accurate": 0.5, "fast": 0.5, "membranes": -1.9}
+LOG_ODDS_SHIFT = {"accurate": 0.5, "deep": 0.3, "fast": 0.5, "membranes": -1.9}
 """Brings each model's best threshold near 0.35, so that one default of grouping and of regions suits them all.
 
 The photograph models' target is docked for people who disagree. The synthetic walls go on unseen where their stain
@@ -49,7 +54,7 @@ fades, which teaches too high a prior.
 
 
 def main(
-    name: Literal["fast", "accurate", "membranes", "objects"],
+    name: Literal["fast", "accurate", "deep", "membranes", "objects"],
     *,
     hold_out_val: bool = False,
     merge_only: bool = False,
@@ -60,7 +65,7 @@ def main(
     Parameters
     ----------
     hold_out_val
-        Train `accurate` on BSDS500's `train` alone, so that it can be scored on `val`. `fast` always is.
+        Train `accurate` or `deep` on BSDS500's `train` alone, so that it can be scored on `val`. `fast` always is.
         `objects` never sees its `val`, and with this it leaves out a fifth of its `train` too.
     merge_only
         Keep the forest and the booster of `membranes`, and learn only its merge again.
@@ -85,7 +90,7 @@ def _train(name: str, hold_out_val: bool) -> se.Model:
         recipe, data, (images, truths) = membranes.MEMBRANES, "synthetic cells", membranes.training_set()
     else:
         splits = ["train"] if hold_out_val or name == "fast" else ["train", "val"]
-        recipe = photographs.FAST if name == "fast" else photographs.ACCURATE
+        recipe = photographs.RECIPES[name]
         data, (images, truths) = BSDS.format(" and ".join(splits)), photographs.training_set(splits)
 
     with Progress() as bar:

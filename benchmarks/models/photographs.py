@@ -1,4 +1,4 @@
-"""The recipes of `fast` and `accurate`, and their training images."""
+"""The recipes of `fast`, `accurate` and `deep`, and their training images."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,6 +29,13 @@ ACCURATE = se.Recipe(
     ),
     also_grey=True,
 )
+DEEP = replace(
+    ACCURATE,
+    booster=replace(ACCURATE.booster, directions=0, rounds=250, tries=32),
+    pretrained=se.PretrainedSettings(last_layer=12),
+)
+"""Beside the network, SIFT adds nothing and fewer trees do."""
+RECIPES = {"fast": FAST, "accurate": ACCURATE, "deep": DEEP}
 
 ZOOMS = (0.7, 0.8, 1.25)
 

@@ -19,6 +19,7 @@ from .core.settings.recipe import BoosterSettings as BoosterSettings
 from .core.settings.recipe import ChannelSettings as ChannelSettings
 from .core.settings.recipe import ForestSettings as ForestSettings
 from .core.settings.recipe import InteriorSettings as InteriorSettings
+from .core.settings.recipe import PretrainedSettings as PretrainedSettings
 from .core.settings.recipe import Recipe as Recipe
 from .core.settings.regions import RegionSettings as RegionSettings
 from .core.settings.training import TrainSettings as TrainSettings
@@ -28,6 +29,7 @@ from .edges.detection.pipeline import detect_edges as detect_edges
 from .edges.model import Model as Model
 from .edges.model_file import load_model as load_model
 from .edges.model_file import save_model as save_model
+from .edges.pretrained.weights import fetch_weights as fetch_weights
 from .edges.suggestion import Suggestion as Suggestion
 from .edges.suggestion import suggest_model as suggest_model
 from .edges.training.pipeline import train as train

@@ -15,6 +15,7 @@ from ..core.settings.batch import BatchSettings
 from ..core.settings.detection import DEFAULT_MODEL, DetectSettings
 from ..core.settings.grouping import ContourFilter, GroupSettings
 from ..core.settings.regions import RegionSettings
+from ..edges.detection.prediction import load_networks
 from ..edges.model import Model
 from ..edges.model_file import load_model
 from ..io.geometry import MICRON
@@ -160,6 +161,7 @@ def _run(plan: Plan, items: Sequence[Item], scheduler: str | None, progress: Pro
 
         outcomes = run_on_cluster(plan, items, scheduler, progress)
     else:
+        load_networks(load_model(plan.model), progress)  # Or each image would fail in turn, for the same reason.
         outcomes = run_here(plan, items, progress)
     remove_dead_scratch(plan.folder)  # A worker may have died after the last write.
     return outcomes

@@ -11,6 +11,7 @@ from .evaluate import evaluate
 from .export import export
 from .like import flags_from_analysis
 from .measure import measure
+from .terminal import running
 from .train import flags_from_analyses, train
 
 
@@ -56,6 +57,21 @@ def view(*files: Path) -> None:
         ) from error
 
     launch.view(list(files))
+
+
+@app.command
+def weights(*, folder: Path | None = None) -> None:
+    """Download the pretrained network of the deep model (88 MB) ahead of its first use, and print where it is.
+
+    Parameters
+    ----------
+    folder
+        Download nothing, and copy model.safetensors of facebook/dinov2-small from this folder.
+    """
+    from ..edges.pretrained.weights import fetch_weights
+
+    with running() as progress:
+        print(fetch_weights(folder, progress=progress))
 
 
 @app.command

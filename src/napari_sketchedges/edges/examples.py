@@ -10,7 +10,7 @@ from ..core.arrays import Array, FloatImage, Mask
 from ..core.image.colour import to_grey, to_luv
 from ..core.tiling import with_halo
 
-_MIN_PARTS_TO_ALTERNATE = 16
+MIN_PARTS_TO_ALTERNATE = 16
 """With fewer images or crops than this, two folds of whole ones would differ too much from each other."""
 _FOLD_SQUARE = 48
 """The side of the checkerboard's squares: several patches, so that few patches span both folds."""
@@ -77,12 +77,12 @@ def augment(examples: Sequence[Example], orientations: int, also_grey: bool) -> 
 def second_fold(examples: Sequence[Example]) -> list[Mask]:
     """Each example's pixels in fold two of two: by image where there are many, else as dealt, by crop or by square."""
     images, parts = np.unique([example.image_index for example in examples], return_inverse=True)
-    if len(images) < _MIN_PARTS_TO_ALTERNATE:
+    if len(images) < MIN_PARTS_TO_ALTERNATE:
         if len(dealt := [example.fold for example in examples if example.fold is not None]) == len(examples):
             return dealt
         parts = np.arange(len(examples))
     shapes = [example.known.shape for example in examples]
-    if len(examples) >= _MIN_PARTS_TO_ALTERNATE:
+    if len(examples) >= MIN_PARTS_TO_ALTERNATE:
         return [np.broadcast_to(part % 2 == 1, shape) for part, shape in zip(parts, shapes, strict=True)]
     return [(np.indices(shape) // _FOLD_SQUARE).sum(axis=0) % 2 == 1 for shape in shapes]
 

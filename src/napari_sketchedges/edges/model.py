@@ -114,6 +114,11 @@ class Model:
         """Its own learned merge, or else that of its base."""
         return next((layer.merge for layer in self.layers if layer.merge), None)
 
+    @property
+    def is_pretrained(self) -> bool:
+        """Whether it reads the pretrained network, which has to be downloaded once."""
+        return any(layer.recipe.pretrained for layer in self.layers)
+
     def check(self) -> None:
         """Raise an error, worded to follow "because", unless every part fits the others."""
         count, colour, channels = self.input.count, self.input.colour, self.input.channels
@@ -128,6 +133,10 @@ class Model:
         self.forest.check(feature_count(count, self.recipe), self.recipe.forest)
         if self.booster and self.recipe.booster:
             self.booster.check(count, self.recipe.booster)
+        if self.booster and self.recipe.pretrained:
+            if self.booster.readout is None:
+                raise SketchEdgesError("it lacks the readout that its recipe names")
+            self.booster.readout.check(self.recipe.pretrained)
         if self.recipe.interior and self.interior is None:
             raise SketchEdgesError("it lacks the interior that its recipe names")
         for name in OPTIONAL_PARTS:

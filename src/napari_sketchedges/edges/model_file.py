@@ -52,7 +52,7 @@ def load_model(model: Model | str | Path) -> Model:
     Parameters
     ----------
     model : str, Path or Model
-        "accurate", "fast", "membranes", "objects", or the path of a file. A `Model` is returned as it is.
+        "accurate", "fast", "membranes", "objects", "deep", or the path of a file. A `Model` is returned as it is.
 
     Returns
     -------
@@ -172,6 +172,8 @@ def _read(folder: zipfile.Path) -> Model:
     if unknown := [name for name in header["parts"] if name not in OPTIONAL_PARTS]:
         raise SketchEdgesError(f"this version knows no part called {unknown[0]!r}. Upgrade napari-sketchedges")
     recipe, values, channels = Recipe.from_dict(header["recipe"]), header["values"], header["input"]["channels"]
+    if not recipe.pretrained:
+        values = values | {"booster.readout": None}
     if "base" in header["parts"]:
         values = values | {"base.model": _read(folder / _BASE)}
     parts = put_together(_required_parts(recipe) + header["parts"], folder, values)

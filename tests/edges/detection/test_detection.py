@@ -57,7 +57,7 @@ def test_results_stay_aligned_at_any_scale(scale):
     assert np.abs(centre - (140, 171)).max() < 0.3 * max(scale, 1)
 
 
-@pytest.mark.parametrize("model", ["fast", "accurate"])
+@pytest.mark.parametrize("model", ["fast", "accurate", "deep"])
 def test_outlines_sit_on_the_object(model):
     rows, columns = np.indices((241, 241))
     shifts = []

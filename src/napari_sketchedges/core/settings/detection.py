@@ -5,7 +5,7 @@ from typing import Literal
 
 from .options import Settings, option
 
-BUNDLED_MODELS = ("accurate", "fast", "membranes", "objects")
+BUNDLED_MODELS = ("accurate", "fast", "membranes", "objects", "deep")
 DEFAULT_MODEL = "accurate"
 MIN_SCALE, MAX_SCALE = 0.25, 8.0
 MAX_TILE = 4096

@@ -76,6 +76,28 @@ class BoosterSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class PretrainedSettings(Settings):
+    """The booster's descriptors from a frozen network, DINOv2."""
+
+    last_layer: int = option(9, "The network runs as far as this layer.", min=1, max=12)
+    first_layer: int = option(3, "No layer before this one is read.", min=1, max=12)
+    layer_step: int = option(1, "Read every so many layers, counting back from the last.", min=1, max=12)
+    stride: Literal[7, 14] = option(
+        14, "Pixels a token. At 7 the network sees the image enlarged, in 4 times the time."
+    )
+    components: int = option(128, "Principal components kept of each token.", min=1, max=256)
+    penalty: float = option(1000.0, "Ridge penalty of the edgels' probe, in samples.", min=1.0, max=1e6, step=1.0)
+    head_start: float = option(
+        0.0, "Boosting starts from the forest's log-odds plus the probe, over this range.", min=0.0, max=30.0, step=0.5
+    )
+    paints: bool = option(True, "Each token also paints the boundaries round it. This needs complete annotation.")
+
+    @property
+    def layers(self) -> tuple[int, ...]:
+        return tuple(range(self.last_layer, self.first_layer - 1, -self.layer_step))[::-1]
+
+
+@dataclass(frozen=True, kw_only=True)
 class InteriorSettings(Settings):
     """The classifier of inside and outside."""
 
@@ -110,6 +132,8 @@ class Recipe:
         The second stage, if there is one.
     interior : InteriorSettings or None
         What tells objects from the background, if anything does.
+    pretrained : PretrainedSettings or None
+        The booster's descriptors from a frozen network, if it has any. That needs a download, once.
     also_grey : bool
         A colour model learns from grey copies of its images too, and then takes grey input.
     either_polarity : bool
@@ -124,6 +148,7 @@ class Recipe:
     forest: ForestSettings = field(default_factory=ForestSettings)
     booster: BoosterSettings | None = None
     interior: InteriorSettings | None = None
+    pretrained: PretrainedSettings | None = None
     also_grey: bool = False
     either_polarity: bool = False
     learn_merge: bool = False
@@ -154,6 +179,8 @@ class Recipe:
             )
         if self.booster and not (self.booster.directions or self.booster.scales or self.booster.context != "none"):
             raise SketchEdgesError("A booster needs at least one of directions, scales and context.")
+        if self.pretrained and not (self.booster and self.pretrained.layers):
+            raise SketchEdgesError("Pretrained descriptors need a booster, and a first_layer of at most last_layer.")
         if self.interior and self.interior.coarse >= self.interior.passes:
             raise SketchEdgesError(
                 f"coarse must be less than passes ({self.interior.passes}), not {self.interior.coarse}."
@@ -174,6 +201,7 @@ class Recipe:
             "forest": ForestSettings,
             "booster": BoosterSettings,
             "interior": InteriorSettings,
+            "pretrained": PretrainedSettings,
         }
         try:
             given = {name: value for name, value in dict(values).items() if value is not None}

@@ -19,9 +19,10 @@ UNPAINTED, BOUNDARY, NOT_BOUNDARY, BACKGROUND = 0, 1, 2, 3
 class TrainSettings(Settings):
     """How a model is trained. Its sizes follow from the amount of annotation."""
 
-    quality: Literal["accurate", "fast", "preview"] = option(
+    quality: Literal["accurate", "deep", "fast", "preview"] = option(
         "accurate",
-        "accurate: a forest and a booster. fast: a forest alone. preview: a small forest, for live feedback.",
+        "accurate: a forest and a booster. deep: also a pretrained network where it helps, an 88 MB download. "
+        "fast: a forest alone. preview: a small forest, for live feedback.",
     )
     complete: bool = option(
         False, "Every boundary is annotated, so that what is unpainted is background, not unknown.", advanced=True

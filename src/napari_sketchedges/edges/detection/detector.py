@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 from pathlib import Path
 from typing import Self
@@ -22,11 +23,12 @@ from ...core.tiling import fill_by_tiles, shape_of, whole, with_halo, within
 from ..familiarity import model_for
 from ..model import Model
 from ..model_file import load_model
+from ..pretrained.windows import Picture
 from .alignment import LOWERING_REACH, draws_high, lowered
 from .blending import BLENDING_REACH, blend, calibrated
 from .channels import check_channels, choose_channels
 from .grid import Grid
-from .prediction import ALIGNMENT, FAINTEST_EDGE, map_count, predict, reach
+from .prediction import ALIGNMENT, FAINTEST_EDGE, load_networks, map_count, predict, reach
 from .probing import settle
 
 _MOST_PIXELS = 2**30
@@ -132,6 +134,7 @@ class Detector:
         require_fits_in_memory(
             shape_of(window), "Detection in memory (a dask or zarr image has no limit)", _MOST_PIXELS
         )
+        load_networks(self.model, progress)
         maps = [np.empty(shape_of(window), np.float32) for _ in range(map_count(self.model))]
         # Tiles of equal size keep the threads equally busy.
         sides = [ceil(size / ceil(size / self.tile)) if size else 1 for size in shape_of(window)[-2:]]
@@ -196,10 +199,16 @@ class Detector:
             (pixels, visible), wanted = self._view(plane + block), within(area, block)
             if visible is not None and not visible[wanted].any():
                 return list(np.zeros((map_count(replace(self.model, base=None)), *shape_of(area)), np.float32))
-            maps = [values[wanted] for values in predict(self.model, pixels, wanted)]
+            picture = Picture(partial(self._pixels, plane), self.grid.shape, (block[0].start, block[1].start))
+            maps = [values[wanted] for values in predict(self.model, pixels, wanted, picture)]
             return maps if visible is None else [values * visible[wanted] for values in maps]
 
         return recall(compute, self.model, self.grid.key(window))
+
+    def _pixels(self, plane: Window, area: Window) -> FloatImage:
+        """What the model sees in an area of the grid, just as it would in the whole."""
+        block = with_halo(area, LOWERING_REACH + FILL_REACH, self.grid.shape, ALIGNMENT)
+        return self._view(plane + block).pixels[:, *within(area, block)]
 
     def _view(self, window: Window) -> View:
         pixels, visible = self.grid.view(window)

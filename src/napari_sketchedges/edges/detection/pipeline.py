@@ -11,6 +11,7 @@ from ...core.progress import Progress, silent
 from ...core.settings.detection import DEFAULT_MODEL, DetectSettings
 from ..model import Model
 from .detector import Detector, Edges
+from .prediction import load_networks
 
 
 def detect_edges(
@@ -65,6 +66,7 @@ def detect_edges(
     """
     settings = settings or DetectSettings()
     detector = Detector.prepare(image, model, settings, channel_axis=channel_axis, channels=channels)
+    load_networks(detector.model, progress)
     if settings.volume:
         from .volumes import detect_volume
 

@@ -1,18 +1,23 @@
 """The pipeline on one block of normalised pixels: channels, forest, suppression and booster."""
 
+from functools import partial
 from math import ceil
 
 import numpy as np
 
 from ...core.arrays import FloatImage, Window
 from ...core.image.colour import to_luv
+from ...core.progress import Progress
 from ...core.thinning.nms import NMS_REACH, find_crests
-from ...core.threads import thread_count
+from ...core.threads import thread_count, together
 from ...core.tiling import fill_by_tiles, whole, with_halo, within
-from ..edgels.booster import booster_reach, edgel_reach
-from ..edgels.description import describe_edgels
+from ..edgels.booster import Booster, booster_reach, edgel_reach
+from ..edgels.description import EdgelFeatures, describe_edgels
+from ..edgels.readout import area_read, with_readout
 from ..interior.classifier import interior_reach
 from ..model import Model
+from ..pretrained.network import load_network
+from ..pretrained.windows import Picture, TokenGrid
 from ..tokens.maps import fuse_maps, fusing_reach, map_reach, scale_maps
 
 ALIGNMENT = 32
@@ -35,28 +40,51 @@ def map_count(model: Model) -> int:
     return 2 + max(layer.recipe.interior.maps if layer.recipe.interior else 0 for layer in model.layers)
 
 
-def predict(model: Model, pixels: FloatImage, wanted: Window) -> list[FloatImage]:
-    """Return the block's maps, in the order of `Edges.maps`. They are right inside `wanted`, given a halo round it."""
-    maps = list(_predict_edges(model, pixels, wanted))
+def load_networks(model: Model, progress: Progress) -> None:
+    """Load any network that the model reads. `predict` would too, but its download could not be seen or cancelled."""
+    for settings in filter(None, (layer.recipe.pretrained for layer in model.layers)):
+        load_network(settings.layers, progress)
+
+
+def predict(model: Model, pixels: FloatImage, wanted: Window, picture: Picture | None = None) -> list[FloatImage]:
+    """Return the block's maps, in the order of `Edges.maps`. They are right inside `wanted`, given a halo round it.
+
+    A pretrained network sees further than any halo, and reads the `picture` that the block is a part of.
+    """
+    maps = list(_predict_edges(model, pixels, wanted, picture or Picture.of(pixels)))
     if model.interior and model.recipe.interior:
         maps += model.interior.predict(to_luv(pixels) if model.input.colour else pixels, model.recipe.interior, wanted)
     return maps
 
 
-def _predict_edges(model: Model, pixels: FloatImage, wanted: Window) -> tuple[FloatImage, FloatImage]:
+def _predict_edges(model: Model, pixels: FloatImage, wanted: Window, picture: Picture) -> tuple[FloatImage, FloatImage]:
     booster, settings = model.booster, model.recipe.booster
     if booster is None or settings is None:
         return _predict_with_forest(model, pixels)
     around = with_halo(wanted, edgel_reach(settings), pixels.shape[1:])
-    described = describe_edgels(
-        pixels, model.input.colour, model.forest, model.recipe, booster.channels, booster.projection, around
-    )
+    described = _describe(model, booster, pixels, around, picture)
     if described is None:
         return np.zeros(pixels.shape[1:], np.float32), np.zeros(pixels.shape[1:], np.float32)
     edgels, scores = described.edgels, booster.probability(described, settings)
     probability = edgels.spread(scores)
     crests = edgels.read(probability)
     return probability, edgels.draw(crests * ((crests >= FAINTEST_EDGE) & (scores >= _MIN_OWN_SHARE * crests)))
+
+
+def _describe(
+    model: Model, booster: Booster, pixels: FloatImage, window: Window, picture: Picture
+) -> EdgelFeatures | None:
+    """Describe the edgels in a window. The network runs meanwhile, since it needs nothing from the forest."""
+    recipe, readout = model.recipe, booster.readout
+    describe = partial(
+        describe_edgels, pixels, model.input.colour, model.forest, recipe, booster.channels, booster.projection, window
+    )
+    if readout is None or recipe.pretrained is None:
+        return describe()
+    grid = TokenGrid(picture, booster.channels, recipe.pretrained)
+    area = area_read(grid, window)
+    described, *windows = together(describe, *(partial(readout.of_window, grid, one) for one in grid.windows(area)))
+    return described and with_readout(described, readout.features(grid, area, windows, described.edgels), grid.settings)
 
 
 def _predict_with_forest(model: Model, pixels: FloatImage) -> tuple[FloatImage, FloatImage]:

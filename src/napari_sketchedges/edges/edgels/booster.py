@@ -15,6 +15,7 @@ from .description import EdgelFeatures, logistic
 from .ensemble import MAX_NODES, add_trees
 from .features import LAYOUT_REACH, SCALE_REACH
 from .projection import Projection
+from .readout import Readout
 from .sift import DESCRIPTOR_LENGTH, SIFT_REACH, SIFT_SCALES
 
 MAX_BOOSTER_CHANNELS = 3
@@ -33,6 +34,8 @@ class Booster:
     """The slope and intercept that turn the summed values into log-odds."""
     channels: Array
     projection: Projection
+    readout: Readout | None = None
+    """How it reads the pretrained network, if the recipe has one."""
 
     def check(self, image_channels: int, settings: BoosterSettings) -> None:
         """Refuse arrays that could lead a kernel out of bounds."""
@@ -42,9 +45,8 @@ class Booster:
         count = min(image_channels, MAX_BOOSTER_CHANNELS)
         if len(self.channels) != count or not np.isin(self.channels, range(image_channels)).all():
             raise SketchEdgesError("its booster reads channels that do not exist")
-        projection, directions = self.projection, settings.directions
-        shapes = projection.weights.shape, projection.scale.shape, projection.offset.shape, self.calibration.shape
-        if shapes != ((directions, SIFT_SCALES * count * DESCRIPTOR_LENGTH), (directions,), (directions,), (2,)):
+        length = SIFT_SCALES * count * DESCRIPTOR_LENGTH
+        if not self.projection.fits(settings.directions, length) or self.calibration.shape != (2,):
             raise SketchEdgesError("its projection does not fit its descriptors")
 
     def probability(self, described: EdgelFeatures, settings: BoosterSettings) -> FloatImage:

@@ -38,8 +38,10 @@ class EdgelFeatures:
     """The planes of `Appearance.signals`, which each later pass reads again."""
 
     def with_descriptors(self, planes: SiftPlanes, projection: Projection) -> Self:
-        projected = descriptor_features(planes, self.edgels, projection)
-        return replace(self, features=np.concatenate([self.features, projected]))
+        return self.with_features(descriptor_features(planes, self.edgels, projection))
+
+    def with_features(self, more: ByteImage) -> Self:
+        return replace(self, features=np.concatenate([self.features, more]))
 
     def for_pass(self, index: int, scores: FloatImage) -> ByteImage:
         """The features that a pass reads. Each pass after the first adds the layout of the `scores` so far."""

@@ -63,7 +63,7 @@ class Projection:
 
     @classmethod
     def along(cls, directions: Array, moments: Moments) -> Self:
-        weights = np.round(127 * directions / (np.abs(directions).max(axis=1, keepdims=True) + 1e-30))
+        weights = np.round(directions / _steps(directions)[:, None])
         mean, covariance = moments.of([0, 1])
         deviation = np.sqrt(np.maximum(((weights @ covariance) * weights).sum(axis=1), 1))
         scale = 0.5 / (_DEVIATIONS_KEPT * deviation)
@@ -71,11 +71,28 @@ class Projection:
             weights.astype(np.int8), scale.astype(np.float32), (0.5 - scale * (weights @ mean)).astype(np.float32)
         )
 
+    @classmethod
+    def rounded(cls, directions: Array, offsets: Array, mean: Array) -> Self:
+        """The nearest to `directions @ x + offsets`. It is exact at `mean`, so rounding adds no bias."""
+        steps = _steps(directions)
+        weights = np.round(directions / steps[:, None])
+        offsets = offsets + (directions - weights * steps[:, None]) @ mean
+        return cls(weights.astype(np.int8, order="C"), steps.astype(np.float32), offsets.astype(np.float32))
+
+    def fits(self, directions: int, length: int) -> bool:
+        """Whether it takes descriptors of a length to so many directions."""
+        return self.weights.shape == (directions, length) and self.scale.shape == self.offset.shape == (directions,)
+
     def apply(self, descriptors: ByteImage) -> FloatImage:
         """Return (directions, descriptors), mostly in 0..1."""
         sums = np.empty((len(self.weights), len(descriptors)), np.float32)
         _multiply(self.weights, descriptors, sums)
         return sums * self.scale[:, None] + self.offset[:, None]
+
+
+def _steps(directions: Array) -> Array:
+    """What one step of a byte stands for in each direction."""
+    return (np.abs(directions).max(axis=1) + 1e-30) / 127
 
 
 @kernel

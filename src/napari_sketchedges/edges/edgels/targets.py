@@ -1,14 +1,28 @@
 """What the booster should answer for each edgel."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import ndimage as ndi
 
-from ...core.arrays import FloatImage, Mask
+from ...core.arrays import Array, FloatImage, Mask
 from ...evaluation.matching import match_pixels
+from ..examples import Example
 from .candidates import Edgels
+from .description import EdgelFeatures
 
 _TIERS = (0.85, 0.7, 0.5, 0.0)
 """Quantiles of strength. Stronger edgels get first pick of the true pixels, as they do at a high threshold."""
+
+
+@dataclass(frozen=True)
+class LabelledEdgels:
+    """An example's edgels, the indices of those whose truth is known, and their targets."""
+
+    example: Example
+    described: EdgelFeatures
+    known: Array
+    targets: FloatImage
 
 
 def edgel_targets(edgels: Edgels, strength: FloatImage, boundaries: Mask, tolerance: float) -> FloatImage:

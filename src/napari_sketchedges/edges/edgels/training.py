@@ -1,7 +1,7 @@
 """Fitting the booster to the edgels of forests that never saw their truth."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -20,25 +20,17 @@ from ..tokens.forest import Forest
 from ..trees import LEAF, Trees
 from .booster import MAX_BOOSTER_CHANNELS, Booster, final_scores, scores_after
 from .boosting import boost, calibrate
-from .description import EdgelFeatures, describe_edgels, descriptor_planes
+from .description import describe_edgels, descriptor_planes
 from .projection import Moments, Projection, directions_by_pca, directions_by_save
+from .readout import with_readout
+from .readout_training import train_readout
 from .sift import DESCRIPTOR_LENGTH, SIFT_SCALES
-from .targets import edgel_targets
+from .targets import LabelledEdgels, edgel_targets
 
 _MOMENT_SAMPLES = 100_000
 """The edgels of each class from which the descriptors' covariance is estimated."""
 _MAX_ROWS = 3_000_000
 """The edgels that one pass learns from. At some 300 features each, their table takes 1 GB."""
-
-
-@dataclass(frozen=True)
-class LabelledEdgels:
-    """An example's edgels, the indices of those whose truth is known, and their targets."""
-
-    example: Example
-    described: EdgelFeatures
-    known: Array
-    targets: FloatImage
 
 
 def train_booster(held_out: Sequence[tuple[Example, Forest]], recipe: Recipe, seed: int, progress: Progress) -> Booster:
@@ -65,9 +57,14 @@ def train_booster(held_out: Sequence[tuple[Example, Forest]], recipe: Recipe, se
     if settings.directions:
         added = in_threads(add_descriptors, range(len(labelled)))
         list(track(added, len(labelled), part(progress, 0.3, 0.35), "Describing edgels"))
-    trees, values = _fit_passes(labelled, settings, rng, part(progress, 0.35, 0.95))
+    readout, start = None, 0.6 if recipe.pretrained else 0.35
+    if recipe.pretrained:
+        readout, features = train_readout(labelled, channels, recipe.pretrained, rng, part(progress, 0.35, start))
+        for index, one in enumerate(labelled):
+            labelled[index] = replace(one, described=with_readout(one.described, features.pop(0), recipe.pretrained))
+    trees, values = _fit_passes(labelled, settings, rng, part(progress, start, 0.95))
     calibration = _fit_calibration(labelled, trees, values, settings, part(progress, 0.95, 1))
-    return Booster(trees, values, calibration, channels, projection)
+    return Booster(trees, values, calibration, channels, projection, readout)
 
 
 def _fit_passes(

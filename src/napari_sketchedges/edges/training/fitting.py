@@ -76,6 +76,8 @@ class Fit:
     threshold: float
     score: float
     base_score: float | None
+    merit: float
+    """The log-odds of the held-out annotation, an observation. Unlike F, it rests on no estimate of the length."""
 
 
 def fit_map(evidence: Evidence, terms: Terms) -> Fit:
@@ -105,6 +107,7 @@ def fit_map(evidence: Evidence, terms: Terms) -> Fit:
         threshold,
         float(held_out.f_score(threshold if is_unchanged else held_out.level_that_draws(length), true_length)),
         None if base_threshold is None else float(base.f_score(base_threshold, true_length)),
+        float(np.logaddexp.reduce(_log_posterior(evidence, share, base_threshold)) * STRETCH / max(evidence.length, 1)),
     )
 
 

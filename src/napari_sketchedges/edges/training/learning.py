@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.errors import SketchEdgesError
+from ...core.errors import SketchEdgesError, advise
 from ...core.progress import Progress, part, track
 from ...core.settings.recipe import Recipe
 from ...core.threads import in_threads
@@ -21,7 +21,7 @@ from ..summary import SCORE_KEY
 from ..tokens.forest import Forest
 from ..tokens.training import train_forest
 from .evidence import Evidence
-from .fitting import Terms, fit_map
+from .fitting import Fit, Terms, fit_map
 from .folds import fold_forests, for_forest, held_out_map, paired
 from .merging import with_learned_merge
 from .polarity import with_bright_lines, with_bright_objects
@@ -30,6 +30,16 @@ from .unpainted import with_unpainted
 
 _UNCALIBRATED_THRESHOLD = 0.5
 """The trees' output is a probability, so an edge counts where it is more likely than not."""
+_LEAST_GAIN = 0.03
+"""In `Fit.merit`, for the pretrained network to be kept. Smaller gains have not held on other images."""
+
+
+class _Trial(NamedTuple):
+    """A model, the one of each fold, and how those did on the annotation that they had not seen."""
+
+    model: Model
+    halves: list[Model]
+    fit: Fit | None
 
 
 def learn(prepared: Prepared, expected: ModelInput, recipe: Recipe, seed: int, progress: Progress) -> Model:
@@ -64,16 +74,20 @@ def learn(prepared: Prepared, expected: ModelInput, recipe: Recipe, seed: int, p
         description="",
         provenance={},
     )
-    halves = [replace(model, forest=half, interior=None) for half in forests]
-    if recipe.booster:
-        first, second = paired(taught, forests, recipe.booster.orientations, recipe.also_grey)
-        model = replace(model, booster=train_booster(first + second, recipe, seed, part(progress, 0.4, 0.7)))
-        boosters = [model.booster] * 2
-        if recipe.calibrate:
-            boosters = [train_booster(other, recipe, seed, part(progress, 0.7, 0.8)) for other in (second, first)]
-        halves = [replace(half, booster=booster) for half, booster in zip(halves, boosters, strict=True)]
-    if recipe.calibrate:
-        model = _calibrated(model, halves, prepared, examples, part(progress, 0.8, 0.85))
+    pairs = paired(taught, forests, recipe.booster.orientations, recipe.also_grey) if recipe.booster else []
+
+    def trial(recipe: Recipe, progress: Progress) -> _Trial:
+        boosted, halves = _boosted(replace(model, recipe=recipe), forests, pairs, seed, part(progress, 0, 0.9))
+        fit = _fit(boosted, halves, prepared, examples, part(progress, 0.9, 1)) if recipe.calibrate else None
+        return _Trial(boosted, halves, fit)
+
+    if recipe.pretrained and recipe.calibrate:
+        plain = trial(replace(recipe, pretrained=None), part(progress, 0.4, 0.5))
+        model, halves, fit = _better(plain, trial(recipe, part(progress, 0.5, 0.85)))
+    else:
+        model, halves, fit = trial(recipe, part(progress, 0.4, 0.85))
+    if fit:
+        model = _calibrated(model, fit, prepared)
     elif prepared.base and prepared.may_blend:
         model = replace(model, base=prepared.base, threshold=prepared.base.model.threshold)
     if recipe.learn_merge and not prepared.are_corrections:  # Their walls are the very ones that look wrong.
@@ -81,10 +95,39 @@ def learn(prepared: Prepared, expected: ModelInput, recipe: Recipe, seed: int, p
     return model
 
 
-def _calibrated(
+def _boosted(
+    model: Model,
+    forests: Sequence[Forest],
+    pairs: Sequence[list[tuple[Example, Forest]]],
+    seed: int,
+    progress: Progress,
+) -> tuple[Model, list[Model]]:
+    """Return the model with its booster, if its recipe has one, and the model of each fold's forest."""
+    recipe = model.recipe
+    halves = [replace(model, forest=half, interior=None) for half in forests]
+    if not recipe.booster:
+        return model, halves
+    first, second = pairs
+    model = replace(model, booster=train_booster(first + second, recipe, seed, part(progress, 0, 0.75)))
+    boosters = [model.booster] * 2
+    if recipe.calibrate:
+        boosters = [train_booster(other, recipe, seed, part(progress, 0.75, 1)) for other in (second, first)]
+    return model, [replace(half, booster=booster) for half, booster in zip(halves, boosters, strict=True)]
+
+
+def _better(plain: _Trial, pretrained: _Trial) -> _Trial:
+    """The network costs time and a download wherever the model goes, so it has to show a gain."""
+    assert plain.fit and pretrained.fit
+    if pretrained.fit.own_share and pretrained.fit.merit > plain.fit.merit + _LEAST_GAIN:
+        return pretrained
+    advise("The pretrained network did not help on the annotation that was held out, so the model does without it.")
+    return plain
+
+
+def _fit(
     model: Model, halves: Sequence[Model], prepared: Prepared, examples: Sequence[Example], progress: Progress
-) -> Model:
-    """Give the model its base, its curve and its score. `halves[i]` has not seen fold `i`."""
+) -> Fit:
+    """`halves[i]` has not seen fold `i`."""
     folds, base, complete = second_fold(examples), prepared.base, prepared.crops[0].complete
 
     def judge(index: int) -> Evidence:
@@ -97,7 +140,12 @@ def _calibrated(
 
     found = track(in_threads(judge, prepared.judged), len(prepared.judged), progress, "Calibrating")
     terms = Terms(base=base, may_blend=prepared.may_blend, complete=complete, are_corrections=prepared.are_corrections)
-    fit = fit_map(Evidence.join(list(found)), terms)
+    return fit_map(Evidence.join(list(found)), terms)
+
+
+def _calibrated(model: Model, fit: Fit, prepared: Prepared) -> Model:
+    """Give the model its base, its curve and its score."""
+    base, complete = prepared.base, prepared.crops[0].complete
     scores: dict[str, Any] = {"f": round(fit.score, 3), "is_estimate": not complete}
     if base and fit.base_score is not None:
         scores |= {"base": base.model.title, "base_f": round(fit.base_score, 3)}

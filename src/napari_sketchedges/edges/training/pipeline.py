@@ -14,12 +14,13 @@ from ...core.progress import Progress, part, silent
 from ...core.settings.recipe import Recipe
 from ...core.settings.training import AUTOMATIC, KINDS, TrainSettings
 from ..model import Model
+from ..pretrained.weights import fetch_weights
 from ..sizes import measure_blobs, measure_sizes
 from .arguments import as_lists, common_input, find_crops, listed_areas
 from .fingerprints import PROVENANCE_KEY, fingerprint_planes
 from .learning import learn
 from .preparation import prepare
-from .recipes import boundary_pixels, choose_recipe
+from .recipes import BOOSTED, boundary_pixels, choose_recipe
 from .strokes import Stroke, advise_of_faults
 
 
@@ -113,12 +114,14 @@ def fit(
     if kind not in KINDS:
         raise SketchEdgesError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}.")
     expected = common_input(images)
-    may_boost = bool(recipe.booster) if recipe else settings.quality == "accurate"
+    may_boost = bool(recipe.booster) if recipe else settings.quality in BOOSTED
     inputs = zip(images, annotations, listed_areas(areas, len(images)), strict=True)
     crops = find_crops(list(inputs), kind, settings.complete, may_boost, part(progress, 0, 0.03))
+    if recipe.pretrained if recipe else settings.quality == "deep":
+        fetch_weights(progress=progress)  # Before the work that a failed download would waste.
     prepared = prepare(crops, expected, base, settings, recipe, part(progress, 0.03, 0.3))
     advise_of_faults(prepared.strokes, len(images))
-    recipe = recipe or choose_recipe(settings.quality, prepared.examples, prepared.interior)
+    recipe = recipe or choose_recipe(settings.quality, prepared.examples, prepared.interior, settings.complete)
     model = learn(prepared, expected, recipe, settings.seed, part(progress, 0.3, 1))
     provenance = {
         "kind": kind,

@@ -14,6 +14,7 @@ from ...core.progress import Progress, part, track
 from ...core.settings.recipe import InteriorSettings, Recipe
 from ...core.settings.training import AUTOMATIC, TrainSettings
 from ...core.threads import in_threads
+from ..detection.prediction import load_networks
 from ..examples import Example
 from ..familiarity import familiar_looks
 from ..model import Base, Model, ModelInput
@@ -56,6 +57,8 @@ def prepare(
 ) -> Prepared:
     """Snap the strokes, and choose a base and a scale. With a recipe, only a base that is named is judged."""
     named = None if base is None or base == AUTOMATIC else _load_base(base)
+    if named:
+        load_networks(named, progress)
     interior = recipe.interior if recipe else choose_interior(settings.quality, crops[0].kind, crops)
     images = list({crop.image_index: crop.image for crop in crops}.values())
     widened = to_judge_on(crops) if named or not recipe or recipe.calibrate else {}

@@ -4,15 +4,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from math import ceil, log
+from typing import Literal
 
 import numpy as np
 from scipy import ndimage as ndi
 
 from ...core.errors import advise
-from ...core.settings.recipe import BoosterSettings, ChannelSettings, ForestSettings, InteriorSettings, Recipe
+from ...core.settings.recipe import (
+    BoosterSettings,
+    ChannelSettings,
+    ForestSettings,
+    InteriorSettings,
+    PretrainedSettings,
+    Recipe,
+)
 from ..examples import Example, split_in_two
 from .crops import Crop
 
+BOOSTED = ("accurate", "deep")
+"""The qualities that have a booster."""
 _SMALL_ANNOTATION, _LARGE_ANNOTATION = 2_000, 200_000
 """Pixels of boundary in a few minutes' strokes, and in a data set of fully outlined images."""
 _MIN_BOUNDARY_IN_FOLD = 40
@@ -34,7 +44,9 @@ _CHANNELS = ChannelSettings(shrink=1, ridges=True)
 """Strokes are mostly painted on thin lines, which need full resolution and the ridge channels."""
 
 
-def choose_recipe(quality: str, examples: Sequence[Example], interior: InteriorSettings | None = None) -> Recipe:
+def choose_recipe(
+    quality: str, examples: Sequence[Example], interior: InteriorSettings | None = None, complete: bool = False
+) -> Recipe:
     """Choose every size and switch of a model.
 
     Patch size, samples and tree depth grow with the annotated length, log-linearly between a recipe for a few strokes
@@ -47,7 +59,9 @@ def choose_recipe(quality: str, examples: Sequence[Example], interior: InteriorS
     annotation_share = _annotation_share(boundary_pixels(examples))
     interpolate = partial(_between, share=annotation_share)
 
-    can_boost = quality == "accurate" and can_hold_out
+    can_boost = quality in BOOSTED and can_hold_out
+    if quality == "deep" and not can_boost:
+        advise("There is too little annotation to judge the pretrained network by, so the model does without it.")
     cell = interpolate(3, 8)
     forest = ForestSettings(
         patch=3 * cell,
@@ -85,6 +99,7 @@ def choose_recipe(quality: str, examples: Sequence[Example], interior: InteriorS
         forest=forest,
         booster=booster if can_boost else None,
         interior=interior,
+        pretrained=_pretrained(examples, complete) if can_boost and quality == "deep" else None,
         learn_merge=in_each_fold >= _MIN_BOUNDARY_TO_MERGE and not (interior and interior.separate),
         calibrate=can_hold_out,
     )
@@ -158,6 +173,16 @@ def _annotation_share(length: float) -> float:
 
 def _between(small: float, large: float, share: float) -> int:
     return round(small * (large / small) ** share)
+
+
+def _pretrained(examples: Sequence[Example], complete: bool) -> PretrainedSettings:
+    """Lines are finer than the network's patches, so it sees the image enlarged, unless that would take too long.
+
+    A few strokes are told apart by the forest alone, which leaves boosting no reason to heed the probe. So the probe
+    gets a head start.
+    """
+    stride: Literal[7, 14] = 7 if sum(example.known.size for example in examples) <= _FULL_AREA else 14
+    return PretrainedSettings(layer_step=2, stride=stride, head_start=0.0 if complete else 10.0, paints=complete)
 
 
 def _preview_recipe(examples: Sequence[Example]) -> Recipe:

@@ -21,6 +21,7 @@ from ..controls.forms import Form
 from ..controls.model_picker import ModelPicker
 from ..controls.status import note
 from ..controls.step import SettingsPanel
+from ..controls.weights import WeightsOffer
 from ..layers.notes import notes
 
 OUTPUTS = {
@@ -41,6 +42,7 @@ class BatchWidget(SettingsPanel):
         self.folder = self._path_row("Results", "The folder for the results and for a record of the settings.")
         self.models = ModelPicker(self)
         self.add(self.models.box, note("The model and all settings are those of the other steps."))
+        self.weights = WeightsOffer(self, lambda: self.workspace.model.is_pretrained)
 
         self.same_channels = CheckBox(tooltip="Read these channels of every file.")
         self.same_pixel_size = CheckBox(tooltip="Use this pixel size for every file, in place of what it says.")

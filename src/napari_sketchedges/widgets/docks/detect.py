@@ -14,6 +14,7 @@ from ..controls.mask_picker import MaskPicker
 from ..controls.model_picker import ModelPicker
 from ..controls.pixel_size import PixelSize
 from ..controls.step import StepPanel
+from ..controls.weights import WeightsOffer
 from ..layers.areas import UNCHANGED, WHOLE
 from ..workspace.view import View
 from . import contours, regions
@@ -29,7 +30,9 @@ class DetectWidget(StepPanel):
         super().__init__(napari_viewer, "Choose an image and a model, and press Detect.")
         self.image = ImagePicker(self)
         self.pixel_size, self.mask, self.models = PixelSize(self), MaskPicker(self), ModelPicker(self)
-        self.add(self.models.box, self.models.description, self.area)
+        self.add(self.models.box, self.models.description)
+        self.weights = WeightsOffer(self, lambda: self.workspace.model.is_pretrained)
+        self.add(self.area)
         self.form = self.bind(Form(DetectSettings))
         self.form["volume"].text = "Volume: cells in 3D, not plane by plane"
         for name in DetectSettings.options():

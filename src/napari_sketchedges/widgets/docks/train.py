@@ -25,6 +25,7 @@ from ..controls.panel import Panel
 from ..controls.pickers import Choice
 from ..controls.picture import Picture
 from ..controls.status import note
+from ..controls.weights import WeightsOffer
 from ..hooks.readers import add_layers, dataset_layers
 from ..layers.annotating import pairs
 from ..workspace.library import LIBRARY
@@ -67,6 +68,7 @@ class TrainWidget(Panel):
         self.add_row(self.live.regions, self.live.snapped)
         self.add(self.guide.button, self.base, self.title)
         self.form = self.add_form(TrainSettings, advanced=True)
+        self.weights = WeightsOffer(self, self._needs_weights)
         self.add(self.pairs, self.run, self.score)
         self.add_row(self.models.box, self.models.save_button, label="Model")
         self.add_row(self.save_button, self.open_button)
@@ -122,6 +124,11 @@ class TrainWidget(Panel):
         self.base.fill({AUTOMATIC: "The model that helps", NO_BASE: "Nothing", **models}, key)
         self.score.value = summary(self.workspace.model)
         self.show_row(self.score, bool(self.score.value))
+
+    def _needs_weights(self) -> bool:
+        workspace = self.workspace
+        models = [model for model in (workspace.model, workspace.base) if isinstance(model, Model)]
+        return workspace.training.quality == "deep" or any(model.is_pretrained for model in models)
 
     def _on_base(self) -> None:
         key = self.base.value

@@ -1,0 +1,1 @@
+"""A frozen, pretrained network as one more source of descriptors for the booster."""
