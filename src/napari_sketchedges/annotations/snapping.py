@@ -36,7 +36,7 @@ _TYPICAL = 60
 _SHARPNESS = 0.04
 """A cue that tells strokes from copies this much less often than the best one counts for 1/e as much."""
 _RIDGE_BONUS, _CLEAR = 0.06, (0.85, 1.0)
-"""The flanks of a wide ridge are fine steps, and tell as well as it does. So a clear ridge wins a tie."""
+"""The flanks of a wide ridge are fine steps, and tell as well as it does. So a clear ridge, or map, wins a tie."""
 _GAIN_MERIT = 0.2
 """On an empty ground every cue tells strokes from copies, and the one that lies nearest along them all is best."""
 _WIDE, _WIDE_COST = 4.0, 0.05
@@ -82,7 +82,7 @@ def snap(planes: Sequence[Painted], scale: float = 1.0) -> tuple[list[Snapped], 
             for pairs in (zip(planes, found, strict=True), elsewhere)
         )
         merit[cue] = _share_higher(on, off) + _GAIN_MERIT * on.mean() - _WIDE_COST * (cue.sigma > _WIDE)
-        merit[cue] += cue.is_ridge * np.interp(merit[cue], _CLEAR, (0, _RIDGE_BONUS))
+        merit[cue] += (cue.is_ridge or cue == _MODEL) * np.interp(merit[cue], _CLEAR, (0, _RIDGE_BONUS))
     best = max(merit, key=merit.__getitem__)
     weights = np.exp((np.array(list(merit.values())) - merit[best]) / _SHARPNESS)
     # Wide cues see lines from afar, and so count as something beneath a stroke only where they suit the strokes.

@@ -278,8 +278,9 @@ def test_missing_pixels_do_not_turn_strokes_off_their_lines():
 
 
 def test_a_named_base_that_is_of_no_use_decides_nothing():
+    blind = replace(se.load_model("fast"), curve=Curve(np.zeros(2, np.float32)))
     with pytest.warns(se.SketchEdgesWarning, match="no better than chance"):
-        model = se.train(IMAGE, rough(WALLS), base="objects", settings=PREVIEW)
+        model = se.train(IMAGE, rough(WALLS), base=blind, settings=PREVIEW)
     assert model.base is None and f_score(model, UNSEEN, UNSEEN_WALLS) > 0.95
 
 

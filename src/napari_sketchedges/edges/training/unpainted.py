@@ -12,8 +12,8 @@ from ..detection.blending import crests_of
 from ..examples import Example
 from .recipes import boundary_pixels
 
-_DRAWN_SHARE = 0.02
-"""Of the pixels that are plainly background. That is about as many as a few minutes' strokes cover."""
+_DRAWN_SHARE = 0.05
+"""Of the pixels that are plainly background. That is about twice what a few minutes' strokes cover."""
 _TYPICAL, _WEAK = 60, 15
 """Percentiles of the map along the strokes."""
 _FAINT, _STRONG = 0.3, 0.5
