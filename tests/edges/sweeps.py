@@ -36,10 +36,12 @@ def test_awkward_sizes(model, shape):
 
 
 @pytest.mark.parametrize("seed", range(90))
-def test_any_shape_type_and_axes(seed):
+def test_any_shape_type_and_axes(seed, request):
     rng = np.random.default_rng(seed)
     shape = tuple(int(size) for size in (*rng.integers(1, 3, rng.integers(3)), *rng.choice(SIZES, 2)))
     model, axis = BUNDLED_MODELS[seed % len(BUNDLED_MODELS)], int(rng.integers(len(shape) + 1))
+    if model == "deep":
+        request.getfixturevalue("weights")
     channels = 1 if model in ("membranes", "objects") else int(rng.choice([1, 3]))
     image = rng.integers(0, 100, (*shape[:axis], channels, *shape[axis:])).astype(rng.choice(TYPES))
     if image.dtype.kind == "f":

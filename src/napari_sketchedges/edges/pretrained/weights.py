@@ -142,7 +142,7 @@ def _download(progress: Progress, is_damaged: bool) -> Path:
 
 def _from_hub(count: Callable[[int], None], again: bool) -> str:
     """`count` hears of each piece's size, and may raise to stop the download."""
-    from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     class Counter:
         """What the library takes for a progress bar."""
@@ -156,6 +156,8 @@ def _from_hub(count: Callable[[int], None], again: bool) -> str:
         def __exit__(self, *details: object) -> None:
             pass
 
+    # Offline this fails at once, whereas the download would go on trying for 20 seconds.
+    get_hf_file_metadata(hf_hub_url(REPOSITORY, FILE, revision=REVISION))
     # Xet reports from threads of its own, where an exception stops nothing. Plain HTTP can be cancelled.
     was_disabled, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
     try:
