@@ -101,7 +101,7 @@ def test_annotation_fits_a_channel_first_image_and_has_keys(user, viewer, dock):
 def test_live_preview_follows_strokes_and_undo_or_says_what_is_missing(user, viewer, dock, lattice):
     image, strokes, _ = lattice
     viewer.add_image(image, name="a")
-    dock.live.enabled.value = dock.live.doubt.value = True
+    dock.base.value, dock.live.enabled.value, dock.live.doubt.value = "none", True, True
     layer = paint(user, dock, strokes)
     first = viewer.layers["a preview"].data.copy()
     assert first[70:].any()

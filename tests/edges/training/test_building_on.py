@@ -18,6 +18,7 @@ from napari_sketchedges.core.memory import Memory, remembering
 from napari_sketchedges.edges.calibration import Curve
 from napari_sketchedges.edges.summary import summary
 from napari_sketchedges.edges.training.evidence import Evidence
+from napari_sketchedges.synthetic import generate_cells
 
 PREVIEW = se.TrainSettings(quality="preview")
 SIDE = 192
@@ -292,3 +293,13 @@ def test_no_short_stroke_anywhere_unseats_the_model_that_suits(seed):
     with pytest.warns(se.SketchEdgesWarning):
         model = se.train(IMAGE, strokes, settings=PREVIEW)
     assert f_score(model, UNSEEN, UNSEEN_WALLS) > 0.98
+
+
+def test_calibration_leaves_true_walls_well_above_the_threshold_at_a_fine_scale():
+    image, labels, _ = generate_cells(0, (160, 160))
+    walls = skeletonize(find_boundaries(labels))
+    strokes = np.select([walls, ndi.distance_transform_edt(~walls) > 6], [1, 2]) * (np.arange(160) < 96)[:, None]
+    model = se.train(image, strokes)
+    assert model.scale < 1 and model.curve is not None
+    before, after = (se.evaluate_objects(se.segment(image, each), labels).f1 for each in ("membranes", model))
+    assert after >= before

@@ -33,11 +33,20 @@ _MAX_ROWS = 3_000_000
 """The edgels that one pass learns from. At some 300 features each, their table takes 1 GB."""
 
 
-def train_booster(held_out: Sequence[tuple[Example, Forest]], recipe: Recipe, seed: int, progress: Progress) -> Booster:
-    """Fit the recipe's booster. Each example comes with a forest that was not trained on it."""
+def train_booster(
+    held_out: Sequence[tuple[Example, Forest]],
+    recipe: Recipe,
+    seed: int,
+    progress: Progress,
+    like: Booster | None = None,
+) -> Booster:
+    """Fit the recipe's booster. Each example comes with a forest that was not trained on it.
+
+    It takes its channels and its projection from a booster that it is `like`, which spares most of the time.
+    """
     settings, rng = recipe.booster, np.random.default_rng(seed)
     assert settings is not None
-    channels = useful_channels(held_out[0][1], len(held_out[0][0].pixels), recipe)
+    channels = like.channels if like else useful_channels(held_out[0][1], len(held_out[0][0].pixels), recipe)
 
     def label(pair: tuple[Example, Forest]) -> LabelledEdgels | None:
         return recall(lambda: _label_edgels(*pair, channels, recipe, settings.tolerance), *pair, channels, recipe)
@@ -46,7 +55,9 @@ def train_booster(held_out: Sequence[tuple[Example, Forest]], recipe: Recipe, se
     labelled = [one for one in track(found, len(held_out), part(progress, 0, 0.2), "Finding edgels") if one]
     if not labelled:
         raise SketchEdgesError("No edges were found where the annotation is. Check that it lies on this image.")
-    projection = _learn_projection(labelled, channels, settings, rng, part(progress, 0.2, 0.3))
+    projection = (
+        like.projection if like else _learn_projection(labelled, channels, settings, rng, part(progress, 0.2, 0.3))
+    )
 
     def add_descriptors(index: int) -> None:
         # In place, so that the features of all the examples are never held twice.

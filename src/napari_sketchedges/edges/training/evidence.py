@@ -118,6 +118,12 @@ class Tally:
         of_denials = np.log1p(-(1 - _UNEXPLAINED) * _CHANCES) @ self.denied
         return np.logaddexp.reduce((of_paint + of_denials) / STRETCH) - np.log(len(_SLOPES))
 
+    @property
+    def typical(self) -> float:
+        """The median value on the painted pixels that have a crest."""
+        counts = np.cumsum(self.painted[1:])
+        return float(_VALUES[1:][np.searchsorted(counts, counts[-1] / 2)])
+
     def found(self, level: float | Array) -> Array:
         """The painted pixels that a threshold finds."""
         return _above(self.painted, level)
@@ -133,7 +139,7 @@ class Tally:
     def decisiveness(self, level: float) -> float:
         """1 if the map draws lines and leaves few in doubt, as a model does on images that suit it, and down to 0."""
         drawn = self.drawn(level)
-        return float(np.interp(drawn / self.drawn(level / 3), _DECIDED, (0, 1)) * (drawn > _PRIOR_LENGTH))
+        return ramp(float(drawn / self.drawn(level / 3)), _DECIDED) * bool(drawn > _PRIOR_LENGTH)
 
     def mistakes(self, level: float) -> float:
         """The pixels on which a threshold and the annotation disagree."""
@@ -160,3 +166,8 @@ def level_prior(expected: float, spread: float) -> Array:
     """Log-probabilities of `LEVELS`, normal in their log-odds."""
     log_prior = -0.5 * ((logit(LEVELS) - logit(expected)) / spread) ** 2
     return log_prior - np.logaddexp.reduce(log_prior)
+
+
+def ramp(value: float, ends: tuple[float, float]) -> float:
+    """0 up to the first end, and 1 from the second, so that no stroke changes a model abruptly."""
+    return float(np.interp(value, ends, (0, 1)))

@@ -111,7 +111,9 @@ def _boosted(
     model = replace(model, booster=train_booster(first + second, recipe, seed, part(progress, 0, 0.75)))
     boosters = [model.booster] * 2
     if recipe.calibrate:
-        boosters = [train_booster(other, recipe, seed, part(progress, 0.75, 1)) for other in (second, first)]
+        boosters = [
+            train_booster(other, recipe, seed, part(progress, 0.75, 1), model.booster) for other in (second, first)
+        ]
     return model, [replace(half, booster=booster) for half, booster in zip(halves, boosters, strict=True)]
 
 
