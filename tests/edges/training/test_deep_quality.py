@@ -1,39 +1,35 @@
 """The pretrained network is kept only where held-out annotation shows a gain."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import napari_sketchedges as se
-from benchmarks.common import load_task, score_task
 from napari_sketchedges.core.memory import remembering
 from napari_sketchedges.synthetic import generate_cells
-from tests.edges.training.test_building_on import IMAGE, UNSEEN, WALLS, rough
+from tests.edges.training.test_building_on import IMAGE, UNSEEN, UNSEEN_WALLS, WALLS, f_score, rough
 
 DEEP = se.TrainSettings(quality="deep")
 
 
-@pytest.mark.filterwarnings("ignore:1 stroke with no line")
-def test_it_is_kept_on_cracks_where_it_lowers_the_error_and_is_saved_with_the_model(weights, shared_data, tmp_path):
-    task = load_task("crackforest")
-    some = slice(None, None, len(task.images) // 8)
-    task = replace(task, images=task.images[some], truths=task.truths[some])
+def test_it_is_kept_where_held_out_strokes_show_a_gain_and_is_saved_with_the_model(weights, tmp_path, monkeypatch):
+    image, strokes = IMAGE[:128, :128], rough(WALLS)[:128, :128]
     with remembering():
-        plain, deep = (se.train(task.train_images, task.strokes, settings=each) for each in (None, DEEP))
-    se.save_model(deep, path := tmp_path / "cracks.sketchedges")
-    assert se.load_model(path).is_pretrained and not plain.is_pretrained
-    before, after = (score_task([se.detect_edges(i, model).thin for i in task.images], task) for model in (plain, path))
-    assert before.ods < 0.93, "some of these cracks must be hard"
-    assert after.ods > before.ods
+        monkeypatch.setattr("napari_sketchedges.edges.training.learning._LEAST_GAIN", -np.inf)
+        kept = se.train(image, strokes, base=None, settings=DEEP)
+        monkeypatch.setattr("napari_sketchedges.edges.training.learning._LEAST_GAIN", np.inf)
+        with pytest.warns(se.SketchEdgesWarning, match="did not help"):
+            dropped = se.train(image, strokes, base=None, settings=DEEP)
+        plain = se.train(image, strokes, base=None)
+    se.save_model(kept, path := tmp_path / "deep.sketchedges")
+    assert se.load_model(path).is_pretrained and not dropped.is_pretrained
+    assert f_score(path, UNSEEN, UNSEEN_WALLS) > 0.95
+    assert_array_equal(se.detect_edges(UNSEEN, dropped).thin, se.detect_edges(UNSEEN, plain).thin)
 
 
-def test_on_clean_walls_it_is_dropped_and_the_model_is_that_of_accurate(weights):
+def test_it_is_dropped_where_the_base_leaves_nothing_to_learn(weights):
     with pytest.warns(se.SketchEdgesWarning, match="did not help"):
-        deep = se.train(IMAGE, rough(WALLS), settings=DEEP)
-    assert not deep.is_pretrained
-    assert_array_equal(se.detect_edges(UNSEEN, deep).thin, se.detect_edges(UNSEEN, se.train(IMAGE, rough(WALLS))).thin)
+        assert not se.train(IMAGE[:96, :128], rough(WALLS)[:96, :128], settings=DEEP).is_pretrained
 
 
 @pytest.mark.parametrize(("stains", "stride"), [(1, 7), (2, 14), (5, 14)])

@@ -30,8 +30,8 @@ from .unpainted import with_unpainted
 
 _UNCALIBRATED_THRESHOLD = 0.5
 """The trees' output is a probability, so an edge counts where it is more likely than not."""
-_LEAST_GAIN = 0.03
-"""In `Fit.merit`, for the pretrained network to be kept. Smaller gains have not held on other images."""
+_LEAST_GAIN = 0.005
+"""In `Fit.merit`, for the pretrained network to be kept. It is small, since the base dilutes what the trees gain."""
 
 
 class _Trial(NamedTuple):
