@@ -100,17 +100,20 @@ def test_annotation_fits_a_channel_first_image_and_has_keys(user, viewer, dock):
 
 def test_live_preview_follows_strokes_and_undo_or_says_what_is_missing(user, viewer, dock, lattice):
     image, strokes, _ = lattice
+    rows, columns = np.indices(image.shape)
+    scratches = (np.abs(rows % 32 - 1) <= 1) & (rows > 40) & (np.abs(columns % 32 - 16) > 3)
+    image = image + 0.2 * (rows > 40) * np.exp(-((rows % 32 - 1) ** 2) / 2) * (1.3 + np.cos(columns * 1.5))
     viewer.add_image(image, name="a")
-    dock.base.value, dock.live.enabled.value, dock.live.doubt.value = "none", True, True
+    dock.live.enabled.value = dock.live.doubt.value = True
     layer = paint(user, dock, strokes)
     first = viewer.layers["a preview"].data.copy()
     assert first[70:].any()
     assert viewer.layers["a uncertainty"].data.shape == image.shape
     assert viewer.layers.selection.active is layer, "the brush stays in hand"
 
-    layer.data_setitem(np.s_[np.full(100, 80), np.arange(100)], 2)
+    layer.data_setitem(np.nonzero(scratches), 2)
     user.wait()
-    assert not np.array_equal(viewer.layers["a preview"].data, first)
+    assert viewer.layers["a preview"].data[scratches].sum() < first[scratches].sum() / 2
     layer.undo()
     user.wait()
     assert_array_equal(viewer.layers["a preview"].data, first)
