@@ -32,8 +32,8 @@ class EdgelFeatures:
     edgels: Edgels
     prior: FloatImage
     """The forest's log-odds, from which boosting starts."""
-    features: ByteImage
-    """(features, edgels)"""
+    groups: tuple[ByteImage, ...]
+    """Each is (features, edgels). Joining them for every image of a data set leaves gigabytes of holes in the heap."""
     signals: FloatImage
     """The planes of `Appearance.signals`, which each later pass reads again."""
 
@@ -41,13 +41,12 @@ class EdgelFeatures:
         return self.with_features(descriptor_features(planes, self.edgels, projection))
 
     def with_features(self, more: ByteImage) -> Self:
-        return replace(self, features=np.concatenate([self.features, more]))
+        return replace(self, groups=(*self.groups, more))
 
     def for_pass(self, index: int, scores: FloatImage) -> ByteImage:
         """The features that a pass reads. Each pass after the first adds the layout of the `scores` so far."""
-        if index == 0:
-            return self.features
-        return np.concatenate([self.features, layout_features(self.edgels, logistic(scores), self.signals)])
+        layout = [layout_features(self.edgels, logistic(scores), self.signals)] if index else []
+        return np.concatenate([*self.groups, *layout])
 
 
 def describe_edgels(
@@ -84,7 +83,7 @@ def describe_edgels(
     odds = (strength + _PRIOR_SMOOTHING) / (1 - strength + _PRIOR_SMOOTHING)
     prior = np.log(odds) if settings.scales else np.zeros_like(odds)
     features = _context_features(edgels, strength, maps, appearance, settings)
-    described = EdgelFeatures(edgels, prior, features, appearance.signals)
+    described = EdgelFeatures(edgels, prior, (features,), appearance.signals)
     return described.with_descriptors(planes, projection) if planes and projection else described
 
 
