@@ -26,7 +26,7 @@ _BEATEN = 0.35, 0.7
 _FOR_GROUPING = 1.5
 """Grouping reads this many times the length that is drawn. It keeps the fainter part only to bridge gaps."""
 _MARGIN = 1.2
-"""Log-odds by which a typical stroke stays above the threshold, since resizing and new images lower a line."""
+"""Log-odds by which a typical stroke stays above a high threshold, since resizing and new images lower a line."""
 _SLOPES = 1.0, 2.5
 """The least and the most by which the curve may steepen a map's log-odds."""
 _KNOTS = np.linspace(0, 1, 129)
@@ -99,6 +99,6 @@ def _log_posterior(evidence: Evidence, share: float, base_threshold: float | Non
 def _curve(finished: Tally, length: float, threshold: float) -> Curve:
     """A straight line in log-odds. It draws `length` at the threshold, and gives grouping little more than that."""
     level, faint = (logit(finished.level_that_draws(length * factor)) for factor in (1, _FOR_GROUPING))
-    level = min(level, logit(finished.typical) - _MARGIN)
+    level = min(level, max(logit(finished.typical) - _MARGIN, logit(_OWN_LEVEL)))
     slope = np.clip((logit(threshold) - logit(GroupSettings().threshold)) / max(level - faint, 1e-3), *_SLOPES)
     return Curve(expit(slope * (logit(_KNOTS) - level) + logit(threshold)).astype(np.float32))
