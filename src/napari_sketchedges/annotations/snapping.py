@@ -44,6 +44,7 @@ _WIDE, _WIDE_COST = 4.0, 0.05
 _NOISE, _FAINTEST = 2.2, 0.2
 """A stroke lies on nothing unless some cue peaks this far above its noise, and at this share of a typical line."""
 _MODEL_NOISE = 0.05
+"""What a model gives on nothing."""
 _MODEL = Cue("model")
 
 
@@ -81,8 +82,7 @@ def snap(planes: Sequence[Painted], scale: float = 1.0) -> tuple[list[Snapped], 
             np.concatenate([_along_path(plane.corridors, own[cue] / level) for plane, own in pairs])
             for pairs in (zip(planes, found, strict=True), elsewhere)
         )
-        merit[cue] = _share_higher(on, off) + _GAIN_MERIT * on.mean() - _WIDE_COST * (cue.sigma > _WIDE)
-        merit[cue] += (cue.is_ridge or cue == _MODEL) * np.interp(merit[cue], _CLEAR, (0, _RIDGE_BONUS))
+        merit[cue] = _merit(cue, on, off)
     best = max(merit, key=merit.__getitem__)
     weights = np.exp((np.array(list(merit.values())) - merit[best]) / _SHARPNESS)
     # Wide cues see lines from afar, and so count as something beneath a stroke only where they suit the strokes.
@@ -91,8 +91,8 @@ def snap(planes: Sequence[Painted], scale: float = 1.0) -> tuple[list[Snapped], 
     for plane, own in zip(planes, found, strict=True):
         relative = np.array([own[cue] / typical[cue] for cue in merit], np.float32)
         strengths.append(np.tensordot(weights / weights.sum(), relative, 1))
-        peaks = [own[cue].max(axis=1) / max(_NOISE, _FAINTEST * typical[cue]) for cue in near]
-        on_nothing.append(_lies_on_nothing(plane.corridors.strokes, peaks))
+        beneath = [own[cue].max(axis=1) / max(_NOISE, _FAINTEST * typical[cue]) for cue in near]
+        on_nothing.append(_lies_on_nothing(plane.corridors.strokes, beneath))
 
     def offsets(pull: float) -> list[Array]:
         paths = zip(planes, strengths, on_nothing, strict=True)
@@ -123,6 +123,12 @@ def _best_path(corridors: Corridors, strength: FloatImage, pull: float = _PULL) 
 
 def _along_path(corridors: Corridors, strength: FloatImage) -> FloatImage:
     return ndi.uniform_filter1d(_best_path(corridors, strength)[1], _STRETCH)
+
+
+def _merit(cue: Cue, on: FloatImage, off: FloatImage) -> float:
+    """How well a cue suits, from what its paths gain along the strokes and along their copies."""
+    merit = _share_higher(on, off) + _GAIN_MERIT * on.mean() - _WIDE_COST * (cue.sigma > _WIDE)
+    return float(merit + (cue.is_ridge or cue == _MODEL) * np.interp(merit, _CLEAR, (0, _RIDGE_BONUS)))
 
 
 def _share_higher(on: Array, off: Array) -> float:

@@ -201,7 +201,7 @@ def test_bad_input_says_what_to_do(images, annotations, kind, message):
 
 
 def test_annotation_past_the_memory_budget_is_sampled_with_a_warning(monkeypatch):
-    monkeypatch.setattr("napari_sketchedges.edges.training.crops._MAX_GREY_PIXELS", SIDE**2)
+    monkeypatch.setattr("napari_sketchedges.edges.training.selection._MAX_GREY_PIXELS", SIDE**2)
     with pytest.warns(se.SketchEdgesWarning, match="25%"):
         model = se.train([IMAGE] * 4, [LABELS] * 4, "regions", settings=se.TrainSettings(quality="fast"))
     assert model.provenance["boundary_pixels"] < WALLS.sum()
@@ -209,7 +209,7 @@ def test_annotation_past_the_memory_budget_is_sampled_with_a_warning(monkeypatch
 
 @pytest.mark.parametrize("seed", range(3))
 def test_background_paint_never_crowds_the_boundaries_out_of_the_memory_budget(seed, monkeypatch):
-    monkeypatch.setattr("napari_sketchedges.edges.training.crops._MAX_GREY_PIXELS", 8 * 2 * SIDE**2)
+    monkeypatch.setattr("napari_sketchedges.edges.training.selection._MAX_GREY_PIXELS", 8 * 2 * SIDE**2)
     background = 2 * (ndi.distance_transform_edt(~WALLS) > 6)
     annotations = [background] * 30 + [strokes_for(WALLS)]
     model = se.train([IMAGE.copy() for _ in annotations], annotations, settings=replace(PREVIEW, seed=seed))

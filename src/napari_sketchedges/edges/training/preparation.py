@@ -21,9 +21,10 @@ from ..model import Base, Model, ModelInput
 from ..model_file import load_model
 from ..sizes import measure_sizes
 from .bases import FEW_OBSERVATIONS, Candidate, Judge, bundled_for, choose_base
-from .crops import Crop, to_judge_on, within_memory_budget
+from .crops import Crop
 from .folds import dealt_by_strokes, for_forest
 from .recipes import boundary_pixels, choose_interior
+from .selection import to_judge_on, within_memory_budget
 from .strokes import PaintedCrops, Stroke
 
 

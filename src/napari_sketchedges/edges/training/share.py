@@ -50,7 +50,9 @@ def own_share(odds: Array, tally: Tally, base: Base, doubt: float, wanted: float
         need = max(ramp(mistakes, _MISTAKES), ramp(odds.max() - odds[0], _GAINS))
         if base.model.layers[-1].recipe.finds_separate_objects:
             need *= ramp(mistakes / max(length, 1), _MISTAKEN_RIMS)
-        share = (share + doubt * (1 - share)) * ramp(tally.found(base.model.threshold) + mistakes, _LENGTHS) * need
+        share = (
+            (share + doubt * (1 - share)) * ramp(float(tally.found(base.model.threshold)) + mistakes, _LENGTHS) * need
+        )
     if share > _MOST_SHARE:
         # A base is still needed for unfamiliar images, and for its merge if it finds what was painted.
         has_merge = base.model.merge_in_use and tally.recall(base.model.threshold) >= USUAL_RECALL
