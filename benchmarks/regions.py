@@ -50,7 +50,10 @@ def scored(name: str) -> tuple[list[Array], list[Array]]:
 
 
 def both_merges(model: se.Model) -> dict[str, se.Model]:
-    return {"plain": replace(model, merge=None), "learned": model}
+    def plain(layer: se.Model) -> se.Model:
+        return replace(layer, merge=None, base=layer.base and replace(layer.base, model=plain(layer.base.model)))
+
+    return {"plain": plain(model), "learned": model}
 
 
 def rand_error(truths: Sequence[Array], regions: Sequence[Array]) -> float:
