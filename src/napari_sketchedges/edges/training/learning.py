@@ -9,7 +9,7 @@ import numpy as np
 from ...core.errors import SketchEdgesError, advise
 from ...core.progress import Progress, part, track
 from ...core.settings.recipe import Recipe
-from ...core.threads import in_threads
+from ...core.threads import in_threads, together
 from ...core.tiling import whole
 from ..detection.blending import crests_of, mix
 from ..detection.prediction import predict
@@ -134,10 +134,11 @@ def _fit(
 
     def judge(index: int) -> Evidence:
         pixels, others = examples[index].pixels, examples[index].base
-        own = predict(replace(model, interior=None), pixels, whole(pixels.shape[1:]))[0]
-        maps = np.array(
-            [np.zeros_like(own) if others is None else others, held_out_map(halves, pixels, folds[index]), own]
+        own, held_out = together(
+            lambda: predict(replace(model, interior=None), pixels, whole(pixels.shape[1:]))[0],
+            lambda: held_out_map(halves, pixels, folds[index]),
         )
+        maps = np.array([np.zeros_like(own) if others is None else others, held_out, own])
         return prepared.crops[index].evidence(maps, crests_of(mix(maps[0], own, 0.5), junctions=True))
 
     found = track(in_threads(judge, prepared.judged), len(prepared.judged), progress, "Calibrating")

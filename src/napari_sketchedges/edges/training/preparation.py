@@ -66,8 +66,7 @@ def prepare(
     is_rough = settings.snap and crops[0].kind != "regions" and all(len(crop.truth.boundaries) == 1 for crop in crops)
     chosen, cue, may_blend = None, Cue("model"), False
     if named or not recipe:
-        # The first snapping is to the image alone, which favours no model.
-        snapped, _, cue = PaintedCrops.of(list(widened.values()), expected.colour).snapped()
+        snapped, cue = PaintedCrops.of(list(widened.values()), expected.colour).roughly_snapped()
         judge = Judge(snapped if is_rough else list(widened.values()), cue)
         chosen = _choose(named, judge, settings.quality, interior is not None, images, part(progress, 0, 0.8))
         may_blend = chosen.base.model is named if named else base is not None and judge.draws_lines(chosen)
@@ -131,10 +130,10 @@ def _snapped(
     """Snap to the image, and to the map of the model that was judged best."""
     painted = PaintedCrops.of(crops, is_colour)
     if chosen is None:
-        return painted.snapped()[:2]
+        return painted.snapped()
     found = in_threads(lambda index: chosen.maps(crops[index])[0], painted.painted)
     maps = track(found, len(painted.painted), progress, "Snapping")
-    return painted.snapped(dict(zip(painted.painted, maps, strict=True)), chosen.scale)[:2]
+    return painted.snapped(dict(zip(painted.painted, maps, strict=True)), chosen.scale)
 
 
 def _check(examples: Sequence[Example]) -> None:

@@ -55,23 +55,34 @@ class PaintedCrops:
         corridors = {index: Corridors.of(crop.truth.boundaries[0]) for index, crop in enumerate(crops) if crop.length}
         return cls(crops, {i: Painted(own, crops[i].pixels(is_colour)[0]) for i, own in corridors.items() if len(own)})
 
-    def snapped(
-        self, maps: dict[int, FloatImage] | None = None, scale: float = 1.0
-    ) -> tuple[list[Crop], list[Stroke], Cue]:
-        """Snap to the image and, where they are given, to a model's maps. Also return the cue that suits best."""
+    def roughly_snapped(self) -> tuple[list[Crop], Cue]:
+        """For judging models: snap to the image alone, which favours none, and know little but the lines."""
+        crops = list(self.crops)
+        if not self.painted:
+            return crops, Cue("model")
+        found, cue = snap(list(self.painted.values()))
+        for index, own in zip(self.painted, found, strict=True):
+            truth = crops[index].truth
+            line = draw_lines(own.corridors.lines(), truth.known.shape)
+            known = truth.known | line & widen(truth.known, REACH)
+            crops[index] = replace(crops[index], truth=replace(truth, boundaries=line[np.newaxis], known=known))
+        return crops, cue
+
+    def snapped(self, maps: dict[int, FloatImage] | None = None, scale: float = 1.0) -> tuple[list[Crop], list[Stroke]]:
+        """Snap to the image and, where they are given, to a model's maps."""
         crops = list(self.crops)
         strokes: list[Stroke] = []
         if not self.painted:
-            return crops, strokes, Cue("model")
+            return crops, strokes
         planes = [own._replace(probability=maps[index] if maps else None) for index, own in self.painted.items()]
-        found, cue = snap(planes, scale)
+        found, _ = snap(planes, scale)
         faults = [_faults(crops[index], own) for index, own in zip(self.painted, found, strict=True)]
         # Where no stroke is sound, the person is taken at their word.
         are_all_used = all(own.all() for own in faults)
         for index, own, fault in zip(self.painted, found, faults, strict=True):
             strokes += _strokes(crops[index], own.corridors, fault)
             crops[index] = _redrawn(crops[index], own.corridors, (fault == 0) | are_all_used, fault == 2, scale)
-        return crops, strokes, cue
+        return crops, strokes
 
 
 def advise_of_faults(strokes: Sequence[Stroke], images: int) -> None:
