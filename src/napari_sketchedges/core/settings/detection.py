@@ -11,6 +11,11 @@ MIN_SCALE, MAX_SCALE = 0.25, 8.0
 MAX_TILE = 4096
 
 
+def clip_scale(scale: float) -> float:
+    """The nearest scale at which a model can work."""
+    return float(min(max(scale, MIN_SCALE), MAX_SCALE))
+
+
 @dataclass(frozen=True, kw_only=True)
 class DetectSettings(Settings):
     """How a model is applied to an image."""

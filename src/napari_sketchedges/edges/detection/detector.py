@@ -17,7 +17,7 @@ from ...core.image.planes import require_fits_in_memory
 from ...core.image.resampling import Resampler
 from ...core.memory import recall
 from ...core.progress import Progress, silent
-from ...core.settings.detection import DEFAULT_MODEL, MAX_SCALE, MAX_TILE, MIN_SCALE, DetectSettings
+from ...core.settings.detection import DEFAULT_MODEL, MAX_TILE, DetectSettings, clip_scale
 from ...core.thinning.nms import NMS_REACH, find_crests
 from ...core.tiling import fill_by_tiles, shape_of, whole, with_halo, within
 from ..familiarity import model_for
@@ -104,7 +104,7 @@ class Detector:
         check_channels(image.planes, model)
         image, model = model_for(image, model)
         settled = settle(image, model, settings)
-        return cls.bind(model, image, settled, float(np.clip(settled.scale * model.scale, MIN_SCALE, MAX_SCALE)))
+        return cls.bind(model, image, settled, clip_scale(settled.scale * model.scale))
 
     @classmethod
     def bind(cls, model: Model, image: ScaledImage, settings: DetectSettings, scale: float) -> Self:

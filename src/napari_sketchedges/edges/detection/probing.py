@@ -19,7 +19,7 @@ from ...core.image.intensity import ScaledImage
 from ...core.image.magnification import detail_size, line_width
 from ...core.image.probes import Probe, take_probes
 from ...core.memory import recall
-from ...core.settings.detection import MAX_SCALE, MIN_SCALE, DetectSettings
+from ...core.settings.detection import DetectSettings, clip_scale
 from ...core.threads import in_threads
 from ..model import Base, Model
 from ..sizes import LearntSizes, follows_magnification
@@ -55,10 +55,9 @@ def settle(image: ScaledImage, model: Model, settings: DetectSettings) -> Detect
 
 def _settle_by_base(image: ScaledImage, model: Model, base: Base, settings: DetectSettings) -> DetectSettings:
     """The annotation has settled the polarity, and the scale for as long as the magnification stays the same."""
-    lines = _POLARITIES[base.dark] if settings.lines == "auto" else settings.lines
+    asked = replace(settings, lines=_POLARITIES[base.dark]) if settings.lines == "auto" else settings
     if settings.scale:
-        return replace(settings, lines=lines)
-    asked = replace(settings, lines=lines)
+        return asked
     if not settings.diameter and not follows_magnification(model.provenance, base.model):
         return replace(asked, scale=1.0)
     found = settle(base.reads(image), base.model, asked).scale * base.model.scale
@@ -135,7 +134,7 @@ def _rounded(scale: float, near: float) -> float:
 
 
 def _in_range(scale: float) -> float:
-    return round(min(max(scale, MIN_SCALE), MAX_SCALE), 2)
+    return round(clip_scale(scale), 2)
 
 
 @dataclass

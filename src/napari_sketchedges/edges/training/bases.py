@@ -14,7 +14,7 @@ from ...core.image.filters import widen
 from ...core.image.intensity import ScaledImage
 from ...core.memory import recall
 from ...core.progress import Progress, track
-from ...core.settings.detection import MAX_SCALE, MIN_SCALE, DetectSettings
+from ...core.settings.detection import MAX_SCALE, DetectSettings, clip_scale
 from ...core.threads import in_threads
 from ..detection.channels import check_channels
 from ..detection.detector import Detector
@@ -69,7 +69,7 @@ class Candidate:
         if not self.follows:
             return self.scale
         found = _automatic(self.base, image, "dark" if self.base.dark else "bright")[0]
-        return float(np.clip(self.scale * magnification(found, self.base), MIN_SCALE, MAX_SCALE))
+        return clip_scale(self.scale * magnification(found, self.base))
 
     def detector(self, image: ScaledImage) -> Detector:
         settings = DetectSettings(scale=1, lines="dark" if self.base.dark else "bright")
@@ -238,7 +238,7 @@ def _channels_for(model: Model, image: ScaledImage) -> Sequence[int | None]:
 def _automatic(base: Base, image: ScaledImage, lines: str) -> tuple[float, str]:
     """The scale and the polarity that the base would choose."""
     settled = settle(base.reads(image), base.model, DetectSettings(lines=lines))  # type: ignore[arg-type]
-    return float(np.clip(settled.scale * base.model.scale, MIN_SCALE, MAX_SCALE)), settled.lines
+    return clip_scale(settled.scale * base.model.scale), settled.lines
 
 
 def _suggested(judge: Judge) -> str:
