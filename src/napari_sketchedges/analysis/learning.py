@@ -14,10 +14,9 @@ from ..core.sparse import Sparse
 from ..core.tiling import overlap, shape_of, tiles, within
 from ..edges.detection.cues import read_cues
 from ..edges.merge.targets import LabelledWalls, label_walls
-from ..edges.merge.training import refine_classifier
 from ..edges.model import Model
 from ..edges.training.fingerprints import PROVENANCE_KEY, fingerprint_planes
-from ..edges.training.merging import with_merge
+from ..edges.training.merging import with_refined_merge
 from ..evaluation.objects import evaluate_objects
 from .drawings import Strokes
 from .edits import Join, KeepRegions, Paint, RegionEdit, Remove, Split, TakeLabels
@@ -102,18 +101,16 @@ def _suits(results: Results, progress: Progress) -> bool:
 
 def _refined(base: Model, corrected: Sequence[Results], progress: Progress) -> Model:
     """The same edges, and a merge that has also learnt the walls of the corrected planes."""
-    merge = base.merge_in_use
-    assert merge is not None
     planes = [(results, plane) for results in corrected for plane in _corrected_planes(results.inputs)]
     walls, seen = [], list(base.provenance.get(PROVENANCE_KEY, []))
     for results, plane in track(planes, len(planes), progress, "Finding walls"):
         edges, at, sides = results.edges(), within(plane, results.inputs.window), shape_of(plane)[-2:]
         labels, probability = (values[at].reshape(sides) for values in (results.edited(), wall_map(edges)))
         cues, known = read_cues(results.prepared(), plane), ndi.binary_dilation(labels > 0)
-        walls.append(label_walls(probability, cues, find_boundaries(labels), known, 0, merge, edges.scale))
+        walls.append(label_walls(probability, cues, find_boundaries(labels), known, 0, base.merge_in_use, edges.scale))
         seen += fingerprint_planes(results.inputs.image, [plane])
     return replace(
-        with_merge(base, refine_classifier(merge, LabelledWalls.join(walls), corrected[0].inputs.training.seed)),
+        with_refined_merge(base, LabelledWalls.join(walls), corrected[0].inputs.training.seed),
         description=f"{base.title}, with the merge adjusted to {len(planes)} corrected plane{'s' * (len(planes) > 1)}.",
         provenance={**base.provenance, PROVENANCE_KEY: seen},
     )

@@ -14,7 +14,7 @@ from ..core.image.looks import describe_looks
 from ..core.memory import recall
 from .model import Model
 from .sizes import learnt_from_bsds
-from .suggestion import suggest_model
+from .suggestion import suggestion_for
 
 _ENOUGH_PHOTOGRAPHS = 16
 """With this many, whole images are held out, and the evidence can be trusted."""
@@ -41,7 +41,8 @@ def model_for(image: ScaledImage, model: Model) -> tuple[ScaledImage, Model]:
 
 
 def suggested_for(image: ScaledImage) -> str:
-    return recall(lambda: suggest_model(image).model, image.key)
+    """The name of the bundled model that suits an image."""
+    return suggestion_for(_looks(image)).model
 
 
 def _looks(image: ScaledImage) -> Array | None:

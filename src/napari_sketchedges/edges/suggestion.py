@@ -64,7 +64,11 @@ def suggest_model(
     >>> se.suggest_model(sample_cells().image)
     Suggestion(model='membranes', reason='It looks like cells or grains, parted by thin lines.')
     """
-    looks = describe_looks(scale_image(image, channel_axis, channels))
+    return suggestion_for(describe_looks(scale_image(image, channel_axis, channels)))
+
+
+def suggestion_for(looks: Array | None) -> Suggestion:
+    """From what `describe_looks` gives."""
     if looks is None:
         return Suggestion(DEFAULT_MODEL, "It shows too little to judge by.")
     name = max(REASONS, key=lambda name: _weights()[name] @ np.append(looks, 1))

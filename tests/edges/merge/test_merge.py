@@ -9,11 +9,16 @@ from scipy import ndimage as ndi
 
 import napari_sketchedges as se
 from napari_sketchedges.batch.identity import model_digest
+from napari_sketchedges.core.image.intensity import scale_image
+from napari_sketchedges.core.progress import silent
 from napari_sketchedges.core.tiling import whole
 from napari_sketchedges.edges.detection.cues import read_cues
 from napari_sketchedges.edges.detection.detector import Detector
 from napari_sketchedges.edges.merge.targets import LabelledWalls, label_walls
 from napari_sketchedges.edges.merge.training import held_out_mistakes
+from napari_sketchedges.edges.model import Base
+from napari_sketchedges.edges.training.arguments import find_crops
+from napari_sketchedges.edges.training.merging import _as_merge_reads
 from napari_sketchedges.regions.learned.cues import find_cues
 
 SIDE = 48
@@ -122,6 +127,17 @@ def test_a_classifier_that_learnt_noise_is_no_better_on_held_out_walls():
     assert learned > 0.9 * plain
     plain, learned = held_out_mistakes(LabelledWalls(features, features[5] > 0.5, np.arange(3000)), None, 0)
     assert learned < 0.2 * plain
+
+
+@pytest.mark.parametrize(("depth", "dark"), [(1, False), (1, True), (2, True)])
+def test_an_inherited_merge_is_adjusted_to_the_cues_that_it_will_be_given(model, depth, dark):
+    (image, labels), built = ringed_cells(0, 2), se.load_model("membranes")
+    for layer in range(1, depth + 1):
+        built = replace(model, merge=None, base=Base(model=built, dark=dark and layer == depth))
+    (crop,) = find_crops([(scale_image(image), labels, None)], "regions", True, False, silent)
+    cues = find_cues(_as_merge_reads(built, crop, crop.read(is_colour=False)))
+    detector = Detector.prepare(image, built, se.DetectSettings(scale=1))
+    assert_allclose(cues, read_cues(detector, whole(image.shape)), atol=1e-6)
 
 
 def test_a_preview_learns_no_merge():

@@ -170,6 +170,11 @@ def test_a_base_that_cannot_read_the_images_is_refused():
         se.train(IMAGE, rough(WALLS), base=two)
 
 
+def test_a_base_is_refused_with_a_recipe_that_would_leave_the_new_trees_unused():
+    with pytest.raises(se.SketchEdgesError, match="needs a recipe with calibrate"):
+        se.train(IMAGE, rough(WALLS), base="membranes", recipe=se.Recipe())
+
+
 @pytest.mark.parametrize("scale", [1, 1.5])
 def test_a_blend_is_the_same_in_tiles_and_lazily(scale):
     strip, settings = np.hstack([tissue(seed)[0][:90] for seed in range(2, 8)]), se.DetectSettings(scale=scale)

@@ -8,10 +8,16 @@ from ...regions.learned.cues import CUE_REACH, cue_count, find_cues
 from .detector import Detector
 
 
-def read_cues(detector: Detector, window: Window) -> FloatImage:
-    """`find_cues` in a window of one plane, of the intensities and at the scale that the model saw."""
+def merging_detector(detector: Detector) -> Detector:
+    """That of the model whose learned merge is in use: its own, or that of a base."""
     while detector.model.merge is None and detector.base:
         detector = detector.base
+    return detector
+
+
+def read_cues(detector: Detector, window: Window) -> FloatImage:
+    """`find_cues` in a window of one plane, of the intensities and at the scale that the model saw."""
+    detector = merging_detector(detector)
     assert detector.model.merge is not None
     channels = detector.model.merge.channels
 

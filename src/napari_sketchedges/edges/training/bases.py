@@ -23,7 +23,7 @@ from ..familiarity import suggested_for
 from ..model import Base, Model
 from ..model_file import load_model
 from ..sizes import follows_magnification
-from .crops import Crop
+from .crops import Crop, images_of
 from .evidence import LEVEL_SPREAD, STRETCH, TOLERANCE, Evidence, Tally, level_prior
 
 # The log-odds that the strokes have to outweigh.
@@ -72,8 +72,7 @@ class Candidate:
         return clip_scale(self.scale * magnification(found, self.base))
 
     def detector(self, image: ScaledImage) -> Detector:
-        settings = DetectSettings(scale=1, lines="dark" if self.base.dark else "bright")
-        return Detector.bind(self.base.model, self.base.reads(image), settings, self.scale_of(image))
+        return base_detector(self.base, image, self.scale_of(image))
 
     def maps(self, crop: Crop) -> list[FloatImage]:
         """The maps of `Edges` in a crop, in the image's pixels."""
@@ -83,6 +82,12 @@ class Candidate:
     def map_on_grid(self, crop: Crop, scaled: Crop) -> FloatImage:
         """The soft map of a crop, in the pixels that it has at this scale."""
         return self.maps(crop)[0] if scaled is crop else self.detector(crop.image).maps_on_grid(scaled.window)[0]
+
+
+def base_detector(base: Base, image: ScaledImage, scale: float) -> Detector:
+    """A base, bound to a training image as the finished model will bind it."""
+    settings = DetectSettings(scale=1, lines="dark" if base.dark else "bright")
+    return Detector.bind(base.model, base.reads(image), settings, scale)
 
 
 def bundled_for(quality: str, judge: "Judge", has_background: bool) -> dict[Model, float]:
@@ -208,7 +213,7 @@ def _lines(candidate: Candidate, crop: Crop) -> tuple[FloatImage, Mask]:
 
 def _readings(model: Model, prior: float, judge: Judge, provenance: dict) -> Iterator[Candidate]:
     """A model as it would set itself up for each channel that it could read, and as the strokes' cue suggests."""
-    images, cue, follows = _images(judge.crops), judge.cue, follows_magnification(provenance, model)
+    images, cue, follows = images_of(judge.crops), judge.cue, follows_magnification(provenance, model)
     for channel in _channels_for(model, images[0]):
         base = Base(model=model, channel=channel)
         chosen = mode(_automatic(base, image, "auto")[1] for image in images)
@@ -242,8 +247,4 @@ def _automatic(base: Base, image: ScaledImage, lines: str) -> tuple[float, str]:
 
 
 def _suggested(judge: Judge) -> str:
-    return mode(map(suggested_for, _images(judge.crops)))
-
-
-def _images(crops: Sequence[Crop]) -> list[ScaledImage]:
-    return list({crop.image_index: crop.image for crop in crops}.values())
+    return mode(map(suggested_for, images_of(judge.crops)))

@@ -1,6 +1,6 @@
 """An annotated part of a training image: its pixels and its truth, at any scale."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -123,3 +123,8 @@ class Crop:
         planes = self.image.planes
         expected = ModelInput(len(planes.channels), is_colour, planes.chosen_channels)
         return Grid(replace(self.image, sparse=sparse), expected, (self.scale, self.scale))
+
+
+def images_of(crops: Sequence[Crop]) -> list[ScaledImage]:
+    """Each image that the crops lie in, once."""
+    return list({crop.image_index: crop.image for crop in crops}.values())

@@ -91,7 +91,7 @@ def learn(prepared: Prepared, expected: ModelInput, recipe: Recipe, seed: int, p
     elif prepared.base and prepared.may_blend:
         model = replace(model, base=prepared.base, threshold=prepared.base.model.threshold)
     if recipe.learn_merge and not prepared.are_corrections:  # Their walls are the very ones that look wrong.
-        model = with_learned_merge(model, halves, examples, seed, part(progress, 0.85, 1))
+        model = with_learned_merge(model, halves, examples, prepared.crops, seed, part(progress, 0.85, 1))
     return model
 
 

@@ -11,12 +11,14 @@ from ...core.progress import Progress, part, track
 from ...core.threads import in_threads
 from ...regions.learned.cues import find_cues
 from ..detection.blending import mix
+from ..detection.cues import merging_detector
 from ..edgels.training import useful_channels
 from ..examples import Example, second_fold, turn
-from ..merge.classifier import WallClassifier
 from ..merge.targets import LabelledWalls, label_walls
 from ..merge.training import fit_classifier, held_out_mistakes, refine_classifier
 from ..model import Model
+from .bases import base_detector
+from .crops import Crop
 from .folds import held_out_map
 
 _AREA = 2_200_000
@@ -30,9 +32,17 @@ the plain merge a tie is enough, since a classifier that ties on walls still fin
 
 
 def with_learned_merge(
-    model: Model, halves: Sequence[Model], examples: Sequence[Example], seed: int, progress: Progress
+    model: Model,
+    halves: Sequence[Model],
+    examples: Sequence[Example],
+    crops: Sequence[Crop],
+    seed: int,
+    progress: Progress,
 ) -> Model:
-    """Learn a merge, or adjust that of the base, if that helps on held-out walls. `halves[i]` has not seen fold `i`."""
+    """Learn a merge, or adjust that of the base, if that helps on held-out walls.
+
+    `halves[i]` has not seen fold `i`, and `examples[i]` was read from `crops[i]`.
+    """
     folds = second_fold(examples)
     inherited = model.merge_in_use
     channels = inherited.channels if inherited else useful_channels(model.forest, model.input.count, model.recipe)
@@ -48,7 +58,7 @@ def with_learned_merge(
         places = np.broadcast_to(index + np.linspace(0, 1, shape[0])[:, None], shape)
         places, fold = (turn(values, orientation) for values in (places, folds[index]))
         boundaries = example.boundaries[(index + orientation) % len(example.boundaries)]
-        cues = find_cues(_as_merge_reads(model, example.pixels)[channels] if inherited else example.pixels[channels])
+        cues = find_cues(turn(_as_merge_reads(model, crops[index], examples[index]), orientation)[channels])
         return label_walls(
             _finished_map(model, halves, example, fold), cues, boundaries, example.known, places, inherited
         )
@@ -66,15 +76,16 @@ def with_learned_merge(
         return model
     walls = LabelledWalls.join([walls, *collect(range(1, orientations), part(progress, 0.3, 0.75))])
     if inherited:
-        return with_merge(model, refine_classifier(inherited, walls, seed))
+        return with_refined_merge(model, walls, seed)
     return replace(model, merge=fit_classifier(walls, channels, seed, part(progress, 0.75, 1)))
 
 
-def with_merge(model: Model, merge: WallClassifier) -> Model:
-    """Replace the learned merge that a model uses, which may be that of its base."""
-    if model.merge or not model.base:
-        return replace(model, merge=merge)
-    return replace(model, base=replace(model.base, model=with_merge(model.base.model, merge)))
+def with_refined_merge(model: Model, walls: LabelledWalls, seed: int) -> Model:
+    """Adjust the learned merge that a model uses, which may be that of its base, to some more walls."""
+    if model.merge:
+        return replace(model, merge=refine_classifier(model.merge, walls, seed))
+    assert model.base is not None
+    return replace(model, base=replace(model.base, model=with_refined_merge(model.base.model, walls, seed)))
 
 
 def _finished_map(model: Model, halves: Sequence[Model], example: Example, fold: Mask) -> FloatImage:
@@ -89,10 +100,8 @@ def _finished_map(model: Model, halves: Sequence[Model], example: Example, fold:
     return model.curve.apply(probability) if model.curve else probability
 
 
-def _as_merge_reads(model: Model, pixels: FloatImage) -> FloatImage:
-    """A model's pixels, as they are seen by the base whose merge it uses."""
-    if model.merge or not (base := model.base):
-        return pixels
-    pixels = pixels if base.channel is None else pixels[[base.channel]]
-    pixels = pixels.mean(axis=0, keepdims=True) if base.model.input.count == 1 else pixels
-    return _as_merge_reads(base.model, 1 - pixels if base.dark and base.model.recipe.either_polarity else pixels)
+def _as_merge_reads(model: Model, crop: Crop, example: Example) -> FloatImage:
+    """The pixels of an example, as they are seen by the model whose merge is learnt: itself, or a base that has one."""
+    if not (model.base and model.merge_in_use):
+        return example.pixels
+    return merging_detector(base_detector(model.base, crop.image, crop.scale)).grid.view(crop.window).pixels

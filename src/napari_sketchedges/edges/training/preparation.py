@@ -21,7 +21,7 @@ from ..model import Base, Model, ModelInput
 from ..model_file import load_model
 from ..sizes import measure_sizes
 from .bases import FEW_OBSERVATIONS, Candidate, Judge, bundled_for, choose_base
-from .crops import Crop
+from .crops import Crop, images_of
 from .folds import dealt_by_strokes, for_forest
 from .recipes import boundary_pixels, choose_interior
 from .selection import to_judge_on, within_memory_budget
@@ -58,11 +58,16 @@ def prepare(
 ) -> Prepared:
     """Snap the strokes, and choose a base and a scale. With a recipe, only a base that is named is judged."""
     named = None if base is None or base == AUTOMATIC else _load_base(base)
+    if named and recipe and not recipe.calibrate:
+        raise SketchEdgesError(
+            "A base needs a recipe with calibrate, which gives the new trees their share of the map, but this one has "
+            "it off. Turn it on, or build on no base."
+        )
     if named:
         load_networks(named, progress)
     interior = recipe.interior if recipe else choose_interior(settings.quality, crops[0].kind, crops)
-    images = list({crop.image_index: crop.image for crop in crops}.values())
-    widened = to_judge_on(crops) if named or not recipe or recipe.calibrate else {}
+    images = images_of(crops)
+    widened = to_judge_on(crops) if not recipe or recipe.calibrate else {}
     is_rough = settings.snap and crops[0].kind != "regions" and all(len(crop.truth.boundaries) == 1 for crop in crops)
     chosen, cue, may_blend = None, Cue("model"), False
     if named or not recipe:
