@@ -15,7 +15,8 @@ from scipy import ndimage as ndi
 from skimage import filters, measure, metrics, morphology, segmentation, transform
 
 import napari_sketchedges as se
-from napari_sketchedges.analysis import stages
+from napari_sketchedges.analysis.coverage import Coverage
+from napari_sketchedges.analysis.regions import build_hierarchy
 from napari_sketchedges.core.arrays import Array
 from napari_sketchedges.core.progress import silent
 from napari_sketchedges.regions import Doubt
@@ -161,9 +162,9 @@ def volume(model: se.Model) -> None:
 def timed(model: se.Model) -> None:
     def row(side: int) -> list[object]:
         results = se.Analysis(mosaic(images, side), model, settings=se.DetectSettings(scale=1)).results
-        edges, hierarchy = results.edges(), results.hierarchy()
+        edges, hierarchy, coverage = results.edges(), results.hierarchy(), Coverage(results.inputs)
         jobs: list[Callable[[], object]] = [
-            partial(stages.build_hierarchy, replace(results.inputs, model=one), edges, None, results.detector, silent)
+            partial(build_hierarchy, replace(results.inputs, model=one), edges, coverage, results.detector, silent)
             for one in both_merges(model).values()
         ]
         seconds = [median_seconds(job, 5, clock=time.process_time) for job in (*jobs, hierarchy.cut, hierarchy.doubts)]

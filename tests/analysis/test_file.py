@@ -10,7 +10,7 @@ import tifffile
 from numpy.testing import assert_array_equal
 
 import napari_sketchedges as se
-from napari_sketchedges.analysis import stages, stored_image
+from napari_sketchedges.analysis import regions, stages, stored_image
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -75,8 +75,8 @@ def test_it_reopens_whole_with_its_image_its_own_model_and_its_history(grid, tmp
 
 def test_a_later_release_shows_the_same_results_without_computing_them(work, tmp_path, monkeypatch):
     with_every_input(work).save(tmp_path / "a")
-    for stage in ("prepare", "group", "build_hierarchy"):
-        monkeypatch.setattr(stages, stage, lambda *_: pytest.fail("computed anew"))
+    for module, stage in ((stages, "prepare"), (stages, "group"), (regions, "build_hierarchy")):
+        monkeypatch.setattr(module, stage, lambda *_: pytest.fail("computed anew"))
     again = se.Analysis.open(tmp_path / "a")
     assert_same(again, work)
     again.redo()

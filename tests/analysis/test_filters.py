@@ -53,3 +53,19 @@ def test_a_region_drawn_by_hand_stays_whatever_the_filters(walls):
     corner[:10, :10] = True
     work.paint(corner, 99)
     assert count(work.labels) == 4 and np.array_equal(work.labels == 99, corner)
+
+
+def test_padding_is_a_border_and_its_rim_is_no_line(grid):
+    plain, padded = (se.Analysis(image, "membranes") for image in (grid + 1, np.pad(grid + 1, 30)))
+    assert count(plain.labels) == count(padded.labels) == 12 and not padded.labels[:30].any()
+    assert padded.region_table["touches_border"].sum() == plain.region_table["touches_border"].sum() == 10
+    for name in ("length", "length_per_area"):
+        assert padded.lines.totals[name] == pytest.approx(plain.lines.totals[name], rel=0.1)
+    padded.settings = se.RegionSettings(drop_border=True)
+    assert count(padded.labels) == 2
+
+
+def test_labels_that_were_taken_up_stay_whole_on_padding(grid):
+    work = se.Analysis(np.pad(grid + 1, 30), "membranes")
+    work.take_labels(np.ones(work.shape, int))
+    assert work.region_table["area"].tolist() == [180 * 220]

@@ -26,7 +26,7 @@ from .calibration import Calibration
 from .checks import check_inputs
 from .inputs import Inputs
 from .results import Cache, Results
-from .stored_image import StoredImage, describe_image
+from .stored_image import ImageEntry, describe_image
 
 SUFFIX = ".sketchanalysis"
 _MODEL, _BASE = "model.sketchedges", "base.sketchedges"
@@ -119,8 +119,8 @@ def find_analyses(inputs: Iterable[Path]) -> list[Path]:
     return list({path.resolve(): path for path in found}.values())
 
 
-def _read_inputs(archive: zipfile.ZipFile, header: dict[str, Any]) -> tuple[StoredImage, Inputs]:
-    stored = StoredImage(**{name: decode(value, archive) for name, value in header["image"].items()})
+def _read_inputs(archive: zipfile.ZipFile, header: dict[str, Any]) -> tuple[ImageEntry, Inputs]:
+    stored = ImageEntry(**{name: decode(value, archive) for name, value in header["image"].items()})
     inputs = Inputs(
         image=stored.stand_in(),
         calibration=_calibration(header["calibration"]),

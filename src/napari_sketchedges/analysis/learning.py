@@ -21,8 +21,8 @@ from ..evaluation.objects import evaluate_objects
 from .drawings import Strokes
 from .edits import Join, KeepRegions, Paint, RegionEdit, Remove, Split, TakeLabels
 from .inputs import Inputs
+from .regions import wall_map
 from .results import Results
-from .stages import wall_map
 from .training import TrainingSet
 
 TITLE = "From my corrections"

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, ImageLike
+from ..core.arrays import Array, ImageLike, Point, Window
 from ..core.errors import SketchEdgesError
 from ..core.polylines import Polyline
 from ..core.progress import Progress, silent
@@ -14,7 +13,7 @@ from ..core.sparse import Sparse
 from ..core.tiling import with_halo
 from .edits import Join, RegionEdit, Remove, Split, Step
 from .edits.brush import middle_of
-from .edits.canvas import Canvas, Point
+from .edits.canvas import Canvas
 from .edits.ties import Ties
 from .results import Results
 
@@ -166,7 +165,7 @@ def open_doubts(results: Results, progress: Progress = silent) -> Iterator[Doubt
         first, second = (int(labels[point]) for point in doubt.points)
         if not first or not second or (first == second) != doubt.joined or frozenset((first, second)) in apart:
             continue
-        if doubt.joined and _spans(doubt, tied[is_inside & is_joined]):
+        if doubt.joined and _spans(*doubt.sides, tied[is_inside & is_joined]):
             continue
         box, wall = doubt.wall
         a, b = (tuple((origin + point).tolist()) for point in doubt.points)
@@ -175,9 +174,8 @@ def open_doubts(results: Results, progress: Progress = silent) -> Iterator[Doubt
         yield Doubt((a, b), doubt.joined, doubt.probability, np.argwhere(wall) + corner, sides)
 
 
-def _spans(doubt: Any, joins: Array) -> bool:
-    """Whether one of (n, 2, axes) pairs of points has an end on each side of a doubt's wall."""
-    box, sides = doubt.sides
+def _spans(box: Window, sides: Array, joins: Array) -> bool:
+    """Whether one of (n, 2, axes) pairs of points has an end on each of the `sides`, which are 1 and 2 in a box."""
     joins = joins - [span.start for span in box]
     joins = joins[((joins >= 0) & (joins < sides.shape)).all(axis=(1, 2))]
     return bool((sides[tuple(joins.T)].sum(axis=0) == 3).any())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
@@ -13,13 +13,17 @@ from ..core.progress import Progress, part, silent
 from ..core.tiling import overlap, shape_of, within
 from ..edges.detection.detector import Detector, Edges
 from ..grouping.contours import Contour, contour_table, select_contours
-from . import stages, tables
+from . import regions, stages, tables
+from .coverage import Coverage
 from .edits import ContourEdit, EdgeEdit, RegionEdit, TakeLabels
 from .edits.canvas import Canvas
 from .edits.contours import corrected_contours
 from .edits.edges import corrected_edges
 from .edits.ties import Ties
 from .inputs import Inputs
+
+if TYPE_CHECKING:
+    from ..regions import Doubt, RegionHierarchy
 
 T = TypeVar("T")
 Cache = dict[str, tuple[Inputs, Any]]
@@ -31,7 +35,7 @@ _DEPENDS: dict[str, tuple[str | None, Callable[[Inputs], tuple]]] = {
     "edges": ("detected", lambda it: it.edits(EdgeEdit)),
     "grouped": ("edges", lambda it: (it.settings.group,)),
     "contours": ("grouped", lambda it: (it.settings.contour_filter, it.calibration, it.edits(ContourEdit))),
-    "kept": (None, lambda it: (id(it.image), it.mask, it.model is None, it.window)),
+    "coverage": (None, lambda it: (id(it.image), it.mask, it.model, it.window)),
     "hierarchy": ("edges", lambda it: (it.calibration.proportions(it.settings.detect.volume), it.painted_walls)),
     "doubts": ("cut", lambda it: ()),
     "cut": ("hierarchy", lambda it: (replace(it.settings.region, max_size=0, drop_border=False),)),
@@ -141,13 +145,13 @@ class Results:
 
         return list(self._once("contours", compute))
 
-    def hierarchy(self, progress: Progress = silent) -> Any:
-        """The area's `RegionHierarchy`, with its axes in the order of the labels'."""
+    def hierarchy(self, progress: Progress = silent) -> "RegionHierarchy":
+        """That of the area, with its axes in the order of the labels'."""
 
-        def compute() -> Any:
+        def compute() -> "RegionHierarchy":
             stages.require_room(self.inputs, "regions")
             edges, rest = self._edges_first(progress)
-            return stages.build_hierarchy(self.inputs, edges, self._kept(), self.prepared, rest)
+            return regions.build_hierarchy(self.inputs, edges, self._coverage(), self.prepared, rest)
 
         return self._once("hierarchy", compute)
 
@@ -156,13 +160,13 @@ class Results:
 
         def compute() -> Array:
             labels = self.hierarchy(progress).cut(self.inputs.settings.region)
-            return stages.without_background(self.inputs, self.edges(), labels)
+            return regions.without_background(self.inputs, self.edges(), labels)
 
         return self._once("cut", compute)
 
     def labels(self, progress: Progress = silent) -> Array:
         def compute() -> Array:
-            return _read_only(stages.filtered(self.inputs, self.edited(progress), self._kept()))
+            return _read_only(regions.filtered(self.inputs, self.edited(progress), self._kept()))
 
         return self._once("labels", compute)
 
@@ -180,7 +184,7 @@ class Results:
         """A copy of the edited labels, to try an edit on."""
         return self._canvas(self.edited(), silent)
 
-    def doubts(self, progress: Progress = silent) -> list[Any]:
+    def doubts(self, progress: Progress = silent) -> list["Doubt"]:
         """The decisions of the cut, most doubtful first, whatever has been edited since."""
         return self._once("doubts", lambda: self.hierarchy(progress).doubts(self.inputs.settings.region))
 
@@ -193,7 +197,7 @@ class Results:
     def walls(self, progress: Progress = silent) -> "measure.Walls":
         def compute() -> measure.Walls:
             labels = self.labels(progress)
-            probability = stages.wall_map(self.edges()) if tables.has_own_labels(self.inputs) else None
+            probability = regions.wall_map(self.edges()) if tables.has_own_labels(self.inputs) else None
             return tables.walls(self.inputs, labels, self._kept(), probability)
 
         return self._once("walls", compute)
@@ -204,13 +208,16 @@ class Results:
         def compute() -> measure.GrainSize:
             tables.require_pixel_size(self.inputs)
             settings = self.inputs.settings.updated(replace(self.inputs.settings.region, drop_border=False))
-            labels = stages.filtered(replace(self.inputs, settings=settings), self.edited(progress), self._kept())
+            labels = regions.filtered(replace(self.inputs, settings=settings), self.edited(progress), self._kept())
             return tables.grain_size(self.inputs, labels, self._kept())
 
         return self._once("grain_size", compute)
 
     def lines(self, progress: Progress = silent) -> "measure.Lines":
-        return self._once("lines", lambda: tables.lines(self.inputs, self.contours(progress), self._kept()))
+        def compute() -> measure.Lines:
+            return tables.lines(self.inputs, self.contours(progress), self._coverage().pictured)
+
+        return self._once("lines", compute)
 
     def contour_table(self, progress: Progress = silent) -> Table:
         return contour_table(self.contours(progress))
@@ -239,8 +246,12 @@ class Results:
         window = within(inputs.window, earlier.window)
         return Edges.of([values[window].copy() for values in edges.maps], edges.threshold, edges.scale)
 
+    def _coverage(self) -> Coverage:
+        return self._once("coverage", lambda: Coverage(self.inputs))
+
     def _kept(self) -> Mask | None:
-        return self._once("kept", lambda: (stages.kept_pixels(self.inputs),))[0]
+        """Where a label may be. Those that were taken up stay whole, even on what looks like padding."""
+        return self._coverage().pictured if tables.has_own_labels(self.inputs) else self._coverage().unmasked
 
     def _edited_labels(self, progress: Progress) -> Array:
         """Go on from the latest labels that the edits so far have given, so that a new edit costs only itself."""
@@ -267,7 +278,7 @@ class Results:
             labels.copy(),
             self.inputs.window,
             self._kept(),
-            lambda: stages.wall_map(self.edges(progress)),
+            lambda: regions.wall_map(self.edges(progress)),
             lambda: self.hierarchy(progress),
         )
 

@@ -21,7 +21,7 @@ LARGEST_COPY = 2**31
 
 
 @dataclass(frozen=True, kw_only=True)
-class StoredImage:
+class ImageEntry:
     """The image's entry in the header."""
 
     digest: str
@@ -101,9 +101,9 @@ def source_of(file: ImageFile) -> ImageSource | None:
 
 
 def describe_image(inputs: Inputs, analysis: Path, largest_copy: int = LARGEST_COPY) -> dict[str, Any]:
-    """Return the fields of a `StoredImage`. A file is relied on only if reading it again gives the very same pixels."""
+    """Return the fields of an `ImageEntry`. A file is relied on only if reading it again gives the very same pixels."""
     image = inputs.image
-    stored = StoredImage(
+    stored = ImageEntry(
         digest=image_digest(image),
         shape=tuple(image.data.shape),
         channel_axis=image.channel_axis,

@@ -17,5 +17,8 @@ ImageLike = Any
 Table = dict[str, Array]
 """Columns of equal length, by name."""
 
+Point = tuple[int, ...]
+"""An index along every axis of an array."""
+
 Window = tuple[slice, ...]
 """A box in an array: one slice for each axis, with explicit bounds and no step."""

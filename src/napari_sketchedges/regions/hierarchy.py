@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 from scipy.ndimage import find_objects
 
-from ..core.arrays import Array, FloatImage, ImageLike, Mask, Window
+from ..core.arrays import Array, FloatImage, ImageLike, Mask, Point, Window
 from ..core.disjoint_sets import find_root, join
 from ..core.errors import SketchEdgesError
 from ..core.image.edge_maps import as_edge_map
@@ -24,7 +24,7 @@ from .graph import RateWalls, WallGraph, find_graph
 from .learned.merge import WALL_LIKE, LearnedMerge, find_fragments, likeness_to_walls
 from .learned.statistics import Statistics
 from .merging import merge_basins, regions_after
-from .splitting import Point, split_basins, split_pixels
+from .splitting import split_basins, split_pixels
 
 MAX_BLOCK_PIXELS = 2**27
 """In one plane, or in one volume."""

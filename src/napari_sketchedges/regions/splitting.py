@@ -18,7 +18,6 @@ from .basins import FINE_SIGMA, OUTSIDE
 from .graph import WallGraph
 from .walls import Walls
 
-Point = tuple[int, ...]
 STEEPNESS = 14.0
 """A wall conducts as its extent times exp(−this × its strength). From 12 to 16 did equally well."""
 MOST_NODES = 4000

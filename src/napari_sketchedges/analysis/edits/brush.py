@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core.arrays import Array, ImageLike, Mask, Window
+from ...core.arrays import Array, ImageLike, Mask, Point, Window
 from ...core.errors import SketchEdgesError, advise
 from ...core.image.planes import as_array, require_fits_in_memory
 from ...core.sparse import Sparse
-from .canvas import LARGEST_LABEL, Point
+from .canvas import LARGEST_LABEL
 from .regions import Paint, RegionEdit, TakeLabels
 
 MOST_LABELS_A_STEP = 32

@@ -1,22 +1,22 @@
 """Labels while edits are made on them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.arrays import Array, FloatImage, Mask, Window
+from ...core.arrays import Array, FloatImage, Mask, Point, Window
 from ...core.polylines import Polyline
 from ...core.sparse import Sparse
 from ...core.tiling import shape_of
 from .cutting import sides_of_line
 
+if TYPE_CHECKING:
+    from ...regions import RegionHierarchy
+
 RELIEF_SIGMA = 1.0
 SEARCHES_A_LISTING = 6
 """Listing every region's box costs about as much as this many searches for one."""
-
-Point = tuple[int, ...]
-"""An index along every axis of the whole image."""
 LARGEST_LABEL = 2**24
 """Boxes are listed by label, so a larger one would cost memory for nothing."""
 
@@ -43,7 +43,7 @@ class Canvas:
         window: Window,
         kept: Mask | None,
         probability: Callable[[], FloatImage],
-        hierarchy: Callable[[], Any],
+        hierarchy: Callable[[], "RegionHierarchy"],
     ) -> None:
         self.labels, self.window, self._kept = labels, window, kept
         self.probability, self.hierarchy = probability, hierarchy

@@ -8,11 +8,11 @@ from math import prod
 
 import numpy as np
 
-from ...core.arrays import Window
+from ...core.arrays import Point, Window
 from ...core.polylines import Polyline
 from ...core.sparse import Sparse
 from ...core.tiling import overlap, within
-from .canvas import Canvas, Point
+from .canvas import Canvas
 
 Pair = tuple[Point, Point]
 
