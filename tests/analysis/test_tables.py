@@ -1,9 +1,12 @@
 import csv
+from dataclasses import replace
 
+import dask.array as da
 import numpy as np
 import pytest
 import tifffile
 from numpy.testing import assert_allclose
+from scipy.ndimage import gaussian_filter
 
 import napari_sketchedges as se
 
@@ -81,3 +84,18 @@ def test_each_table_is_saved_as_csv_alone(work, tmp_path, product, column):
     assert saved == getattr(work, {"grains": "grain_size"}.get(product, product)).table[column].tolist()
     with pytest.raises(se.SketchEdgesError, match=r"saved as \.csv"):
         work.export(product, tmp_path / "a.tif")
+
+
+def test_widths_are_measured_in_the_channel_that_the_model_chose(grid):
+    membranes = se.load_model("membranes")
+    model = replace(membranes, input=replace(membranes.input, channels=(1,)))
+    stains = np.array([30 * gaussian_filter(grid, 3), grid])
+    alone, both = se.Analysis(grid, membranes), se.Analysis(stains, model, channel_axis=0)
+    assert both.lines.totals["length"] == alone.lines.totals["length"] > 0
+    assert both.lines.totals["mean_width"] == alone.lines.totals["mean_width"]
+
+
+def test_nan_in_a_mask_leaves_out_whether_it_is_lazy_or_not(grid):
+    mask = np.where(np.indices(grid.shape)[1] < 50, np.nan, 1)
+    for given in (mask, da.from_array(mask)):
+        assert np.array_equal(se.Analysis(grid, mask=given).mask, mask == 1)

@@ -75,7 +75,7 @@ class AreaMask(Drawing):
         return tuple(self.pixels.shape)
 
     def __getitem__(self, window: Window) -> Array:
-        return (np.asarray(self.pixels[window]) != 0) == self.keep
+        return (np.nan_to_num(np.asarray(self.pixels[window])) != 0) == self.keep
 
     def __array__(self, dtype: object = None, copy: bool | None = None) -> Array:
         return self[whole(self.shape)]

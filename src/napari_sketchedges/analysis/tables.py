@@ -10,6 +10,7 @@ from .. import measure
 from ..core.arrays import Array, FloatImage, Mask, Table
 from ..core.errors import SketchEdgesError
 from ..core.tiling import shape_of
+from ..edges.detection.channels import choose_channels
 from ..grouping.contours import Contour
 from ..io.geometry import LENGTHS, MICRON
 from ..measure.fields import inserted
@@ -57,9 +58,10 @@ def grain_size(inputs: Inputs, labels: Array, kept: Mask | None) -> "measure.Gra
 def lines(inputs: Inputs, contours: Sequence[Contour], kept: Mask | None) -> "measure.Lines":
     """The widths are measured in the channels that the lines were found in."""
     origin = np.array([span.start for span in inputs.window])
+    image = choose_channels(inputs.image, inputs.model, None, None) if inputs.model else inputs.image
     found = measure.measure_lines(
         [contour.moved(-origin) for contour in contours],
-        _channels(inputs, inputs.image.channels),
+        _channels(inputs, image.channels),
         channel_axis=0,
         shape=shape_of(inputs.window),
         spacing=inputs.calibration.spacing(),
