@@ -98,6 +98,17 @@ def test_an_image_file_is_referred_to_and_may_move_with_the_analysis(on_disk, tm
     assert_array_equal(se.Analysis.open(folder.rename(tmp_path / "moved") / "a.sketchanalysis").labels, work.labels)
 
 
+def test_a_path_may_begin_with_the_home_folder(work, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    se.save_model(se.load_model("fast"), "~/mine")
+    work.export("regions", "~/cells.tif")
+    work.model = "~/mine"
+    work.take_labels("~/cells.tif")
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+
+
 def test_a_moved_image_is_asked_for(on_disk, tmp_path):
     work, folder = on_disk
     (folder / "a.tif").rename(moved := tmp_path / "b.tif")
@@ -165,6 +176,7 @@ DAMAGE = {
     "odd setting": lambda path: rewritten(path, lambda header: header["settings"]["region"].update(merge=7)),
     "odd shape": lambda path: rewritten(path, lambda header: header["image"].update(shape=[9, 9])),
     "newer": lambda path: rewritten(path, lambda header: header.update(format=99)),
+    "newer model": lambda path: rewritten(path, lambda header: header.update(version="10.0", model="future")),
 }
 
 
@@ -172,7 +184,7 @@ DAMAGE = {
 def test_a_damaged_or_newer_file_gets_one_sentence_and_is_left_alone(on_disk, damage):
     DAMAGE[damage](path := on_disk[1] / "a.sketchanalysis")
     before = path.read_bytes()
-    with pytest.raises(se.SketchEdgesError, match="upgrade" if damage == "newer" else "damaged") as raised:
+    with pytest.raises(se.SketchEdgesError, match="upgrade" if "newer" in damage else "damaged") as raised:
         se.Analysis.open(path)
     assert ". " not in str(raised.value) and path.read_bytes() == before
 

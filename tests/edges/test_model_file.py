@@ -90,6 +90,7 @@ def test_a_foreign_or_truncated_file_is_refused(tmp_path, content):
         ("model.json", in_header(format=3), "format 3.*Upgrade"),
         ("model.json", in_header(format=2, parts=["future"]), "no part called 'future'. Upgrade"),
         ("model.json", in_header(recipe={"forest": {"patch": 10**9}}), "patch must be between"),
+        ("model.json", in_header(recipe={"forest": {"future": 1}}), "'future'.*upgrade"),
         ("model.json", in_header(input={"count": 10**9, "colour": False, "channels": None}), "channels"),
         ("forest.trees.feature.npy", in_array(lambda a: np.where(a > 0, a + 10**6, a)), "feature that does not exist"),
         ("forest.trees.feature.npy", in_array(lambda a: np.roll(a, 1)), "do not form a tree"),

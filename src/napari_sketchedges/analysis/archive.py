@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from packaging.version import Version
 
 from ..core.errors import SketchEdgesError
 from ..core.polylines import Polyline
 from ..core.sparse import Patch, Sparse
+from ..core.version import installed_version
 from ..edges.model_file import DAMAGED_FILE_ERRORS
 from ..grouping.contours import Contour
 from . import edits
@@ -88,13 +90,20 @@ def reading(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
     """Yield the archive and its header. Whatever goes wrong in the block is taken for damage to the file."""
     if not path.is_file():
         raise SketchEdgesError(f'There is no analysis called "{path}".')
+    is_later = False
     try:
         with zipfile.ZipFile(path) as archive:
             header = json.loads(archive.read(HEADER))
+            is_later = Version(header.get("version", "0")) > Version(installed_version())
             if header["format"] <= FORMAT:
                 yield archive, header
                 return
     except _DAMAGE as error:
+        if is_later:  # A new setting, edit or bundled model needs no new format.
+            raise SketchEdgesError(
+                f'"{path.name}" was saved by version {header["version"]} and holds something that '
+                f"{installed_version()} cannot read, so upgrade napari-sketchedges."
+            ) from error
         raise SketchEdgesError(f'"{path.name}" is not an analysis file, or is damaged.') from error
     raise SketchEdgesError(
         f'"{path.name}" has format {header["format"]} and this version reads {FORMAT}, so upgrade napari-sketchedges.'

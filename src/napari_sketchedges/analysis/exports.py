@@ -22,7 +22,7 @@ def export(results: Results, product: str, path: str | Path, progress: Progress 
     """Write one of `PRODUCTS`, in the format that the file's suffix asks for."""
     if product not in PRODUCTS:
         raise SketchEdgesError(f"product must be one of {', '.join(PRODUCTS)}, not {product!r}.")
-    path, inputs = Path(path), results.inputs
+    path, inputs = Path(path).expanduser(), results.inputs
     geometry, computing, writing = inputs.calibration.geometry, part(progress, 0, 0.9), part(progress, 0.9, 1)
     suffix, unit = path.suffix.lower(), inputs.calibration.unit_text
     inputs.require_not_image(path)

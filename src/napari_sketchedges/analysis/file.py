@@ -17,6 +17,7 @@ from ..core.settings.analysis import GROUPS, AnalysisSettings
 from ..core.settings.detection import BUNDLED_MODELS
 from ..core.settings.training import AUTOMATIC, TrainSettings
 from ..core.tiling import shape_of
+from ..core.version import installed_version
 from ..edges.detection.detector import Edges
 from ..edges.model import Model
 from ..edges.model_file import describe_model, load_model, save_model
@@ -76,6 +77,7 @@ def save_analysis(
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         header = {
             "format": FORMAT,
+            "version": installed_version(),
             "image": {name: encode(value, archive) for name, value in (image or describe_image(inputs, path)).items()},
             "calibration": asdict(inputs.calibration),
             "model": _store_model(inputs.model, archive, _MODEL),

@@ -16,13 +16,13 @@ from ..core.errors import SketchEdgesError
 from ..core.image.planes import is_lazy
 from ..core.progress import Progress
 from ..core.tiling import tiles, whole
+from ..core.version import DISTRIBUTION, installed_version
 from ..edges.detection.detector import Detector
 from ..edges.model_file import load_model
 from ..io.images import MAX_EAGER_BYTES
 from .plan import Plan
 from .processing import SMALL_BYTES, Item, process, step_of
 from .products import Maps, block_shape, detect_block
-from .records import DISTRIBUTION, installed_version
 from .report import Outcome
 
 _LOST = "The connection to the scheduler was lost. Run the same command again to resume."

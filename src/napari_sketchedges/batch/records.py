@@ -5,19 +5,18 @@ import os
 import zlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
 from math import inf
 from pathlib import Path
 from typing import Any, Self
 
 from ..core.atomic import atomic_path
 from ..core.errors import SketchEdgesError, advise
+from ..core.version import installed_version
 from .identity import file_digest
 from .products import ANALYSIS, Product
 from .provenance import Entry, difference
 from .released import migrated
 
-DISTRIBUTION = "napari-sketchedges"
 FORMAT = 2
 RECORD_ENDING = "_sketchedges.json"
 _WAY_OUT = "Choose another folder, or turn on --overwrite."
@@ -163,13 +162,6 @@ def locked(folder: Path, stem: str, wait: bool = False) -> Iterator[None]:
             pass  # The folder is read-only, or its file system has no locks.
         cleanup.callback(_remove_lock, path)
         yield
-
-
-@cache
-def installed_version() -> str:
-    from importlib.metadata import version
-
-    return version(DISTRIBUTION)
 
 
 def is_result(path: Path) -> bool:

@@ -6,6 +6,7 @@ from cyclopts import App, Parameter
 
 from ..core.errors import SketchEdgesError
 from ..core.settings.detection import BUNDLED_MODELS, DEFAULT_MODEL
+from ..core.version import installed_version
 from .detect import detect
 from .evaluate import evaluate
 from .export import export
@@ -14,18 +15,11 @@ from .measure import measure
 from .terminal import running
 from .train import flags_from_analyses, train
 
-
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("napari-sketchedges")
-
-
 app = App(
     name="sketchedges",
     help="Find boundaries in images, and learn new ones from painted strokes.",
     help_format="plaintext",
-    version=_version,
+    version=installed_version,
     default_parameter=Parameter(negative=()),
     result_action="return_value",
     suppress_keyboard_interrupt=False,

@@ -27,7 +27,7 @@ def atomic_path(target: str | Path, *, keep_same: bool = False) -> Iterator[Path
 
     With `keep_same`, a file that has the same bytes already is left alone, with its time.
     """
-    target = Path(target)
+    target = Path(target).expanduser()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         remove_dead_scratch(target.parent)

@@ -127,10 +127,10 @@ def _write(model: Model, archive: zipfile.ZipFile, folder: str) -> None:
 def _locate(model: str | Path) -> Path:
     if isinstance(model, str) and model in BUNDLED_MODELS:
         return Path(__file__).with_name("models") / f"{model}{SUFFIX}"
-    if not isinstance(model, str | Path) or not Path(model).is_file():
+    if not isinstance(model, str | Path) or not Path(model).expanduser().is_file():
         named = f'"{model}"' if isinstance(model, str | Path) else f"a {type(model).__name__}"
         raise SketchEdgesError(f"A model is {', '.join(BUNDLED_MODELS)} or a model file, and {named} is none of them.")
-    return Path(model)
+    return Path(model).expanduser()
 
 
 @cache
@@ -171,7 +171,11 @@ def _read(folder: zipfile.Path) -> Model:
     header = _read_header(folder)
     if unknown := [name for name in header["parts"] if name not in OPTIONAL_PARTS]:
         raise SketchEdgesError(f"this version knows no part called {unknown[0]!r}. Upgrade napari-sketchedges")
-    recipe, values, channels = Recipe.from_dict(header["recipe"]), header["values"], header["input"]["channels"]
+    try:
+        recipe = Recipe.from_dict(header["recipe"])
+    except SketchEdgesError as error:
+        raise SketchEdgesError(f"{error} If a later version saved it, upgrade napari-sketchedges") from error
+    values, channels = header["values"], header["input"]["channels"]
     if not recipe.pretrained:
         values = values | {"booster.readout": None}
     if "base" in header["parts"]:

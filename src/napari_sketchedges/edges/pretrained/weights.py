@@ -60,7 +60,7 @@ def fetch_weights(folder: str | Path | None = None, *, progress: Progress = sile
             f'The pretrained network needs {missing[0]}, so install the "deep" extra of napari-sketchedges.'
         )
     if folder is not None:
-        return _copy_from(Path(folder))
+        return _copy_from(Path(folder).expanduser())
     copies = _copies()
     if path := next(filter(_is_sound, copies), None):
         return path

@@ -13,6 +13,7 @@ from ...core.memory import remembering
 from ...core.progress import Progress, part, silent
 from ...core.settings.recipe import Recipe
 from ...core.settings.training import AUTOMATIC, KINDS, TrainSettings
+from ...core.version import installed_version
 from ..model import Model
 from ..pretrained.weights import fetch_weights
 from ..sizes import measure_blobs, measure_sizes
@@ -130,7 +131,7 @@ def fit(
         **model.provenance,
         **(measure_blobs if recipe.finds_separate_objects else measure_sizes)(images),
         "seed": settings.seed,
-        "napari-sketchedges": version("napari-sketchedges"),
+        "napari-sketchedges": installed_version(),
         "scikit-learn": version("scikit-learn"),
         PROVENANCE_KEY: [
             fingerprint

@@ -121,7 +121,7 @@ def read_labels(path: str | Path) -> Array:
     >>> read_labels("mask.png").tolist()
     [[255, 0], [0, 255]]
     """
-    return np.asarray(_read(Path(path), "", Request(MAX_EAGER_BYTES, indices=True))[0].levels[0])
+    return np.asarray(_read(Path(path).expanduser(), "", Request(MAX_EAGER_BYTES, indices=True))[0].levels[0])
 
 
 def _read(path: Path, series: str, request: Request) -> tuple[StoredImage, str]:
