@@ -3,10 +3,12 @@ import numpy as np
 import pytest
 import tifffile
 from numpy.testing import assert_array_equal
+from PIL import Image
 
 import napari_sketchedges as se
 from napari_sketchedges.analysis.drawings import AreaMask
 from napari_sketchedges.batch import products, run_batch
+from napari_sketchedges.io.images.masks import read_mask
 
 REGIONS = se.BatchSettings(regions=True)
 
@@ -29,6 +31,27 @@ def test_a_mask_is_the_same_however_it_is_given(photos, out, tmp_path):
     assert len(run_batch(photos, out, "fast", settings=REGIONS, mask=~kept, invert_mask=True).skipped) == 3
     for other in (None, right_of(51)):
         assert "other settings (mask)" in run_batch(photos, out, "fast", mask=other).failed[photos / "a.png"]
+
+
+def with_palette(indices, colours):
+    (image := Image.fromarray(indices.astype(np.uint8))).putpalette(np.uint8(colours).tobytes())
+    return image
+
+
+DISC = np.hypot(*(np.indices((100, 130)) - 50)) < 40
+SAVED = {
+    "grey.jpg": Image.fromarray(DISC).convert("L"),
+    "colour.gif": Image.fromarray(DISC).convert("RGB"),
+    "white first.png": with_palette(~DISC, [[255] * 3, [0] * 3]),
+    "no black.png": with_palette(DISC, [[68, 1, 84], [253, 231, 37]]),
+    "inverting.png": with_palette(255 * DISC, np.arange(256)[::-1].repeat(3)),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_neither_ringing_nor_the_order_of_a_palette_changes_a_mask(name, tmp_path):
+    SAVED[name].save(tmp_path / name)
+    assert_array_equal(read_mask(tmp_path / name) != 0, DISC)
 
 
 @pytest.mark.parametrize("beside", [False, True], ids=["apart", "among the images"])

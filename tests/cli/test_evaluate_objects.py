@@ -12,6 +12,6 @@ def test_evaluate_scores_the_regions_among_the_results(run, tmp_path):
         write_image(tmp_path / name, array)
     command = "evaluate", tmp_path / "found", tmp_path / "truth", "--objects"
     assert "F1 0.333 at IoU 0.5" in run(*command, "-o", tmp_path)
-    (row,) = csv.DictReader((tmp_path / "objects.csv").read_text("utf-8-sig").splitlines())
+    (row,) = csv.DictReader((tmp_path / "object_scores.csv").read_text("utf-8-sig").splitlines())
     assert (row["image"], row["found"], row["merges"]) == ("a_regions.tif", "3", "1")
     assert "F1 0.400 at IoU 0.7" in run(*command, "--no-complete", "--iou", "0.7")

@@ -165,6 +165,16 @@ def test_the_kind_follows_from_the_values(shared_data):
         read_dataset(shared_data / "bsds500")
 
 
+@pytest.mark.parametrize(("rows", "kind"), [(3, "strokes"), (30, "regions")])
+def test_three_labels_are_strokes_with_background_if_the_first_is_a_line(tmp_path, rows, kind):
+    painted = np.zeros((64, 64), np.uint8)
+    painted[2 : 2 + rows, 5:50], painted[40:43, 5:50], painted[55:58, 5:50] = 1, 2, 3
+    for name, array in (("images", noise((64, 64))), ("painted", painted)):
+        (tmp_path / name).mkdir()
+        iio.imwrite(tmp_path / name / "a.png", array)
+    assert read_dataset(tmp_path / "images", tmp_path / "painted").kind == kind
+
+
 def test_files_pair_by_name(tmp_path):
     for name in ("a/1_edges.tif", "a/1_regions.tif", "a/2_edges.tif", "a/Thumbs.db", "b/1.PNG", "b/._1.png", "b/3.mat"):
         (tmp_path / name).parent.mkdir(exist_ok=True)

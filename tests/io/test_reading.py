@@ -282,3 +282,13 @@ def test_each_ome_series_is_its_own_image(tmp_path, lazy_above):
         assert read_image(path).series == "left"
     with pytest.raises(SketchEdgesError, match='none is "3"'):
         read_image(path, series="3")
+
+
+@pytest.mark.parametrize(
+    ("spelt", "symbol"), [("µM", "µm"), ("\u03bcm", "µm"), ("Micrometers", "µm"), ("nanometres", "nm"), ("\u212b", "Å")]
+)
+def test_a_unit_is_known_in_any_usual_spelling(tmp_path, spelt, symbol):
+    notes = {"unit": "".join(letter if letter.isascii() else f"\\u{ord(letter):04X}" for letter in spelt)}
+    tifffile.imwrite(tmp_path / "a.tif", noise(8, 8), imagej=True, resolution=(4, 4), metadata=notes)
+    file = read_image(tmp_path / "a.tif")
+    assert (file.spacing, file.unit) == ((0.25, 0.25), symbol)

@@ -15,7 +15,8 @@ from ..core.errors import SketchEdgesError
 from ..core.image.planes import as_array
 from ..core.tiling import tiles, whole
 from ..io.formats import is_zarr
-from ..io.images import find_images, read_image, read_labels, stem_of
+from ..io.images import find_images, stem_of
+from ..io.images.masks import read_mask
 from .sources import Source
 
 MASK_ENDING = "_mask"
@@ -30,7 +31,7 @@ class BatchMask:
     @classmethod
     def of(cls, mask: ImageLike | Path, invert: bool) -> Self:
         if isinstance(mask, Path):
-            mask = _read(mask)
+            mask = read_mask(mask)
         mask = mask if isinstance(mask, AreaMask) else as_array(mask, "A mask")
         area = AreaMask.of(mask, tuple(mask.shape))
         return cls(replace(area, keep=area.keep != invert, shapes=None) if invert else area)
@@ -81,15 +82,3 @@ def open_masks(
     files = [file for files in masks.by_stem.values() for file in files]
     is_shared = all(map(path.samefile, {image.absolute().parent for image in images}))
     return masks, [file for file in files if not is_shared or stem_of(file).endswith(MASK_ENDING)]
-
-
-def _read(path: Path) -> ImageLike:
-    """A large mask stays on disk. In one that a drawing program saved as colour, black and transparent are 0."""
-    file = read_image(path, guess=True)
-    if file.channel_axis is None:
-        return file.data
-    planes = file.planes()
-    if (indices := read_labels(path)).shape == planes.shape:
-        return indices
-    marked = indices.take(planes.channels, file.channel_axis).any(file.channel_axis)
-    return marked if planes.alpha is None else marked & (indices.take(planes.alpha, file.channel_axis) > 0)

@@ -15,6 +15,7 @@ from ..evaluation import ObjectScores, Scores, evaluate, evaluate_objects, paint
 from ..io.datasets import pair_files, read_annotation
 from ..io.datasets.pairs import REGIONS_ENDING
 from ..io.images import read_image, read_labels
+from ..io.images.masks import read_mask
 from .records import is_from_training_image
 
 
@@ -37,7 +38,7 @@ def score_files(
     names, maps, truths, areas = [], [], [], []
     for map_path, truth_path in track(pairs, len(pairs), part(progress, 0, 0.2), "Reading"):
         strength = (thin_edges if thin else as_edge_map)(_read_map(map_path))
-        mask = _read_mask(masks, mask_paths, map_path, strength.shape)
+        mask = _mask_of(masks, mask_paths, map_path, strength.shape)
         drawn = read_annotation(truth_path)
         try:
             planes = painted_planes(drawn, kind, whole(strength.shape), complete=complete)
@@ -74,7 +75,7 @@ def score_label_files(
         found, drawn = read_labels(path), read_labels(truth_path)
         if found.shape != drawn.shape:
             raise SketchEdgesError(f'"{truth_path}" is {drawn.shape}, but "{path.name}" is {found.shape}.')
-        mask = _read_mask(masks, mask_paths, path, found.shape)
+        mask = _mask_of(masks, mask_paths, path, found.shape)
         for index in np.ndindex(found.shape[: -2 - volume]):
             if not index or drawn[index].any():
                 names.append(f"{path.name} {list(index)}" if index else path.name)
@@ -96,12 +97,12 @@ def _advise_if_trained_on(results: list[Path]) -> None:
         )
 
 
-def _read_mask(folder: Path | None, paths: dict[Path, Path], result: Path, shape: tuple[int, ...]) -> Array | None:
+def _mask_of(folder: Path | None, paths: dict[Path, Path], result: Path, shape: tuple[int, ...]) -> Array | None:
     if folder is None:
         return None
     if result not in paths:
         raise SketchEdgesError(f'Each map needs a mask, but "{folder}" holds none for "{result.name}".')
-    if (mask := _read_map(paths[result])).shape != shape:
+    if (mask := np.nan_to_num(np.asarray(read_mask(paths[result]))) != 0).shape != shape:
         raise SketchEdgesError(f'"{paths[result]}" is {mask.shape}, but its map is {shape}.')
     return mask
 

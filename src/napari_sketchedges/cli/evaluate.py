@@ -57,7 +57,7 @@ def evaluate(
     if objects:
         from ..io.scores import write_object_scores_csv
 
-        require_new(overwrite, table := output and output / "objects.csv")
+        require_new(overwrite, table := output and output / "object_scores.csv")
         with running() as progress:
             names, counted = score_label_files(
                 edges,

@@ -21,8 +21,13 @@ LENGTHS = {
     "m": (1.0, "meter"),
     "in": (0.0254, "inch"),
 }
-_SPELLINGS = {name: symbol for symbol, (_, name) in LENGTHS.items()} | {
-    **dict.fromkeys(("um", "\u03bcm", "micron", "microns", "micrometre"), MICRON),
+_SPELLINGS = {
+    spelling: symbol
+    for symbol, (_, name) in LENGTHS.items()
+    for word in (name, name.replace("meter", "metre"))
+    for spelling in (symbol.casefold(), word, f"{word}s")
+} | {
+    **dict.fromkeys(("um", "micron", "microns"), MICRON),
     **dict.fromkeys(("pixel", "pixels", "px"), PIXEL),
     **dict.fromkeys(("inches", '"'), "in"),
     **dict.fromkeys(("unit", "units"), ""),  # ImageJ's word for a scale that has no unit.
@@ -100,7 +105,7 @@ def unnamed_axes(dimensions: int) -> str:
 def _symbol(unit: str | None) -> str:
     # ImageJ spells out what is not ASCII.
     text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), str(unit or "").strip())
-    return _SPELLINGS.get(text.lower(), text)
+    return _SPELLINGS.get(text.casefold(), text)  # That also makes one of the two signs for µ, and of those for Å.
 
 
 def _ratio(unit: str, to_unit: str) -> float:

@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import distance_transform_cdt
 
 from ...annotations import Annotation
+from ...core.arrays import Mask
 from ...core.errors import SketchEdgesError
 from ...core.progress import Progress, silent, track
-from ...core.settings.training import NOT_BOUNDARY
+from ...core.settings.training import BACKGROUND, BOUNDARY, NOT_BOUNDARY
 from ..images import read_image, stem_of
 from .dataset import Dataset
 from .manifest import MANIFEST, Entry, read_manifest
@@ -17,6 +19,8 @@ from .pairs import pair_files, read_annotation
 
 DENSE_FOLDERS = ("truth", "groundTruth")
 ANNOTATION_FOLDERS = ("annotations", "strokes", *DENSE_FOLDERS)
+_WIDEST_LINE, _LEAST_ELONGATION = 16, 3
+"""A line is at most so many pixels wide, and at least so many times as long."""
 
 
 def read_dataset(
@@ -120,6 +124,11 @@ def _kind(annotations: Sequence[Any], is_dense: bool) -> str:
         return "outlines"
     if not is_dense and all(annotation.max() <= NOT_BOUNDARY for annotation in annotations):
         return "strokes"
+    # Three labels may also be three regions, but then the first is no line.
+    if not is_dense and all(annotation.max() <= BACKGROUND for annotation in annotations):
+        planes = (plane for each in annotations for plane in (each == BOUNDARY).reshape(-1, *each.shape[-2:]))
+        if all(map(_is_lines, planes)):
+            return "strokes"
     # Outlines have one value, and leave most of the image blank.
     marks = [(annotation[annotation > 0], annotation.size) for annotation in annotations]
     return (
@@ -127,3 +136,8 @@ def _kind(annotations: Sequence[Any], is_dense: bool) -> str:
         if all(len(np.unique(values)) <= 1 and len(values) < size / 2 for values, size in marks)
         else "regions"
     )
+
+
+def _is_lines(painted: Mask) -> bool:
+    width = 2 * distance_transform_cdt(np.pad(painted, 1)).max()
+    return bool(width <= _WIDEST_LINE and np.count_nonzero(painted) >= _LEAST_ELONGATION * width**2)
