@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import napari
+from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QApplication
 
 from ..analysis import ImageNeeded
@@ -16,6 +17,8 @@ from ..io.images import find_images, read_image
 from .hooks.analyses import DOCK, PLUGIN, analysis_layers
 from .hooks.readers import add_layers, get_reader, image_layers
 from .workspace.jobs import reporting
+
+LEAST_WINDOW = QSize(1366, 720)
 
 
 def view(paths: Sequence[str | Path] = ()) -> None:
@@ -39,13 +42,21 @@ def open_viewer(paths: Sequence[str | Path] = ()) -> tuple[napari.Viewer, Any]:
     if not layers and not needing_image:
         viewer.open_sample(PLUGIN, "coffee")
     _, workbench = viewer.window.add_plugin_dock_widget(PLUGIN, DOCK)
+    _widen(workbench.native)
     # The canvas has its final size only once Qt has laid out the dock.
     QApplication.processEvents()
     dock = workbench.open("Detect")
     for path in needing_image:
         reporting(dock.status, partial(dock.bar.open, path))
-    viewer.reset_view()
+    viewer.reset_view(layers=[layer for layer in viewer.layers if layer.visible] or None)
     return viewer, workbench
+
+
+def _widen(dock: Any) -> None:
+    """napari sizes its window without the dock, which on a laptop leaves the image a strip."""
+    window = dock.window()
+    if not window.isMaximized():
+        window.resize(window.size().expandedTo(LEAST_WINDOW).boundedTo(window.screen().availableSize()))
 
 
 def _read(path: str) -> list:

@@ -89,15 +89,15 @@ class AnalysisBar:
                     self._workspace.autosaver.adopt(model, unsaved)
                     self._workspace.changed.emit()
                 else:
-                    add_layers(
-                        self._panel.viewer,
-                        analysis_layers(opened_with_image(unsaved.analysis, self._panel.viewer), unsaved),
-                    )
+                    opened = opened_with_image(unsaved.analysis, self._panel.viewer)
+                    if source := opened.results.inputs.source:
+                        self._workspace.close_untouched(source)
+                    add_layers(self._panel.viewer, analysis_layers(opened, unsaved))
             except SketchEdgesError as error:
                 failures.append(f'"{unsaved.name}" was not restored. {error}')
         if failures:
             raise SketchEdgesError(" ".join(failures))
-        return "Restored. It is still unsaved, and any model is in the list of models."
+        return "Restored, and still unsaved. Go on in the step where you were. Any model is in the list of models."
 
     def _discard(self) -> None:
         if self._panel.confirm(f"Delete the unsaved work of {self.offers.current_choice} for good?"):

@@ -3,12 +3,10 @@
 from typing import Any
 
 from magicgui.widgets import PushButton
-from napari.layers import Layer
-from psygnal import Signal
 from qtpy.QtGui import QAction
 from qtpy.QtWidgets import QMenu
 
-from ..layers import sources
+from ..layers import foreground, sources
 from ..layers.notes import remember, token
 from ..workspace.jobs import reporting
 from .panel import Panel
@@ -17,14 +15,23 @@ from .pickers import Choice, LayerBox
 LONGEST_CAPTION = 24
 
 
-class ImagePicker:
-    chosen = Signal()
-    """The user has chosen an image here."""
+def image_box(panel: Panel) -> LayerBox:
+    """The list of images. The one that is chosen comes into view."""
+    workspace = panel.workspace
 
+    def choose(layer: Any) -> None:
+        workspace.select(None if layer is None else workspace.view_of(layer))
+        if layer is not None:
+            foreground.bring_forward(panel.viewer, layer)
+
+    box = Choice("Image", "The layer to find boundaries in.")
+    return LayerBox(panel, box, sources.is_picture, lambda: workspace.picture and workspace.picture.layer, choose)
+
+
+class ImagePicker:
     def __init__(self, panel: Panel) -> None:
         self._panel, self._workspace, self._viewer = panel, panel.workspace, panel.viewer
-        box = Choice("Image", "The layer to find boundaries in.")
-        self.picker = LayerBox(panel, box, sources.is_picture, lambda: self.layer, self._choose)
+        self.picker = image_box(panel)
         self.channels = PushButton(tooltip="The channels to read: of this layer, or other layers of the same shape.")
         self.channels.native.setStyleSheet("QPushButton { text-align: left; padding-left: 10px; }")
         self.menu = QMenu(self.channels.native)
@@ -34,7 +41,7 @@ class ImagePicker:
         self.axis = Choice("Channel axis", "The axis of the layer that holds channels rather than planes.")
         panel.when(self.axis.changed, self._on_axis)
 
-        panel.add(box)
+        panel.add(self.picker.box)
         self._row = panel.add_row(self.channels, label="Channels")
         panel.add(self.axis, advanced=True)
         panel.listen(self._viewer.layers.events.inserted, self._refresh)
@@ -42,7 +49,7 @@ class ImagePicker:
 
     @property
     def layer(self) -> Any:
-        return self._workspace.picture.layer if self._workspace.picture else None
+        return self.picker.layer
 
     def choose_channels(self, channels: list[sources.Channel] | None) -> None:
         view = self._workspace.require_picture()
@@ -53,10 +60,6 @@ class ImagePicker:
         remember(view.layer, channels=channels)
         view.collect()
         self._workspace.changed.emit()
-
-    def _choose(self, layer: Layer | None) -> None:
-        self._workspace.select(None if layer is None else self._workspace.view_of(layer))
-        self.chosen.emit()
 
     def _refresh(self) -> None:
         layer: Any = self.layer if self.layer in self._viewer.layers else None

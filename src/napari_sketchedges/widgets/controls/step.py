@@ -12,6 +12,7 @@ from ...analysis.exports import export
 from ...analysis.stages import MAP_THRESHOLD
 from ...core.errors import SketchEdgesError
 from ...core.settings.analysis import GROUPS
+from ..layers import foreground
 from ..layers.areas import AREAS, UNCHANGED, area_of
 from ..workspace.view import View
 from .analysis_bar import AnalysisBar
@@ -87,6 +88,8 @@ class StepPanel(SettingsPanel):
     def run_on(self, view: View, *products: str, front: tuple[str, ...] | None = None, area: Any = None) -> None:
         """Show products of the chosen area, or of a given window."""
         view.collect()
+        if not view.is_map and foreground.is_hidden(self.viewer, view.layer):
+            foreground.bring_forward(self.viewer, view.layer)
         if area is None and view.area_choice != UNCHANGED:
             area = area_of(self.viewer, view.frame, view.area_choice)
         if area is not None and area != view.analysis.inputs.window:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from magicgui.widgets import PushButton
-from napari.layers import Image, Labels, Layer
+from napari.layers import Labels, Layer
 from qtpy.QtGui import QColor, QIcon, QPixmap
 
 from ...annotations.strokes import rasterise
@@ -17,7 +17,7 @@ from ...core.tiling import middle, within
 from ..controls.image_picker import ImagePicker
 from ..controls.panel import Panel
 from ..controls.pickers import Choice, LayerBox
-from ..layers import annotating, result_layers
+from ..layers import annotating, foreground, result_layers
 from ..layers.frames import Frame
 from ..layers.notes import notes, remember
 from ..workspace.jobs import reporting
@@ -66,7 +66,7 @@ class Painter:
         )
         self.tracer = Tracer(panel, self._select, self._own)
         panel.when(self.kind.changed, self._on_kind)
-        image.chosen.connect(self._bring_forward)
+        panel.left.connect(self._put_brush_down)
         panel.listen(self._viewer.layers.selection.events.active, self._on_active)
         panel.mirror(self._refresh)
 
@@ -103,12 +103,20 @@ class Painter:
 
     def _select(self) -> Labels:
         """Make the annotation ready for another tool."""
-        layer = self._labels()
+        self._keep_brush_size(layer := self._labels())
+        foreground.bring_forward(self._viewer, self._image.layer)
+        self._viewer.layers.selection.active, layer.visible = layer, True
+        return layer
+
+    def _put_brush_down(self) -> None:
+        """In another step a click is meant for its results, and must not leave a stroke."""
+        if (layer := self._own()) is not None and layer.mode in ("paint", "erase"):
+            self._keep_brush_size(layer)
+            layer.mode = "pan_zoom"
+
+    def _keep_brush_size(self, layer: Labels) -> None:
         if layer.mode == "paint" and layer.selected_label in self._brushes:
             self._brushes[layer.selected_label] = layer.brush_size
-        self._bring_forward()
-        self._viewer.layers.selection.active = layer
-        return layer
 
     def _brush(self, text: str, tooltip: str, label: int) -> PushButton:
         button = self._panel.button(text, tooltip, lambda: self.take_brush(label))
@@ -209,20 +217,3 @@ class Painter:
             self._latest = event.value
             self.annotation.refresh()
             self._refresh()
-
-    def _bring_forward(self) -> None:
-        """Hide what would cover the chosen image, and what belongs to another."""
-        if (image := self._image.layer) is None:
-            return
-        layers = self._viewer.layers
-        for layer in layers:
-            result = result_layers.result_of(layer)
-            linked = (annotating.image_of(self._viewer, layer, link) for link in ("annotates", "masks"))
-            owner = result.frame.layer if result else next((each for each in linked if each is not None), None)
-            covers = (
-                isinstance(layer, Image) and layer.blending != "additive" and layers.index(layer) > layers.index(image)
-            )
-            if layer is image or (owner is image and result is None):
-                layer.visible = True
-            elif owner is not image and (owner is not None or covers):
-                layer.visible = False

@@ -65,7 +65,9 @@ def analysis_layers(opened: Opened, unsaved: Unsaved | None = None) -> list[Laye
     inputs = opened.results.inputs
     image, calibration = inputs.image, inputs.calibration
     file = ImageFile([image.data], with_channels(calibration.geometry, image))
-    layers = image_layers(file, inputs.name or "image", calibration.placement or None)
+    # An analysis of one channel's layer has that layer's name, whose number the other channels must not repeat.
+    name = (inputs.name or "image").removesuffix(f" [{image.channels[0]}]")
+    layers = image_layers(file, name, calibration.placement or None)
     first = image.channels[0] if len(layers) > 1 else 0
     for index, (_, attributes, _) in enumerate(layers):
         about = attributes.setdefault("metadata", {}).setdefault(KEY, {})

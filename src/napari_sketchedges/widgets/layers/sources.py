@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from pathlib import Path
 
 import dask.array as da
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 
+from ...analysis.source import ImageSource
 from ...core.arrays import ImageLike
 from ...core.errors import SketchEdgesError
 from ...core.image.planes import Planes, as_array, is_lazy
@@ -62,6 +64,12 @@ def full_resolution(layer: Layer) -> ImageLike:
 
 def is_picture(layer: Layer | None) -> bool:
     return isinstance(layer, Image) and role_of(layer) is None
+
+
+def file_of(layer: Layer) -> ImageSource | None:
+    """The file that a layer was read from."""
+    path = notes(layer).get("path", layer.source.path)
+    return ImageSource(Path(path).absolute(), series=notes(layer).get("series", "")) if path else None
 
 
 def image_source(viewer: ViewerModel, layer: Image, model: Model | None = None) -> Source:

@@ -1,7 +1,6 @@
 """One analysis in a viewer: its image, drawings and edits come from layers, and its results go to layers."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from napari.components import ViewerModel
 from napari.layers import Layer
@@ -10,14 +9,12 @@ from superqt.utils import QSignalDebouncer
 
 from ...analysis import Analysis
 from ...analysis.results import Results
-from ...analysis.source import ImageSource
 from ...core.errors import SketchEdgesError
 from ...edges.model import Model
 from ..layers import result_layers
 from ..layers.areas import UNCHANGED, WHOLE
 from ..layers.calibrating import calibration_of
-from ..layers.notes import notes
-from ..layers.sources import Source, image_source, map_source
+from ..layers.sources import Source, file_of, image_source, map_source
 from ..layers.transforms import TRANSFORMS
 from .contour_layers import ContourLayers
 from .display import Display
@@ -200,14 +197,14 @@ class View:
             self._take_image()
 
     def _take_image(self) -> None:
-        path, series = notes(self.layer).get("path", self.layer.source.path), notes(self.layer).get("series", "")
+        source = self.analysis.inputs.source
+        if file := file_of(self.layer):
+            source = replace(file, channel_axis=self.frame.channel_axis)
         self.analysis.update(
             image=self._source.planes,
             calibration=replace(calibration_of(self.frame), by_hand=self.analysis.inputs.calibration.by_hand),
             name=self.layer.name,
-            source=ImageSource(Path(path).absolute(), channel_axis=self.frame.channel_axis, series=series)
-            if path
-            else self.analysis.inputs.source,
+            source=source,
         )
 
     def _start_afresh(self) -> None:

@@ -14,15 +14,16 @@ from superqt.utils import QSignalDebouncer
 from ...analysis import Analysis
 from ...analysis.autosave import Unsaved
 from ...analysis.file import Opened
+from ...analysis.source import ImageSource
 from ...analysis.training import TrainingSet
 from ...core.errors import SketchEdgesError
 from ...core.settings.analysis import AnalysisSettings
 from ...core.settings.options import Settings
 from ...core.settings.training import AUTOMATIC, TrainSettings
 from ...edges.model import Model
-from ..layers import annotating, result_layers
+from ..layers import annotating, foreground, result_layers
 from ..layers.notes import notes
-from ..layers.sources import channels_of_file, is_picture
+from ..layers.sources import channels_of_file, file_of, is_picture
 from ..layers.zoomed_out import ZoomedOutLines
 from .autosaver import Autosaver
 from .jobs import reporting
@@ -186,6 +187,16 @@ class Workspace:
         self.choose_model(model)
         return model
 
+    def close_untouched(self, source: ImageSource) -> None:
+        """Close a file's layers unless they have been worked on, since restored work brings its own."""
+        files = {layer: file for layer in self.viewer.layers if is_picture(layer) and (file := file_of(layer))}
+        wanted = source.path.resolve(), source.series
+        layers = [layer for layer, file in files.items() if (file.path.resolve(), file.series) == wanted]
+        views = [view for view in self.views.values() if view.layer in layers]
+        if not any(view.is_started or view.drawn.layers for view in views):
+            for layer in layers:
+                result_layers.remove(self.viewer, layer)
+
     def cancel(self) -> None:
         for view in self.views.values():
             if view.display.jobs.busy:
@@ -329,6 +340,8 @@ class Workspace:
         else:
             self.autosaver.mark_saved(view, analysis.inputs)
         self.select(view)
+        if not view.is_map:
+            foreground.bring_forward(self.viewer, layer)
         if analysis.inputs.strokes:
             self.adjust_training(analysis.inputs.training)
             self.build_on(analysis.inputs.base)
