@@ -170,3 +170,10 @@ def test_labels_of_a_part_can_be_laid_back_on_the_image(grid, tmp_path, suffix, 
 def test_labels_keep_a_depth_that_was_given_for_an_unnamed_axis(rooms, tmp_path):
     se.Analysis(np.stack([rooms] * 5), None, spacing=(2, 0.25, 0.25)).export("regions", tmp_path / "a.tif")
     assert se.read_image(tmp_path / "a.tif").spacing == (2, 0.25, 0.25)
+
+
+def test_what_is_given_in_place_of_an_array_is_named(work):
+    with pytest.raises(se.SketchEdgesError, match=r'"mask\.png" is a path.*read_image'):
+        work.mask = "mask.png"
+    with pytest.raises(se.SketchEdgesError, match="of type Edges"):
+        se.find_regions(work.edges)

@@ -187,3 +187,10 @@ def test_a_doubt_that_is_answered_with_a_wall_gets_the_very_wall_that_was_shown(
         found = [np.unique(work.labels[np.asarray(doubt.sides) == side]).tolist() for side in (1, 2)]
         assert found == [[work.labels[point]] for point in doubt.points] and found[0] != found[1]
         work.undo()
+
+
+def test_corrections_that_leave_no_wall_teach_nothing(grid):
+    work = se.Analysis(grid[:30, :30], "membranes")
+    work.paint(np.eye(30), 7)
+    with pytest.raises(se.SketchEdgesError, match="needs walls"):
+        work.learn()

@@ -186,8 +186,10 @@ def _store_model(model: Model | None, archive: zipfile.ZipFile, member: str) -> 
 
 
 def _load_model(name: str | None, archive: zipfile.ZipFile) -> Model | None:
-    if name is None or name in BUNDLED_MODELS:
-        return None if name is None else load_model(name)
+    if name is None:
+        return None
+    if name in BUNDLED_MODELS:
+        return load_model(name)
     with TemporaryDirectory() as folder:
         return load_model(Path(archive.extract(name, folder)))
 

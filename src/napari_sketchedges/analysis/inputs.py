@@ -4,7 +4,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.arrays import Window
+import numpy as np
+
+from ..core.arrays import Array, Window
 from ..core.errors import SketchEdgesError
 from ..core.image.planes import Planes
 from ..core.settings.analysis import AnalysisSettings
@@ -42,6 +44,11 @@ class Inputs:
     @property
     def window(self) -> Window:
         return self.area or whole(self.image.shape)
+
+    @property
+    def origin(self) -> Array:
+        """The index in the image of the area's first pixel."""
+        return np.array([span.start for span in self.window])
 
     @property
     def masked_image(self) -> Planes:

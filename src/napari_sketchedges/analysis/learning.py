@@ -109,6 +109,10 @@ def _refined(base: Model, corrected: Sequence[Results], progress: Progress) -> M
         cues, known = read_cues(results.prepared(), plane), ndi.binary_dilation(labels > 0)
         walls.append(label_walls(probability, cues, find_boundaries(labels), known, 0, base.merge_in_use, edges.scale))
         seen += fingerprint_planes(results.inputs.image, [plane])
+    if not any(len(each.is_real) for each in walls):
+        raise SketchEdgesError(
+            "Learning needs walls between regions, but the corrected planes have none. Correct one with more regions."
+        )
     return replace(
         with_refined_merge(base, LabelledWalls.join(walls), corrected[0].inputs.training.seed),
         description=f"{base.title}, with the merge adjusted to {len(planes)} corrected plane{'s' * (len(planes) > 1)}.",

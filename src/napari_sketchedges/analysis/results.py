@@ -64,7 +64,7 @@ class Results:
 
     @property
     def origin(self) -> Array:
-        return np.array([span.start for span in self.inputs.window])
+        return self.inputs.origin
 
     @property
     def threshold(self) -> float:

@@ -113,7 +113,7 @@ def group(inputs: Inputs, edges: Edges, progress: Progress) -> list[Contour]:
     from ..grouping.pipeline import group_contours
 
     found = group_contours(edges.thin, settings=inputs.settings.group, scale=edges.scale, progress=progress)
-    return [contour.moved(np.array([span.start for span in inputs.window])) for contour in found]
+    return [contour.moved(inputs.origin) for contour in found]
 
 
 def depth_last(inputs: Inputs, values: Array) -> Array:

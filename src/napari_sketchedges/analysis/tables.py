@@ -57,15 +57,14 @@ def grain_size(inputs: Inputs, labels: Array, kept: Mask | None) -> "measure.Gra
 
 def lines(inputs: Inputs, contours: Sequence[Contour], kept: Mask | None) -> "measure.Lines":
     """The widths are measured in the channels that the lines were found in."""
-    origin = np.array([span.start for span in inputs.window])
     image = choose_channels(inputs.image, inputs.model, None, None) if inputs.model else inputs.image
     found = measure.measure_lines(
-        [contour.moved(-origin) for contour in contours],
+        [contour.moved(-inputs.origin) for contour in contours],
         _channels(inputs, image.channels),
         channel_axis=0,
         shape=shape_of(inputs.window),
         spacing=inputs.calibration.spacing(),
-        origin=origin.tolist(),
+        origin=inputs.origin.tolist(),
         mask=kept,
     )
     return replace(found, table=_timed(inputs, found.table))

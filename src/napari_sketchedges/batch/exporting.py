@@ -15,7 +15,7 @@ from .folders import make_folder, refusal_to_replace
 from .identity import file_digest, is_among
 from .processing import make
 from .products import ANALYSIS, CONTOURS, EDGES, REGIONS, asked_for, output_paths
-from .provenance import describe_model, describe_settings
+from .provenance import describe_settings, identify_model
 from .records import Record
 from .report import BatchReport, Outcome, Status
 from .sources import shortened_stems
@@ -74,7 +74,7 @@ def _export(
     given = {name: (each and file_digest(each), None) for name, each in (("image", image), ("labels", labels))}
     shared = {
         "input": {"name": path.name, "digest": file_digest(path)},
-        "model": describe_model(inputs.model),
+        "model": identify_model(inputs.model),
         "exported": {"edits": len(inputs.steps)},
     }
     wanted = {

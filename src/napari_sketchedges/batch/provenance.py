@@ -24,7 +24,8 @@ _GROUPS = {
 _WITHOUT_EFFECT = ("tile",)
 
 
-def describe_model(model: Model | None) -> dict[str, Any]:
+def identify_model(model: Model | None) -> dict[str, Any]:
+    """The `model` of an entry."""
     return {"title": model.title, "digest": model_digest(model), "bundled": bundled_name(model)} if model else {}
 
 

@@ -5,6 +5,8 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
+
 from ..core.arrays import ImageLike
 from ..core.atomic import remove_dead_scratch
 from ..core.errors import SketchEdgesError
@@ -26,7 +28,7 @@ from .local import run_here
 from .masks import open_masks
 from .plan import Plan, checked_pixel_size
 from .processing import Item
-from .provenance import describe_model
+from .provenance import identify_model
 from .records import is_result, recorded_input
 from .report import BatchReport, Outcome
 from .sources import distinct_stems, find_sources
@@ -112,7 +114,7 @@ def run_batch(
         raise SketchEdgesError('A cluster needs dask.distributed. Install the "cluster" extra of napari-sketchedges.')
     masks, mask_files = open_masks(mask, invert_mask, found)
     files, model = _images_among(found, mask_files), load_model(model)
-    model_entry, (sizes, unit) = describe_model(model), checked_pixel_size(spacing, unit)
+    model_entry, (sizes, unit) = identify_model(model), checked_pixel_size(spacing, unit)
     plan = Plan(
         model=model_entry["bundled"] or model,
         model_entry=model_entry,
@@ -125,7 +127,7 @@ def run_batch(
             threshold=threshold,
         ),
         channel_axis=channel_axis,
-        channels=None if channels is None else list(map(int, channels)) or None,
+        channels=None if channels is None else np.atleast_1d(channels).astype(int).tolist() or None,
         spacing=sizes,
         unit=unit,
         masks=masks,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import prod
+from os import PathLike
 from typing import Self
 
 import numpy as np
@@ -114,6 +115,10 @@ def as_planes(image: ImageLike, channel_axis: int | None = None, channels: Seque
 
 def as_array(image: ImageLike, what: str = "An image") -> ImageLike:
     """Return the full-resolution array of real numbers behind `image`, lazy if that was lazy."""
+    if isinstance(image, str | PathLike):
+        raise SketchEdgesError(
+            f'{what} must be an array of real numbers, but "{image}" is a path. Open it with read_image.'
+        )
     if is_pyramid(image):
         image = image[0]
     if hasattr(image, "coords"):  # xarray
@@ -130,7 +135,8 @@ def as_array(image: ImageLike, what: str = "An image") -> ImageLike:
                 f"{what} must be one array or a pyramid of one picture, but its parts differ. Take them one at a time."
             ) from error
     if np.dtype(image.dtype).kind not in "buif":
-        raise SketchEdgesError(f"{what} must be an array of real numbers, but this holds {image.dtype}.")
+        found = f"holds {image.dtype}" if image.shape else f"is of type {type(image.item()).__name__}"
+        raise SketchEdgesError(f"{what} must be an array of real numbers, but this {found}.")
     if len(image.shape) < 2 or 0 in image.shape:
         raise SketchEdgesError(f"{what} needs at least one row and one column, but its shape is {image.shape}.")
     return image

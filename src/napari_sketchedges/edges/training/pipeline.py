@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.arrays import ImageLike, Window
-from ...core.errors import SketchEdgesError
 from ...core.image.intensity import ScaledImage, scale_image
 from ...core.memory import remembering
 from ...core.progress import Progress, part, silent
 from ...core.settings.recipe import Recipe
-from ...core.settings.training import AUTOMATIC, KINDS, TrainSettings
+from ...core.settings.training import AUTOMATIC, TrainSettings
 from ...core.version import installed_version
 from ..model import Model
 from ..pretrained.weights import fetch_weights
@@ -112,8 +111,6 @@ def fit(
     progress: Progress,
 ) -> Trained:
     """As `train`, for a list of images that are ready to be read."""
-    if kind not in KINDS:
-        raise SketchEdgesError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}.")
     expected = common_input(images)
     may_boost = bool(recipe.booster) if recipe else settings.quality in BOOSTED
     inputs = zip(images, annotations, listed_areas(areas, len(images)), strict=True)
