@@ -241,9 +241,11 @@ def test_a_saved_folder_and_a_recipe_train_the_model_of_the_api(run, tmp_path, o
     write_dataset(tmp_path / "painted", Dataset(["ring"], [image], [strokes], channel_axis=0, channels=[1]))
     recipe = {"forest": {"trees": 2, "samples": 500, "features": 50, "tokens": 2, "patch": 12, "output": 4}}
     (tmp_path / "recipe.json").write_text(json.dumps(recipe))
-    run("train", tmp_path / "painted", "-o", model := tmp_path / "m.sketchedges", "--recipe", tmp_path / "recipe.json")
+    model = tmp_path / "m.sketchedges"
+    run("train", tmp_path / "painted", "-o", model, "--recipe", tmp_path / "recipe.json", "--no-snap")
     run("detect", tmp_path / "painted/images", "-o", out, "--model", model)
-    expected = se.train([image], [strokes], recipe=se.Recipe.from_dict(recipe), channel_axis=0, channels=[1])
+    choices = {"recipe": se.Recipe.from_dict(recipe), "settings": se.TrainSettings(snap=False)}
+    expected = se.train([image], [strokes], channel_axis=0, channels=[1], **choices)
     assert_array_equal(tifffile.imread(out / "ring_edges.tif"), se.detect_edges(image, expected, channel_axis=0).thin)
 
 

@@ -30,7 +30,7 @@ def train(
     channel_axis: ChannelAxis = None,
     channels: Channels = None,
     overwrite: bool = False,
-    settings: Annotated[TrainSettings, flags_of(TrainSettings)] = TrainSettings(),
+    settings: Annotated[TrainSettings, flags_of(TrainSettings), Parameter(negative=None)] = TrainSettings(),
 ) -> None:
     """Train a model from annotated images, or from the strokes in saved analyses.
 
