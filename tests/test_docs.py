@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from napari_sketchedges.cli.commands import app
+
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+CHANGELOG = ROOT / "CHANGELOG.md"
 BLOCK = re.compile(r"^( *)```python\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 
 
@@ -30,7 +33,22 @@ def test_examples_run(page, tmp_path, monkeypatch):
         exec(compile(example, str(page), "exec"), namespace)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=name_of)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert not [target for target in targets if not (page.parent / target).exists()]
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, CHANGELOG], ids=name_of)
+def test_links_lead_to_files_and_their_headings(page):
+    for name, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"
+
+
+def test_the_flags_that_users_are_told_of_exist():
+    commands = (app[name] for name in app if not name.startswith("-"))
+    known = {name for command in commands for flag in command.assemble_argument_collection() for name in flag.names}
+    of_benchmarks = ("benchmarks.md", "models.md")
+    pages = [page.read_text(encoding="utf-8") for page in (*PAGES, CHANGELOG) if page.name not in of_benchmarks]
+    named = {flag for page in pages for flag in re.findall(r"`(--[a-z][\w-]*)", page)}
+    assert len(named) > 30 and named - known <= {"--help"}
