@@ -54,7 +54,7 @@ def test_an_area_is_that_part_of_the_whole_with_positions_in_the_whole(work, det
     assert len(detections) == 1
     assert work.region_table["centroid_x"].min() > 80
     assert min(contour.points[:, 1].min() for contour in work.contours) >= 80
-    with pytest.raises(se.SketchEdgesError, match="An area is slices"):
+    with pytest.raises(se.SketchEdgesError, match="An area is a box"):
         work.area = np.s_[500:, :]
 
 

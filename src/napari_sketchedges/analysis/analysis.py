@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import measure
+from ..core.areas import checked_area
 from ..core.arrays import Array, ImageLike, Table, Window
 from ..core.errors import SketchEdgesError
 from ..core.image.measuring import Spacing
@@ -17,6 +18,7 @@ from ..core.settings.analysis import AnalysisSettings
 from ..core.settings.detection import DEFAULT_MODEL
 from ..core.settings.options import Settings
 from ..core.sparse import Sparse
+from ..core.tiling import whole
 from ..edges.detection.detector import Edges
 from ..edges.model import Model
 from ..edges.model_file import load_model
@@ -30,7 +32,7 @@ from .edits.brush import region_edits, taken_labels
 from .edits.edges import edge_edits
 from .exports import export
 from .inputs import Inputs
-from .intake import checked_area, first_inputs, read_placed_labels
+from .intake import first_inputs, read_placed_labels
 from .proofreading import Doubt
 from .results import Cache, Results
 
@@ -148,7 +150,8 @@ class Analysis:
 
     @area.setter
     def area(self, area: Window | None) -> None:
-        self.update(area=checked_area(area, self.shape))
+        window = None if area is None else checked_area(area, self.shape)
+        self.update(area=None if window == whole(self.shape) else window)
 
     @property
     def strokes(self) -> Array | None:

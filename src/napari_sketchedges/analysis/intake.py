@@ -8,10 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import ImageLike, Window
-from ..core.errors import SketchEdgesError
+from ..core.arrays import ImageLike
 from ..core.image.planes import as_planes
-from ..core.tiling import whole
 from ..edges.model import Model
 from ..io.geometry import Geometry, unnamed_axes
 from ..io.images import ImageFile, read_image, read_labels
@@ -41,20 +39,6 @@ def first_inputs(
         # A name that is not valid UTF-8 could be written to no table.
         name=os.fsencode(file.path.name).decode(errors="replace") if file and file.path else "",
         source=source_of(file) if file else None,
-    )
-
-
-def checked_area(area: Window | None, shape: tuple[int, ...]) -> Window | None:
-    """Return a slice with explicit bounds for every axis, or None for the whole."""
-    if area is None:
-        return None
-    if isinstance(area, tuple) and len(area) <= len(shape) and all(isinstance(span, slice) for span in area):
-        spans = [range(size)[span] for span, size in zip(whole(shape[: -len(area)]) + area, shape, strict=False)]
-        if len(spans) == len(shape) and all(len(span) and span.step == 1 for span in spans):
-            window = tuple(slice(span.start, span.stop) for span in spans)
-            return None if window == whole(shape) else window
-    raise SketchEdgesError(
-        f"An area is slices that hold a part of shape {shape}, as in numpy.s_[10:90, 20:80], but this is {area!r}."
     )
 
 

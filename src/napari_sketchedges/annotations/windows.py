@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.areas import checked_area
 from ..core.arrays import Array, Window
 from ..core.errors import SketchEdgesError, advise
 from ..core.tiling import shape_of, tiles, whole, with_halo, within
@@ -72,7 +73,7 @@ def annotated_windows(
     >>> window
     (slice(95, 115, None), slice(195, 235, None))
     """
-    area = whole(shape) if area is None else _checked_area(area, shape)
+    area = whole(shape) if area is None else checked_area(area, shape)
     checked = Annotation.of(annotation, kind, shape_of(area), complete=complete)
     found = []
     for plane in tiles(whole(checked.shape), checked.shape[-2:]):
@@ -131,18 +132,6 @@ def check_painted(truths: Iterable[Truth], kind: str) -> None:
 def block_sides(shape: tuple[int, ...]) -> tuple[int, ...]:
     """The rows and columns of the equal blocks that a plane is cut into."""
     return tuple(ceil(size / ceil(size / BLOCK)) for size in shape[-2:])
-
-
-def _checked_area(area: Window, shape: tuple[int, ...]) -> Window:
-    """Give open slices their bounds."""
-    if isinstance(area, tuple) and len(area) == len(shape) and all(isinstance(span, slice) for span in area):
-        spans = [range(size)[span] for span, size in zip(area, shape, strict=True)]
-        if all(span and span.step == 1 for span in spans):
-            return tuple(slice(span.start, span.stop) for span in spans)
-    raise SketchEdgesError(
-        f"An area is a box in its image, with a slice for each axis of {tuple(shape)}, but this one is {area!r}. "
-        "Write it as np.s_[top:bottom, left:right], with the stack's axes first and no channel axis."
-    )
 
 
 def _shifted(window: Window, area: Window) -> Window:

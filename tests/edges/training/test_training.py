@@ -250,7 +250,7 @@ def test_an_area_of_a_stack_is_fingerprinted_in_its_own_plane():
 
 @pytest.mark.parametrize(
     ("areas", "message"),
-    [(np.s_[:80], "slice for each axis"), (np.s_[::2, :], "box"), (np.s_[:50, :], "50"), ([AREA, AREA], "has 2")],
+    [(np.s_[:80], "An area is a box"), (np.s_[::2, :], "box"), (np.s_[:50, :], "50"), ([AREA, AREA], "has 2")],
 )
 def test_a_bad_area_says_what_to_do(areas, message):
     with pytest.raises(se.SketchEdgesError, match=message):

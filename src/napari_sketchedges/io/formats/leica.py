@@ -8,7 +8,7 @@ from liffile import LifFile
 
 from ...core.arrays import Array, Window
 from ..geometry import MICRON, calibrated
-from .stored import Request, StoredImage
+from .stored import Request, StoredImage, known_axes
 from .windowed import read_by_frames, windowed
 
 
@@ -21,8 +21,7 @@ def read(path: Path, index: int, request: Request) -> StoredImage:
     with LifFile(path) as file:
         image = _images(file)[index]
         # Wavelengths, rotations and the tiles of a mosaic are unnamed axes of the stack.
-        axes = "".join(axis if axis in tuple("TZCYXS") else "Q" for axis in image.dims)
-        axes = axes.replace("C", "Q") if "S" in axes else axes
+        axes = known_axes(image.dims)
         steps = {axis: abs(float(at[1] - at[0])) for axis, at in image.coords.items() if len(at) > 1}
         shape, dtype = image.shape, image.dtype
     sizes: dict[str, Any] = {axis: (1e6 * steps[axis], MICRON) for axis in "XYZ" if axis in steps}

@@ -10,7 +10,7 @@ from nd2 import ND2File
 
 from ...core.arrays import Array, Window
 from ..geometry import MICRON, Sizes, calibrated
-from .stored import Request, StoredImage
+from .stored import Request, StoredImage, known_axes
 from .windowed import read_by_frames, windowed
 
 POSITION = "P"
@@ -29,9 +29,7 @@ def read(path: Path, index: int, request: Request) -> StoredImage:
     with ND2File(path) as file:
         lengths = {axis: size for axis, size in file.sizes.items() if axis != POSITION}
         dtype, sizes = file.dtype, _sizes(file)
-    axes = "".join(axis if axis in "TZCYXS" else "Q" for axis in lengths)
-    # Several channels of a colour camera are a stack of colour pictures.
-    axes = axes.replace("C", "Q") if "S" in axes else axes
+    axes = known_axes(lengths)
     data = windowed(partial(_read_window, path.resolve(), index), list(lengths.values()), dtype, axes, request)
     return StoredImage([data], calibrated(axes, sizes))
 

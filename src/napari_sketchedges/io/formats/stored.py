@@ -1,6 +1,6 @@
 """What a format's reader is asked, and what it answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ...core.arrays import ImageLike
@@ -27,3 +27,9 @@ class StoredImage:
     data_bar: int | None = None
     axes_advice: str = ""
     """What to tell a user who has not named the axes, where the file's own word on them is in doubt."""
+
+
+def known_axes(names: Iterable[str]) -> str:
+    """Our letters for a maker's axes. Several channels of a colour camera are a stack of colour pictures."""
+    axes = "".join(name if name in tuple("TZCYXS") else "Q" for name in names)
+    return axes.replace("C", "Q") if "S" in axes else axes

@@ -17,7 +17,7 @@ from ...core.arrays import Array, Window
 from ...core.errors import SketchEdgesError
 from ...core.tiling import shape_of
 from ..geometry import MICRON, Sizes, calibrated
-from .stored import Request, StoredImage
+from .stored import Request, StoredImage, known_axes
 from .windowed import windowed
 
 SAMPLES = "0"
@@ -52,8 +52,7 @@ def read(path: Path, index: int, request: Request) -> StoredImage:
         for axis in sorted(tiles[0].spans, key=f"TZCYX{SAMPLES}".find)
     }
     bounds = {axis: span for axis, span in bounds.items() if len(span) > 1 or axis in "YX"}
-    axes = "".join("S" if axis == SAMPLES else axis if axis in "TZCYX" else "Q" for axis in bounds)
-    axes = axes.replace("C", "Q") if "S" in axes else axes
+    axes = known_axes("S" if axis == SAMPLES else axis for axis in bounds)
     read_window = partial(_read_window, path.resolve(), tiles, bounds, dtype)
     data = windowed(read_window, [len(span) for span in bounds.values()], dtype, axes, request)
     return StoredImage([data], calibrated(axes, {axis: size for axis, size in sizes.items() if axis in axes}))
