@@ -60,13 +60,13 @@ contributions:
   widgets:
     - {command: napari-sketchedges.workbench, display_name: All steps, tabify: true}
     - {command: napari-sketchedges.detect, display_name: Detect, tabify: true}
-    - {command: napari-sketchedges.thin, display_name: Thin edges, tabify: true}
-    - {command: napari-sketchedges.contours, display_name: Group contours, tabify: true}
-    - {command: napari-sketchedges.regions, display_name: Regions, tabify: true}
-    - {command: napari-sketchedges.measure, display_name: Measure, tabify: true}
     - {command: napari-sketchedges.train, display_name: Train, tabify: true}
-    - {command: napari-sketchedges.evaluate, display_name: Evaluate, tabify: true}
+    - {command: napari-sketchedges.regions, display_name: Regions, tabify: true}
+    - {command: napari-sketchedges.contours, display_name: Group contours, tabify: true}
+    - {command: napari-sketchedges.measure, display_name: Measure, tabify: true}
     - {command: napari-sketchedges.batch, display_name: Batch, tabify: true}
+    - {command: napari-sketchedges.evaluate, display_name: Evaluate, tabify: true}
+    - {command: napari-sketchedges.thin, display_name: Thin edges, tabify: true}
 
   menus:
     napari/layers/filter:

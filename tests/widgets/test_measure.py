@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import roifile
 import tifffile
-from napari.layers import Shapes, Vectors
+from napari.layers import Image, Shapes
 from numpy.testing import assert_allclose, assert_array_equal
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtGui import QDesktopServices
@@ -110,11 +110,16 @@ def test_after_a_failure_no_old_table_is_shown_and_measure_can_be_pressed_again(
     assert dock.table.model().rowCount()
 
 
-def test_very_many_walls_are_vectors(user, viewer, dock, monkeypatch):
+def test_very_many_walls_are_drawn_into_an_image(user, viewer, dock, monkeypatch):
     monkeypatch.setattr(column_layers, "MOST_SHAPES", 5)
     user.press(dock, dock.topics[WALLS])
-    assert isinstance(layer := viewer.layers["a walls"], Vectors)
-    assert np.hypot(*layer.data[:, 1].T).sum() == pytest.approx(numbers(dock, "length").sum(), rel=0.02)
+    dock.column.value = "centroid_x"
+    user.wait()
+    layer = viewer.layers["a walls"]
+    assert isinstance(layer, Image)
+    rows, columns = (np.rint(numbers(dock, f"centroid_{axis}")).astype(int) for axis in "yx")
+    assert_allclose(layer.data[rows, columns], numbers(dock, "centroid_x"), atol=0.1)
+    assert np.isfinite(layer.data).sum() == pytest.approx(2 * numbers(dock, "length").sum(), rel=0.15)
 
 
 def test_grain_size_asks_for_the_pixel_size_and_pools_open_images(user, viewer, docks, dock, grid, tmp_path):
@@ -357,7 +362,7 @@ def test_with_a_real_mouse_a_row_and_its_cell_select_each_other(window, user, qt
     assert dock.scroll.verticalScrollBar().maximum() == dock.scroll.horizontalScrollBar().maximum() == 0
 
 
-def test_seven_actions_lead_from_a_micrograph_to_g_and_a_histogram(window, user, qtbot, shared_data):
+def test_five_actions_lead_from_a_micrograph_to_g_and_a_histogram(window, user, qtbot, shared_data):
     hand = window(shared_data / "steel" / "with_data_bar.png")
     hand.viewer.window.resize(1366, 700)
     tabs = hand.workbench.tabs.tabBar()
@@ -372,9 +377,7 @@ def test_seven_actions_lead_from_a_micrograph_to_g_and_a_histogram(window, user,
     click(dock.topics[GRAINS])  # 2
     click(dock.pixel_size.width)  # 3
     qtbot.keyClicks(dock.pixel_size.width.native, "0.2252\r")  # 4
-    click(dock.mask.draw)  # 5
-    hand.drag((599, -8), (640, 400), (678, 808))  # 6
-    click(dock.run)  # 7
+    click(dock.run)  # 5
     size = dock.view.analysis.grain_size
     assert abs(size.planimetric - 10.0) < 0.25 and abs(size.intercept - 10.3) < 0.25
     assert dock.summary.value == str(size) and dock.histogram.isVisible() and dock.histogram.counts.sum() > 150

@@ -42,18 +42,20 @@ def test_next_doubt_shows_a_wall_and_one_key_answers_it(user, viewer, docks):
     assert not tools.yes.enabled
     assert "Is there a wall" in user.press(docks.regions, tools.next)
     first = next(docks.work.doubts())
-    assert np.abs(first.wall.mean(axis=0) - viewer.scene.camera.center[-2:]).max() < 1
+    corners = viewer.scene.camera.center[-2:] + np.outer([-0.5, 0.5], viewer.canvas.size) / viewer.scene.camera.zoom
+    assert ((corners[0] < first.wall) & (first.wall < corners[1])).all()
+    assert (np.abs(corners.mean(axis=0) - (60, 80)) <= np.abs(first.wall.mean(axis=0) - (60, 80))).all()
     assert {tuple(point) for point in viewer.layers["a marks"].data.astype(int)} <= set(map(tuple, first.wall))
     keys["Y" if first.joined else "N"](layer)
     user.wait()
     assert (layer.data[first.points[0]] == layer.data[first.points[1]]) != first.joined
     assert "Is there a wall" in docks.regions.status.text and "12 regions" not in docks.regions.status.text
-    centres = set()
+    walls = set()
     for key in "YDD":
         keys[key](layer)
         user.wait()
-        centres.add(viewer.scene.camera.center)
-    assert len(centres) == 3 and len(docks.work.inputs.steps) == 2
+        walls.add(viewer.layers["a marks"].data.tobytes())
+    assert len(walls) == 3 and len(docks.work.inputs.steps) == 2
     docks.regions.form["merge"].value = 0.3
     assert not tools.yes.enabled and not viewer.layers["a marks"].visible
 

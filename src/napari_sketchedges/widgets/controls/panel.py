@@ -1,8 +1,9 @@
 """What every dock shares: rows of controls, an Advanced section, a status line and job runners."""
 
 import gc
+import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
@@ -87,10 +88,11 @@ class Panel(Container):
         for rows in (self._rows, self._advanced_rows, self.footer):
             rows.show_row(widget, shown)
 
-    def add_form(self, settings: type[S], sliders: tuple[str, ...] = (), advanced: bool = False) -> Form[S]:
+    def add_form(self, settings: type[S], sliders: tuple[str, ...] = (), advanced: Collection[str] = ()) -> Form[S]:
+        """The options named in `advanced` go there, with those that always do."""
         form = Form(settings, sliders)
         for name, option in settings.options().items():
-            self.add(form[name], advanced=advanced or option.advanced)
+            self.add(form[name], advanced=name in advanced or option.advanced)
         return form
 
     def add_row(self, *widgets: Widget, label: str = "", advanced: bool = False) -> Container:
@@ -139,6 +141,12 @@ class Panel(Container):
     def busy(self) -> bool:
         return self.workspace.busy or any(runner.busy for runner in self._runners)
 
+    @property
+    def image_folder(self) -> str:
+        """Where the chosen image's file is, or "" if it has none."""
+        source = self.workspace.picture and self.workspace.picture.analysis.inputs.source
+        return os.path.normpath(source.path.parent) if source else ""
+
     def stop(self) -> None:
         """Stop the work that this dock began, because it has closed."""
         for runner in self._runners:
@@ -153,7 +161,7 @@ class Panel(Container):
     def ask_to_save(self, title: str, name: str, formats: dict[str, str]) -> Path | None:
         """Ask for a file to write. `formats` maps each suffix to its name; Qt asks before overwriting."""
         filters = {f"{kind} (*{suffix})": suffix for suffix, kind in formats.items()}
-        dialog = QFileDialog(self.native, title, "", ";;".join(filters))
+        dialog = QFileDialog(self.native, title, self.image_folder, ";;".join(filters))
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.selectFile(re.sub(r"[^\w ()-]", "_", name))
         dialog.setDefaultSuffix(next(iter(formats)))
@@ -168,11 +176,11 @@ class Panel(Container):
         return box.exec() == buttons.Yes
 
     def ask_to_open(self, title: str, pattern: str) -> Path | None:
-        path, _ = QFileDialog.getOpenFileName(self.native, title, "", pattern)
+        path, _ = QFileDialog.getOpenFileName(self.native, title, self.image_folder, pattern)
         return Path(path) if path else None
 
     def ask_for_folder(self, title: str) -> Path | None:
-        path = QFileDialog.getExistingDirectory(self.native, title)
+        path = QFileDialog.getExistingDirectory(self.native, title, self.image_folder)
         return Path(path) if path else None
 
     def _lay_out(self, parts: Sequence[QWidget]) -> None:

@@ -5,6 +5,7 @@ from magicgui.widgets import LineEdit
 from napari.layers import Shapes
 
 from ...analysis.calibration import pixel_size_from_bar
+from ...analysis.data_bar import find_data_bar
 from ...core.errors import SketchEdgesError
 from ...io.geometry import LENGTHS, MICRON, PIXEL
 from ..layers import result_layers
@@ -57,7 +58,11 @@ class PixelSize:
         spacing = old * width / old[-1]
         if old_unit in LENGTHS and unit in LENGTHS:
             spacing[:-2] = old[:-2] * LENGTHS[old_unit][0] / LENGTHS[unit][0]
-        return self._apply(view, spacing, unit)
+        said = self._apply(view, spacing, unit)
+        # Whoever calibrates a micrograph is about to measure it, and its data bar would count as a grain.
+        if not old_unit and not view.is_map and (row := find_data_bar(view.analysis.inputs.image)):
+            said += " The data bar is left out." * view.mask_data_bar(row)
+        return said
 
     def _apply(self, view: View, spacing: np.ndarray, unit: str) -> str:
         viewer, frame = self._viewer, view.frame

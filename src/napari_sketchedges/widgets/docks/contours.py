@@ -20,13 +20,15 @@ class ContoursWidget(StepPanel):
     """Joins edges into curves, and saves them."""
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, "Run Detect, or choose another tool's edge map. Then press Group contours.")
+        super().__init__(napari_viewer, "Press Group contours, to join the edges into curves.")
         self.edges = edge_picker(self)
-        self.add(self.edges.box, self.area)
-        self.form = self.bind(self.add_form(GroupSettings), PRODUCT)
+        self.add(self.edges.box)
+        self.add(self.area, advanced=True)
+        self.form = self.bind(self.add_form(GroupSettings, advanced=("threshold",)), PRODUCT)
         self.run = self.button("Group contours", "Join the edges into curves, across gaps.", self._start, main=True)
         self.add(self.run)
         self.filter = self.bind(self.add_form(ContourFilter), PRODUCT)
+        self.filter["strongest"].native.setSpecialValueText("all")
         self.save_button = self.button("Save contours…", "For Inkscape, QuPath or ImageJ, or as a table.", self._ask)
         self.add(self.save_button)
         self.finish_building(warm_up)
@@ -37,7 +39,7 @@ class ContoursWidget(StepPanel):
     def describe(self, view: View) -> str | None:
         if PRODUCT not in view.wanted:
             return None
-        return f"{count(view)} The strongest are yellow. Filter them, delete or reshape some, or save them."
+        return f"{count(view)} The strongest are yellow. Filter or reshape them. Then save, or go on to Measure."
 
     def _start(self) -> None:
         self.run_on(require_edges(self.workspace), PRODUCT)

@@ -36,7 +36,7 @@ class DetectWidget(StepPanel):
         self.form = self.bind(Form(DetectSettings))
         self.form["volume"].text = "Volume: cells in 3D, not plane by plane"
         for name in DetectSettings.options():
-            self.add(self.form[name], advanced=name not in ("scale", "volume"))
+            self.add(self.form[name], advanced=name != "volume")
         self.with_contours = CheckBox(text="Also contours", tooltip="Go on to join the edges into curves, as Shapes.")
         self.with_regions = CheckBox(text="Also regions (cells)", tooltip="Go on to close the edges into regions.")
         self.add_row(self.with_contours, self.with_regions)
@@ -65,9 +65,9 @@ class DetectWidget(StepPanel):
         if view.edges.tiles is not None:
             advice = "Edges are computed as they come into view. In a large image, zoom in to see them."
         elif found:
-            advice = "Refine and save them in their own steps."
+            advice = "Next, correct them in Regions or Contours, or go on to Measure."
         else:
-            advice = "Move Threshold to taste. If these are not your boundaries, teach it in Train."
+            advice = "If these are not your boundaries, teach it in Train. If they are, go on to Regions or Contours."
         size = f"The structure size is {view.edges.scale:.2f}." * (not view.analysis.settings.detect.scale)
         return " ".join(filter(None, [*(found or ["Done."]), size, regions.volume_hint(view), advice]))
 

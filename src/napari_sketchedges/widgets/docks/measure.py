@@ -16,6 +16,7 @@ from ...edges.suggestion import Suggestion
 from ...io.tables import table_text, write_table
 from ..controls.edge_picker import edge_picker
 from ..controls.histogram import Histogram
+from ..controls.image_picker import image_box
 from ..controls.mask_picker import MaskPicker
 from ..controls.model_picker import ModelPicker
 from ..controls.other_labels import add_volume_box, is_foreign_labels, take_up
@@ -25,6 +26,7 @@ from ..controls.pixel_size import PixelSize
 from ..controls.status import ERROR_STYLE, note
 from ..controls.step import StepPanel
 from ..controls.table import TableView
+from ..layers.sources import is_picture
 from ..workspace.topics import CELLS, GRAINS, LINES, TOPICS, Report, Topic
 from ..workspace.view import View
 from . import contours, regions
@@ -50,14 +52,15 @@ class MeasureWidget(StepPanel):
         self.source = LayerBox(self, box, is_foreign_labels, self._offered, self._take_up, "(the image's regions)")
         self.edges = edge_picker(self)
         self.models = ModelPicker(self)
-        self.add(box, self.edges.box, self.models.box)
+        self.image = image_box(self)
+        self.add(self.image.box, box, self.models.box)
         self.volume = add_volume_box(self)
         self.pixel_size, self.mask = PixelSize(self), MaskPicker(self, keeps_tool=False)
         self.run = self.button("Measure", "Find what is not found yet, and measure it.", self._start, main=True)
         self.pool = CheckBox(tooltip="Take each open image that has regions as a field of the same specimen.")
         self.summary = note()
         self.add(self.run, self.pool, self.summary)
-        self.add(self.area, advanced=True)
+        self.add(self.edges.box, self.area, advanced=True)
 
         self.column = Choice("", "The column that the histogram and the colours show.")
         self.colour = CheckBox(text="Colour by it", tooltip="Show the column in the image, in the bars' colours.")
@@ -83,6 +86,7 @@ class MeasureWidget(StepPanel):
         self.revisited.connect(partial(self._watch, True))
         self.left.connect(partial(self._watch, False))
         self.listen(measurer.changed, self._show)
+        self.listen(self.viewer.layers.events.inserted, self._show)
         self.listen(measurer.changed, self._refresh)
         self.finish_building(regions.warm_up)
         self.warm_up(contours.warm_up)
@@ -185,7 +189,9 @@ class MeasureWidget(StepPanel):
         is_coming = report is not None or measurer.busy or bool(self.view and self.view.display.jobs.busy)
         self.pool.text = f"Pool with {others} other open image{'s' * (others != 1)}"
         self.show_row(self.pool, topic is GRAINS and others > 0)
-        self.show_row(self.source.box, topic is not LINES)
+        layers = self.viewer.layers
+        self.show_row(self.image.box, sum(map(is_picture, layers)) > 1)
+        self.show_row(self.source.box, topic is not LINES and any(map(is_foreign_labels, layers)))
         self.show_row(self.edges.box, topic is LINES)
         # Once there are results, the table needs the room more, and Detect has the same list.
         self.show_row(self.models.box, not is_found and (topic is LINES or self.source.layer is None))

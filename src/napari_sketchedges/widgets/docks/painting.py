@@ -8,6 +8,7 @@ import numpy as np
 from magicgui.widgets import PushButton
 from napari.layers import Labels, Layer
 from qtpy.QtGui import QColor, QIcon, QPixmap
+from qtpy.QtWidgets import QComboBox
 
 from ...annotations.strokes import rasterise
 from ...core.arrays import Mask
@@ -29,7 +30,7 @@ KINDS = [("Strokes", "strokes"), ("Full outlines", "outlines"), ("Region labels"
 KEYS = {BOUNDARY: "B", NOT_BOUNDARY: "N", BACKGROUND: "G"}
 HINTS = {
     BOUNDARY: "Paint along a few boundaries. Then press N, and paint over what is not one.",
-    NOT_BOUNDARY: "Paint inside cells, and over edges that you don't want.",
+    NOT_BOUNDARY: "Paint between the boundaries, and over edges that you don't want.",
     BACKGROUND: "Paint outside every object. That is then no region, and Not a boundary means inside one.",
     UNPAINTED: "What you erase is unknown again.",
 }
@@ -55,6 +56,7 @@ class Painter:
         )
         self.annotation = LayerBox(panel, Choice("Annotation", tooltip), self._is_candidate, self._own, self._choose)
         self.kind = kind_box()
+        self.kind.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.new = panel.button("New", "Add another annotation layer that fits this image.", self._add)
         self.boundary = self._brush("Boundary (B)", "Paint along a boundary.", BOUNDARY)
         self.background = self._brush("Background (G)", "Paint what belongs to no object.", BACKGROUND)

@@ -26,6 +26,8 @@ LEAVING = "Hold Space to pan. Esc puts the tool down."
 MARK_COLOUR = "#ffe600"
 DOUBT_SURROUNDINGS = 48
 """Pixels of the image that are shown round a doubtful wall and its two points."""
+DOUBT_RIM = 8
+"""Pixels beyond the image's border that are shown, so that a wall there is clear of the window's."""
 
 
 class Proofreader:
@@ -48,8 +50,7 @@ class Proofreader:
         self._keys: dict[str, Callable[[], str | None]] = {name[0]: self._taking(name) for name in HINTS}
         self._keys |= {"D": self._skip, "Y": lambda: self._answer(True), "N": lambda: self._answer(False)}
         self._keys |= {"Escape": self._taking(None)}
-        panel.add_row(*self.tools.values())
-        panel.add_row(self.next, self.yes, self.no)
+        self._rows = panel.add_row(*self.tools.values()), panel.add_row(self.next, self.yes, self.no)
         panel.mirror(self._refresh)
 
     @property
@@ -164,13 +165,18 @@ class Proofreader:
         wall = doubt.wall[(doubt.wall[:, :-2] == planes[counts.argmax()]).all(axis=1)]
         shown = np.vstack([wall, doubt.points])[:, -2:]
         side = np.ptp(shown, axis=0).max() + 2 * DOUBT_SURROUNDINGS
-        view.frame.look_at(self._viewer, wall.mean(axis=0), side)
+        # Doubts are often at the border, where a view round the wall would be half empty.
+        centre, sides = wall.mean(axis=0), np.array(view.frame.shape[-2:])
+        in_view = side * np.divide(self._viewer.canvas.size, min(self._viewer.canvas.size))
+        margin = np.minimum(in_view / 2 - DOUBT_RIM, sides / 2)
+        centre[-2:] = centre[-2:].clip(margin, sides - margin)
+        view.frame.look_at(self._viewer, centre, side)
         # Every few pixels, so that the picture under the wall can be seen.
         self._mark(wall[(wall[:, -2:].sum(axis=1) % 4 == 0) | (len(wall) < 8)])
         self._workspace.changed.emit()
         return None
 
-    def _mark(self, points: Any, size: float = 5) -> None:
+    def _mark(self, points: Any, size: float = 8) -> None:
         """Show dots of a size in the screen's pixels."""
         view = self._workspace.current
         if view is None or not len(points):
@@ -245,4 +251,6 @@ class Proofreader:
         for name, button in self.tools.items():
             with button.changed.blocked():
                 button.native.setChecked(name == self._tool)
+        for row in self._rows:
+            self._panel.show_row(row, layer is not None)
         self.yes.enabled = self.no.enabled = self._asked is not None

@@ -27,13 +27,14 @@ class RegionsWidget(StepPanel):
     """Closes boundaries into cells or grains, and measures them."""
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, "Run Detect, or choose another tool's edge map. Then press Find regions.")
+        super().__init__(napari_viewer, "Press Find regions, to close the edges into cells, grains or objects.")
         self.edges = edge_picker(self, partial(take_up, self))
-        self.add(self.edges.box, self.area)
+        self.add(self.edges.box)
+        self.add(self.area, advanced=True)
         self.volume = add_volume_box(self)
         self.run = self.button("Find regions", "Fill the spaces between the boundaries.", self._start, main=True)
         self.add(self.run)
-        self.form = self.bind(self.add_form(RegionSettings, sliders=("merge",)), PRODUCT)
+        self.form = self.bind(self.add_form(RegionSettings, sliders=("merge",), advanced=("max_size",)), PRODUCT)
         self.proofreader = Proofreader(self)
         self.learn = self.button(
             "Learn from my corrections", "Train a model on the corrected regions, for the next images.", self._learn
@@ -47,10 +48,11 @@ class RegionsWidget(StepPanel):
             "Make these the regions. Undo drops them again.",
             lambda: take_up(self, self.other_labels.require()),
         )
-        self.add_row(box, self.take_button, label="Other labels")
+        self._other_row = self.add_row(box, self.take_button, label="Other labels")
         self.save_button = self.button("Save regions…", "As a table, as labels, or for ImageJ or QuPath.", self._ask)
         self.add(self.save_button)
 
+        self.listen(self.viewer.layers.events.inserted, self._show_state)
         self.mirror(self._show_state)
         self.finish_building(warm_up)
 
@@ -68,7 +70,7 @@ class RegionsWidget(StepPanel):
             title = self.workspace.model.title
             advice = f'What you corrected is kept as it was learnt from. Other planes, images and Batch use "{title}".'
         else:
-            advice = "Move Merge until they fit, and correct the rest. Then measure or save them."
+            advice = "Move Merge until they fit, and correct the rest. Then go on to Measure."
         return " ".join(filter(None, [count(view), volume_hint(view), advice]))
 
     def _start(self) -> None:
@@ -93,6 +95,8 @@ class RegionsWidget(StepPanel):
         view = self.view
         for name in ("merge", "min_size"):
             self.form[name].enabled = not (view and view.analysis.inputs.edits(TakeLabels))
+        self.show_row(self._other_row, any(map(is_foreign_labels, self.viewer.layers)))
+        self.show_row(self.learn, any(PRODUCT in each.analysis.inputs.edited for each in self.workspace.views.values()))
 
     def _ask(self) -> None:
         if path := self.ask_to_save("Save regions", f"{self.require_shown(PRODUCT).layer.name} regions", FORMATS):

@@ -7,6 +7,7 @@ import numpy as np
 from magicgui.widgets import LineEdit
 from napari.components import ViewerModel
 
+from ...analysis.file import bundled_name
 from ...analysis.preview import Fitted
 from ...analysis.training import TrainingSet
 from ...core.memory import remembering
@@ -59,20 +60,20 @@ class TrainWidget(Panel):
         self.tokens_button = self.button("Show tokens", "The boundary shapes that the model knows.", self._show_tokens)
         self.tokens = Picture()
 
-        self.add_row(painter.annotation.box, painter.new, label="Annotation")
-        self.add(painter.kind)
-        self.add_row(painter.boundary, painter.not_boundary)
-        self.add_row(painter.background, painter.erase)
-        self.add_row(painter.tracer.button, painter.accept_edges, painter.accept_contours)
-        self.add_row(self.live.enabled, self.live.doubt)
-        self.add_row(self.live.regions, self.live.snapped)
-        self.add(self.guide.button, self.base, self.title)
-        self.form = self.add_form(TrainSettings, advanced=True)
+        self.add_row(painter.annotation.box, painter.kind, painter.new, label="Annotation")
+        self.add_row(painter.boundary, painter.not_boundary, painter.erase)
+        self.add_row(painter.background, painter.tracer.button, painter.accept_edges)
+        self.add_row(self.live.enabled, self.live.regions)
+        self.add(self.guide.button, self.title)
         self.weights = WeightsOffer(self, self._needs_weights)
         self.add(self.pairs, self.run, self.score)
-        self.add_row(self.models.box, self.models.save_button, label="Model")
-        self.add_row(self.save_button, self.open_button)
-        self.add(self.models.open_button, self.tokens_button, self.tokens, advanced=True)
+        self.add_row(self.models.save_button, self.save_button)
+        self.add_row(self.live.doubt, self.live.snapped, advanced=True)
+        self.add(painter.accept_contours, self.base, advanced=True)
+        self.form = self.add_form(TrainSettings, advanced=("quality",))
+        self.add(self.models.box, advanced=True)
+        self.add_row(self.models.open_button, self.open_button, advanced=True)
+        self.add(self.tokens_button, self.tokens, advanced=True)
 
         self._saving, self._opening = self.new_runner(saves=True), self.new_runner()
         self.when(self.form.changed, lambda: self.workspace.adjust_training(self.form.value))
@@ -123,6 +124,8 @@ class TrainWidget(Panel):
         models = {key: entry.title for key, entry in LIBRARY.entries.items()}
         self.base.fill({AUTOMATIC: "The model that helps", NO_BASE: "Nothing", **models}, key)
         self.score.value = summary(self.workspace.model)
+        self.models.save_button.enabled = bundled_name(self.workspace.model) is None
+        self.save_button.enabled = bool(found)
         self.show_row(self.score, bool(self.score.value))
 
     def _needs_weights(self) -> bool:
@@ -144,7 +147,7 @@ class TrainWidget(Panel):
         def offer(trained: Trained) -> str:
             model = self.workspace.add_trained(replace(trained.model, title=title))
             self.live.show_model(Fitted(painted, model, trained.strokes))
-            return f'Trained "{model.title}". It is now the chosen model, in Detect and in Batch too.'
+            return f'Trained "{model.title}". It is now the chosen model. Save it, and go on to Measure or Batch.'
 
         self.jobs.start("Training", work, offer, [layer for pair in pairs(self.viewer) for layer in pair])
 

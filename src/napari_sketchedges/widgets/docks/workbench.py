@@ -19,14 +19,15 @@ from .train import TrainWidget
 
 STEPS: dict[str, Any] = {
     "Detect": DetectWidget,
-    "Contours": ContoursWidget,
-    "Regions": RegionsWidget,
-    "Measure": MeasureWidget,
     "Train": TrainWidget,
-    "Evaluate": EvaluateWidget,
+    "Regions": RegionsWidget,
+    "Contours": ContoursWidget,
+    "Measure": MeasureWidget,
     "Batch": BatchWidget,
+    "Evaluate": EvaluateWidget,
     "Thin": ThinWidget,
 }
+"""In the order of the work. The last two are tools that few jobs need."""
 
 
 class Workbench(Container):

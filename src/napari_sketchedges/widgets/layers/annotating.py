@@ -56,9 +56,7 @@ def data_bar_layer(frame: Frame, first_row: int) -> Shapes:
     """A mask over the rows from one on."""
     (top, bottom), (left, right) = (first_row - 0.5, frame.shape[-2] - 0.5), (-0.5, frame.shape[-1] - 0.5)
     box = Polyline(points=np.array([(top, left), (top, right), (bottom, right), (bottom, left)]), closed=True)
-    layer = new_mask(frame, (box,))
-    remember(layer, is_data_bar=True)
-    return layer
+    return new_mask(frame, (box,))
 
 
 def new_mask(frame: Frame, shapes: tuple[Polyline, ...] = ()) -> Shapes:

@@ -1,6 +1,6 @@
 """Where the rows of a report lie in the image: the row at a pixel, the outline of a row, and a map of a column."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from skimage.measure import find_contours
@@ -8,6 +8,7 @@ from skimage.measure import find_contours
 from ...analysis.stages import depth_last
 from ...core.arrays import Array, FloatImage
 from ...core.polylines import Polyline
+from ...core.tiling import shape_of
 from .topics import Report
 
 
@@ -65,6 +66,32 @@ def column_map(report: Report, column: str) -> FloatImage:
     return filled
 
 
+def line_map(report: Report, column: str) -> FloatImage:
+    """Each line drawn in its value, two pixels wide. The rest is NaN."""
+    lines, origin = report.polylines or (), report.results.origin
+    drawn = np.full(shape_of(report.results.inputs.window), np.nan, np.float32)
+    rows, starts, steps = _segments(dict(enumerate(lines)))
+    # All the lines are sampled at once, at most a pixel apart, since there may be a million.
+    counts = np.ceil(np.abs(steps).max(axis=1)).astype(int) + 1
+    segment = np.repeat(np.arange(len(counts)), counts)
+    along = (np.arange(len(segment)) - (counts.cumsum() - counts)[segment]) / np.maximum(counts - 1, 1)[segment]
+    corners = np.floor(starts[segment] + along[:, None] * steps[segment] - origin[-2:]).astype(int)
+    planes = (np.array([line.plane for line in lines], int) - origin[:-2])[rows[segment]]
+    values = report.table[column][rows[segment]]
+    for offset in np.ndindex(2, 2):
+        pixels = np.hstack([planes, corners + offset])
+        is_inside = ((pixels >= 0) & (pixels < drawn.shape)).all(axis=1)
+        drawn[*pixels[is_inside].T] = values[is_inside]
+    return drawn
+
+
+def _segments(lines: Mapping[int, Polyline]) -> tuple[Array, Array, Array]:
+    """For each straight piece of some rows' lines, its row, where it starts, and the step to its end."""
+    paths = [line.path for line in lines.values()]
+    rows, vertices = np.repeat(list(lines), [len(path) for path in paths]), np.vstack(paths)
+    return rows[:-1], vertices[:-1], np.diff(vertices, axis=0) * (rows[:-1] == rows[1:])[:, None]
+
+
 def _planes(report: Report) -> Array:
     """Each row's index along the axes of the stack, which for the cells of a volume leave out the depth."""
     columns = [column for name, column in report.table.items() if name.startswith("plane")]
@@ -93,12 +120,11 @@ def _rims(pixels: Array) -> Iterator[Array]:
 
 
 def _nearest_line(report: Report, plane: tuple[int, ...], point: Array, reach: float) -> int | None:
-    paths = {row: line.path for row, line in enumerate(report.polylines or ()) if line.plane == plane}
-    if not paths:
+    lines = {row: line for row, line in enumerate(report.polylines or ()) if line.plane == plane}
+    if not lines:
         return None
-    rows = np.repeat(list(paths), [len(path) for path in paths.values()])
-    vertices = np.vstack(list(paths.values())) - point
-    starts, steps = vertices[:-1], np.diff(vertices, axis=0) * (rows[:-1] == rows[1:])[:, None]
+    rows, starts, steps = _segments(lines)
+    starts = starts - point
     along = np.clip(-(starts * steps).sum(axis=1) / np.maximum((steps**2).sum(axis=1), 1e-12), 0, 1)
     distances = np.hypot(*(starts + along[:, None] * steps).T)
     return int(rows[distances.argmin()]) if distances.min() <= reach else None

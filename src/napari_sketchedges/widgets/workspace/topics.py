@@ -55,13 +55,13 @@ class Topic:
 def _cells(images: Sequence[Results], progress: Progress) -> Report:
     table = images[0].region_table(progress)
     cut = np.count_nonzero(table["touches_border"])
-    summary = f"{_counted(len(table['label']), 'cell')}{f', {cut:,} of them cut by the border' * bool(cut)}."
-    return Report(images[0], table, summary)
+    count = _counted(len(table["label"]), "cell") + _in_planes(table)
+    return Report(images[0], table, f"{count}{f', {cut:,} of them cut by the border' * bool(cut)}.")
 
 
 def _walls(images: Sequence[Results], progress: Progress) -> Report:
     walls = images[0].walls(progress)
-    summary = f"{_counted(len(walls.table['label_a']), 'wall')} between two cells."
+    summary = f"{_counted(len(walls.table['label_a']), 'wall')} between two cells{_in_planes(walls.table)}."
     return Report(images[0], walls.table, summary, walls.polylines)
 
 
@@ -108,6 +108,13 @@ def _lines(images: Sequence[Results], progress: Progress) -> Report:
         summary += f" Width {totals['mean_width']:.3g} {unit}, at most {totals['max_width']:.3g}."
     row = {"image": images[0].inputs.name, **totals, "unit": calibration.unit_text}
     return Report(images[0], lines.table, summary, lines.polylines, {name: np.array([row[name]]) for name in row})
+
+
+def _in_planes(table: Table) -> str:
+    """A movie's count is of all its frames together, though only one is on show."""
+    planes = [column for name, column in table.items() if name.startswith("plane")]
+    count = np.unique(planes, axis=1).shape[1] if planes else 1
+    return f" in {count:,} planes" * (count > 1)
 
 
 def _counted(count: float, thing: str, ending: str = "s") -> str:

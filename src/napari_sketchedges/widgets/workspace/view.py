@@ -12,8 +12,10 @@ from ...analysis.results import Results
 from ...core.errors import SketchEdgesError
 from ...edges.model import Model
 from ..layers import result_layers
+from ..layers.annotating import data_bar_layer
 from ..layers.areas import UNCHANGED, WHOLE
 from ..layers.calibrating import calibration_of
+from ..layers.notes import remember
 from ..layers.sources import Source, file_of, image_source, map_source
 from ..layers.transforms import TRANSFORMS
 from .contour_layers import ContourLayers
@@ -126,6 +128,15 @@ class View:
     def require_mask(self) -> None:
         """A mask that cannot be read must stop the work, not be passed over."""
         self.drawn.require_readable("masks")
+
+    def mask_data_bar(self, first_row: int, is_from_file: bool = False) -> bool:
+        """Leave it out, unless there is a mask. As a layer it can be seen, and more can be added to it."""
+        if self.drawn.mask_layer is not None or self.analysis.mask is not None:
+            return False
+        result_layers.add_quietly(self.viewer, layer := data_bar_layer(self.frame, first_row))
+        remember(layer, is_from_file=is_from_file)
+        self.collect()
+        return True
 
     def notice_change(self) -> None:
         self.is_pending = True

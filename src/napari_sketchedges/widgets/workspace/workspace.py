@@ -349,9 +349,7 @@ class Workspace:
         view.run(*shown, front=tuple(name for name in shown if name != "edges") or shown)
 
     def _mask_data_bar(self, view: View, row: int) -> None:
-        """The file says where its data bar is. As a layer, the mask can be seen, and more can be added to it."""
-        if view.drawn.mask_layer is None and view.analysis.mask is None:
-            result_layers.add_quietly(self.viewer, annotating.data_bar_layer(view.frame, row))
-            view.collect()
-            if not view.analysis.inputs.steps and not view.analysis.inputs.strokes:
-                self.autosaver.mark_saved(view, view.analysis.inputs)  # Nobody has worked for it.
+        """The file says where its data bar is, so nobody has worked for this mask."""
+        inputs = view.analysis.inputs
+        if view.mask_data_bar(row, is_from_file=True) and not inputs.steps and not inputs.strokes:
+            self.autosaver.mark_saved(view, view.analysis.inputs)
