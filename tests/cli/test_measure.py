@@ -88,3 +88,12 @@ def test_labels_and_intensities_may_share_a_file(run):
     assert "--series" in run("measure", "a.zarr", "-o", "out", code=1)
     run("measure", "a.zarr", "-o", "out", "--series", "cells", "--images", "a.zarr", "--image-series", "raw")
     assert pd.read_csv("out/objects.csv")["mean_intensity"].tolist() == list(range(3, 39, 3))
+
+
+def test_white_is_white_wherever_a_palette_has_it(run, tmp_path):
+    is_line = np.zeros((30, 40), np.uint8)
+    is_line[15] = is_line[:, 20] = 1
+    (image := Image.fromarray(is_line)).putpalette([255, 255, 255, 0, 0, 0])
+    image.save(tmp_path / "grains.png")
+    run("measure", tmp_path / "grains.png", "-o", tmp_path / "out", "--binary", "white")
+    assert len(pd.read_csv(tmp_path / "out/grains_regions.csv")) == 4

@@ -292,3 +292,13 @@ def test_a_unit_is_known_in_any_usual_spelling(tmp_path, spelt, symbol):
     tifffile.imwrite(tmp_path / "a.tif", noise(8, 8), imagej=True, resolution=(4, 4), metadata=notes)
     file = read_image(tmp_path / "a.tif")
     assert (file.spacing, file.unit) == ((0.25, 0.25), symbol)
+
+
+def test_the_black_ground_of_labels_is_0_wherever_a_palette_has_it(tmp_path):
+    colours = np.zeros((20, 30, 3), np.uint8)
+    colours[:5], colours[10:12] = (255, 0, 0), (255, 255, 255)
+    Image.fromarray(colours).quantize(3).save(path := tmp_path / "a.png")
+    assert np.asarray(Image.open(path))[-1, -1] != 0
+    labels = read_labels(path)
+    assert_array_equal(labels == 0, ~colours.any(axis=2))
+    assert len(np.unique(labels)) == 3

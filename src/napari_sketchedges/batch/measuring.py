@@ -18,6 +18,7 @@ from ..core.settings.batch import MeasureSettings, RegionOutputs
 from ..core.settings.detection import DetectSettings
 from ..io.geometry import MICRON
 from ..io.images import ImageFile, find_images, read_image, read_labels, stem_of
+from ..io.images.masks import read_mask
 from .figures import note_figures
 from .folders import make_folder
 from .identity import file_digest
@@ -134,7 +135,7 @@ def _measure(plan: _Plan, path: Path, stem: str, progress: Progress) -> Status:
 
 def _analysis(plan: _Plan, path: Path, image: Path | None, mask: BatchMask | None) -> Analysis:
     settings = plan.settings
-    file = labels = _read_label_file(path, settings.series, "" if image else settings.axes)
+    file = labels = _read_label_file(path, settings, "" if image else settings.axes)
     if image:
         file = read_image(image, series=settings.image_series, axes=settings.axes, channel_axis=plan.channel_axis)
     # Nothing is detected, and every channel is measured. The model only says that the image holds intensities.
@@ -154,9 +155,9 @@ def _analysis(plan: _Plan, path: Path, image: Path | None, mask: BatchMask | Non
     return work
 
 
-def _read_label_file(path: Path, series: str, axes: str) -> ImageFile:
-    file = read_image(path, series=series, axes=axes, guess=True)
-    values = np.asarray(file.data) if series else read_labels(path)
+def _read_label_file(path: Path, settings: MeasureSettings, axes: str) -> ImageFile:
+    file = read_image(path, series=settings.series, axes=axes, guess=True)
+    values = np.asarray(file.data) if settings.series else read_labels(path)
     if file.channel_axis is not None and values.shape != file.planes().shape:
         # No palette, but it may be grey that was saved as colour.
         channels = np.moveaxis(values, file.channel_axis, 0)[list(file.planes().channels)]
@@ -165,6 +166,8 @@ def _read_label_file(path: Path, series: str, axes: str) -> ImageFile:
                 f"Labels have one number a pixel, but this has colours or channels, in shape {file.data.shape}. "
                 "Save the labels themselves, and not a picture of them."
             )
+    elif file.channel_axis is not None and settings.binary != "ask" and len(np.unique(values)) == 2:
+        values = np.asarray(read_mask(path)).astype(np.uint8)  # In a palette, white need not be the higher.
     return replace(file, levels=[values], geometry=file.geometry.without_channels())
 
 

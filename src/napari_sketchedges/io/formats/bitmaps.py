@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageSequence
 
-from ...core.arrays import Array
+from ...core.arrays import Array, Mask
 from ...core.errors import SketchEdgesError
 from ..geometry import Geometry
 from .registry import BITMAP
-from .stored import Request, StoredImage
+from .stored import MARKED_IN_IMAGEJ, Request, StoredImage
 
 MIN_JPEG_CONTRAST = 64
 MAX_UNSURE_SHARE = 0.2
@@ -37,6 +37,8 @@ def read(path: Path, index: int, request: Request) -> StoredImage:
         else:
             # Pillow's own booleans are bytes of 255, which compiled code would misread.
             pixels = np.array(image.convert("L")) > 0 if image.mode == "1" else np.array(image)
+        if request.indices and image.mode == "P":
+            pixels = _with_black_ground_first(pixels, np.array(image.convert("L")) == 0)
         if request.indices and image.format in ("JPEG", "MPO"):
             pixels = _without_ringing(np.array(image.convert("L")), path.name)
     return StoredImage([pixels], Geometry("YXS"[: pixels.ndim]))
@@ -51,6 +53,16 @@ def exif_orientation(path: str | Path) -> int:
             return image.getexif().get(ExifTags.Base.Orientation, 1)
     except OSError:  # The file has gone since it was read.
         return 1
+
+
+def _with_black_ground_first(indices: Array, is_black: Mask) -> Array:
+    """A program that shrinks a picture to a palette numbers its colours in any order, and a black ground must be 0."""
+    ground = int(np.bincount(indices[is_black], minlength=1).argmax())
+    if is_black.mean() <= 0.5 or ground == MARKED_IN_IMAGEJ:
+        return indices
+    order = np.arange(256, dtype=np.uint8)
+    order[[0, ground]] = ground, 0
+    return order[indices]
 
 
 def _without_ringing(grey: Array, name: str) -> Array:

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from ...core.arrays import ImageLike
 from ..geometry import Geometry
 
+MARKED_IN_IMAGEJ = 255
+"""ImageJ may show this value of a mask in black, through an inverting palette."""
+
 
 @dataclass(frozen=True)
 class Request:

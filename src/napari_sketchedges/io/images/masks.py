@@ -5,11 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from ...core.arrays import ImageLike
+from ..formats.stored import MARKED_IN_IMAGEJ
 from .reading import read_image, read_labels
 
 _JPEG_SUFFIXES = (".jpg", ".jpeg", ".jfif")
-_MARKED_IN_IMAGEJ = 255
-"""ImageJ may show this value of a mask in black, through an inverting palette."""
 
 
 def read_mask(path: Path) -> ImageLike:
@@ -26,4 +25,4 @@ def read_mask(path: Path) -> ImageLike:
     # Programs number a palette's colours in any order, so its indices count only where the colours cannot be meant.
     indices = read_labels(path)
     has_palette = indices.shape == planes.shape
-    return indices if has_palette and (is_marked.all() or indices.max() == _MARKED_IN_IMAGEJ) else is_marked
+    return indices if has_palette and (is_marked.all() or indices.max() == MARKED_IN_IMAGEJ) else is_marked
