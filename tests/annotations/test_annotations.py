@@ -214,3 +214,12 @@ def test_a_wide_margin_never_makes_a_window_longer_than_a_block_with_the_narrow_
     [(window, truth)] = annotated_windows(strokes, strokes.shape, "strokes", margin=10, wide_margin=100)
     assert window == np.s_[200:410, 490:1022]
     assert np.array_equal(truth.known, strokes[window] == 2)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["strokes", "outlines"])
+def test_a_filled_area_gets_advice_and_a_thick_line_does_not(kind):
+    as_truth(bar(15), kind)
+    as_truth(ring((60, 60), (30, 30), 12, width=9), kind)
+    with pytest.warns(SketchEdgesWarning, match="along its rim"):
+        as_truth(ring((60, 60), (30, 30), 0, width=18), kind)

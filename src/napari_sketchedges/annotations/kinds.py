@@ -6,9 +6,9 @@ import numpy as np
 from skimage.morphology import closing, disk, remove_small_objects
 
 from ..core.arrays import Array, Mask
-from ..core.errors import SketchEdgesError
+from ..core.errors import SketchEdgesError, advise
 from ..core.settings.training import BACKGROUND, BOUNDARY, NOT_BOUNDARY
-from .lines import centre_line, flanks, without_pinholes
+from .lines import centre_line, flanks, has_filled_area, without_pinholes
 
 GAP_RADIUS = 3
 """A line of 0 up to twice this wide parts two regions. A wider one is an area of its own."""
@@ -30,6 +30,7 @@ def from_strokes(values: Array, complete: bool) -> tuple[Mask, Mask]:
         )
     painted, background = values == BOUNDARY, values >= NOT_BOUNDARY
     painted = without_pinholes(painted) & ~background
+    _advise_of_filled_areas(painted)
     line = centre_line(painted)
     return line, np.ones_like(line) if complete else flanks(painted, line) | background
 
@@ -43,6 +44,7 @@ def from_outlines(values: Array, complete: bool) -> tuple[Mask, Mask]:
             f"Outlines are lines on a background of 0, but these cover {share:.0%} of the image. "
             'If they are labelled areas, set the kind to "regions". If they are dark lines, invert them.'
         )
+    _advise_of_filled_areas(painted)
     line = centre_line(painted)
     return line, np.ones_like(line) if complete else flanks(painted, line)
 
@@ -66,6 +68,14 @@ def sides_of(planes: Sequence[Array], kind: str, complete: bool) -> Array | None
     if kind == "regions" and complete:
         return np.sign(2 * np.count_nonzero(planes, axis=0) - len(planes)).astype(np.int8)
     return None
+
+
+def _advise_of_filled_areas(painted: Mask) -> None:
+    if has_filled_area(painted):
+        advise(
+            "A boundary is a line, but a filled area is painted as one, and only its middle counts. "
+            'Erase it and paint along its rim, or set the kind to "regions".'
+        )
 
 
 def _closed(labelled: Mask) -> Mask:
