@@ -20,9 +20,10 @@ def image_box(panel: Panel) -> LayerBox:
     workspace = panel.workspace
 
     def choose(layer: Any) -> None:
-        workspace.select(None if layer is None else workspace.view_of(layer))
-        if layer is not None:
+        view = None if layer is None else workspace.view_of(layer)
+        if view is not None:
             foreground.bring_forward(panel.viewer, layer)
+        workspace.select(view)
 
     box = Choice("Image", "The layer to find boundaries in.")
     return LayerBox(panel, box, sources.is_picture, lambda: workspace.picture and workspace.picture.layer, choose)

@@ -120,6 +120,7 @@ class PixelSize:
         start, end = ends * (proportion, 1)
         width = pixel_size_from_bar(start, end, _number(self.length.value, "The bar's length"))
         self._drop_bar()
+        self._viewer.layers.selection.active = view.layer
         return self.set(width, self.length_unit.value)
 
     def _drop_bar(self) -> None:

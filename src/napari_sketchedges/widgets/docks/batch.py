@@ -46,7 +46,7 @@ class BatchWidget(SettingsPanel):
     """Runs the chosen model and settings over a folder of images, and saves the results."""
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__(napari_viewer, "Choose the images, where the results go and which, and press Run batch.")
+        super().__init__(napari_viewer, "Choose the folders, tick what to save, and press Run batch.")
         self.report: BatchReport | None = None
         self.inputs = self._path_row("Images", "A folder, a file, or a pattern such as scans/**/*.tif.")
         self.folder = self._path_row("Results", "The folder for the results and for a record of the settings.")

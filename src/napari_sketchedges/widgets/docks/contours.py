@@ -28,7 +28,6 @@ class ContoursWidget(StepPanel):
         self.run = self.button("Group contours", "Join the edges into curves, across gaps.", self._start, main=True)
         self.add(self.run)
         self.filter = self.bind(self.add_form(ContourFilter), PRODUCT)
-        self.filter["strongest"].native.setSpecialValueText("all")
         self.save_button = self.button("Save contours…", "For Inkscape, QuPath or ImageJ, or as a table.", self._ask)
         self.add(self.save_button)
         self.finish_building(warm_up)

@@ -28,6 +28,8 @@ def bring_forward(viewer: ViewerModel, image: Image) -> None:
         elif layer is image or (owner in channels and (layer in _put_away or (layer is owner and was_hidden))):
             _put_away.discard(layer)
             layer.visible = True
+    if (active := viewer.layers.selection.active) is not None and _image_behind(viewer, active) in rivals:
+        viewer.layers.selection.active = image
     if was_hidden and any(rival.data.shape != image.data.shape for rival in rivals):
         viewer.fit_to_view(layers=[image])
 
