@@ -372,7 +372,7 @@ def test_a_reopened_analysis_keeps_its_channel_and_pixel_size(user, viewer, dock
     docks.detect.bar.open(path)
     user.wait()
     viewer.layers.remove(viewer.layers[0])
-    assert "12 regions" in user.press(docks.detect) and docks.batch.same_pixel_size.value
+    assert "12 regions" in user.press(docks.detect) and docks.batch.same.pixel_size.value
 
 
 def test_an_opened_analysis_without_results_keeps_its_model(user, viewer, docks, grid, tmp_path):

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from magicgui.widgets import CheckBox, LineEdit, Widget
+from magicgui.widgets import LineEdit, Widget
 from napari.components import ViewerModel
 from qtpy.QtCore import QFileInfo, QUrl
 from qtpy.QtGui import QDesktopServices
@@ -13,7 +13,6 @@ from ...batch import BatchReport, run_batch
 from ...batch.summary import PAGE, SUMMARY
 from ...core.arrays import Table
 from ...core.errors import SketchEdgesError
-from ...core.image.measuring import pixel_size
 from ...core.progress import Progress
 from ...core.settings.batch import BatchSettings
 from ...core.settings.detection import DetectSettings
@@ -22,11 +21,11 @@ from ...core.settings.regions import RegionSettings
 from ...edges.detection.pipeline import warm_up
 from ..controls.forms import Form, S
 from ..controls.model_picker import ModelPicker
+from ..controls.same_as_image import SameAsImage
 from ..controls.status import note
 from ..controls.step import SettingsPanel
 from ..controls.table import TableView
 from ..controls.weights import WeightsOffer
-from ..layers.notes import notes
 from ..workspace.topics import LINES, WALLS
 from .batch_summary import read_summary
 
@@ -54,13 +53,9 @@ class BatchWidget(SettingsPanel):
         self.add(self.models.box, note("The model and all settings are those of the other steps."))
         self.weights = WeightsOffer(self, lambda: self.workspace.model.is_pretrained)
 
-        self.same_channels = CheckBox(tooltip="Read these channels of every file.")
-        self.same_pixel_size = CheckBox(tooltip="Use this pixel size for every file, in place of what it says.")
-        self.same_mask = CheckBox(tooltip="Leave the same area out of every file.")
+        self.same = SameAsImage(self)
         self._offered: dict[Widget, Any] = {}
-        """What each control was last given from the open image. Until that changes, it keeps what the user sets."""
-        self.add(self.same_channels, self.same_pixel_size, self.same_mask)
-
+        """The paths and ticks that came from the open image. What the user has made of them since then stays."""
         self.outputs = self._add_outputs()
         self.run = self.button("Run batch", "Finished files are skipped, so a rerun resumes.", self._start, main=True)
         tooltip = "Each image's overlay and figures, with failures and outliers first, in your browser."
@@ -80,7 +75,6 @@ class BatchWidget(SettingsPanel):
         self.add(note("Contours:"), advanced=True)
         self.group = self._add_settings(GroupSettings)
         self.filter = self._add_settings(ContourFilter)
-        self.mirror(self._offer_from_image)
         self.mirror(self._offer_folder)
         self.mirror(self._offer_outputs)
         self.listen(self.workspace.measurer.changed, self._offer_outputs)
@@ -142,26 +136,6 @@ class BatchWidget(SettingsPanel):
             if is_made and (box := self.outputs[name]) not in self._offered:
                 self._offered[box] = box.value = True
 
-    def _offer_from_image(self) -> None:
-        """What was set for the open image is ticked. What its file said is not, since each file speaks for itself."""
-        view = self.workspace.picture
-        offers: dict[CheckBox, tuple[Any, str, bool]] = {}
-        if view is not None:
-            work, layer = view.analysis, view.drawn.mask_layer
-            if channels := work.inputs.image.chosen_channels:
-                offers[self.same_channels] = channels, f"Channel {', '.join(map(str, channels))}", True
-            if work.unit:
-                text = f"Pixel size {work.spacing[-1]:.4g} {work.unit}"
-                offers[self.same_pixel_size] = (work.spacing, work.unit), text, work.inputs.calibration.by_hand
-            if work.mask is not None:
-                offers[self.same_mask] = work.mask, "The mask", layer is None or not notes(layer).get("is_from_file")
-        for box in (self.same_channels, self.same_pixel_size, self.same_mask):
-            value, text, is_ticked = offers.get(box, (None, "", False))
-            if self._offered.get(box) != (value, is_ticked):
-                self._offered[box], box.value = (value, is_ticked), is_ticked
-            box.text = f"{text}, as in the open image"
-            self.show_row(box, box in offers)
-
     def _page(self) -> QFileInfo:
         return QFileInfo(f"{self.folder.value.strip()}/{PAGE}")
 
@@ -182,7 +156,7 @@ class BatchWidget(SettingsPanel):
         options: dict[str, Any] = {
             "settings": self.outputs.value,
             **{name: getattr(settings, name) for name in ("detect", "group", "contour_filter", "region", "threshold")},
-            **self._from_image(),
+            **self.same.options(),
         }
         if channels := self._typed_channels():
             options["channels"] = channels
@@ -194,19 +168,6 @@ class BatchWidget(SettingsPanel):
             return report, read_summary(Path(folder).expanduser() / SUMMARY)
 
         self.jobs.start("Starting", work, lambda done: self._show(Path(folder), *done))
-
-    def _from_image(self) -> dict[str, Any]:
-        if (view := self.workspace.picture) is None:
-            return {}
-        inputs = view.settled().inputs
-        options: dict[str, Any] = {}
-        if self.same_channels.value:
-            options |= {"channels": inputs.image.chosen_channels, "channel_axis": view.frame.channel_axis}
-        if self.same_pixel_size.value:
-            calibration = inputs.calibration
-            options |= {"spacing": pixel_size(calibration.spacing(calibration.has_depth), 2 + calibration.has_depth)}
-            options |= {"unit": calibration.geometry.unit}
-        return options | ({"mask": inputs.mask} if self.same_mask.value else {})
 
     def _typed_channels(self) -> list[int]:
         words = self.channels.value.replace(",", " ").split()
