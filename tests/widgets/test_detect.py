@@ -47,7 +47,7 @@ def test_threshold_redraws_from_the_same_maps(user, viewer, discs, expected):
 
 
 def test_adding_results_moves_neither_the_selection_nor_the_chosen_image(user, viewer, discs):
-    first, selected = viewer.add_image(discs), viewer.add_image(discs)
+    first, selected = viewer.add_image(discs), viewer.add_image(discs, translate=(0, 200))
     dock = user.open(DetectWidget)
     dock.image.picker.box.value = str(first.unique_id)
     user.press(dock)

@@ -21,6 +21,7 @@ from . import contours, regions
 
 LARGEST_CHAIN = 2**27
 """Contours and regions need their edges in memory. For more pixels of a lazy image than this, they cover the view."""
+AFTER_FOUND = "Next, correct them in Regions or Contours, or go on to Measure."
 
 
 class DetectWidget(StepPanel):
@@ -59,13 +60,13 @@ class DetectWidget(StepPanel):
             self.workspace.select(self.view)
 
     def describe(self, view: View) -> str | None:
-        if "edges" not in view.wanted:
-            return None
         found = [step.count(view) for step in (contours, regions) if step.PRODUCT in view.wanted]
+        if "edges" not in view.wanted:
+            return " ".join([*found, AFTER_FOUND]) if found else None
         if view.edges.tiles is not None:
             advice = "Edges are computed as they come into view. In a large image, zoom in to see them."
         elif found:
-            advice = "Next, correct them in Regions or Contours, or go on to Measure."
+            advice = AFTER_FOUND
         else:
             advice = "If these are not your boundaries, teach it in Train. If they are, go on to Regions or Contours."
         size = f"The structure size is {view.edges.scale:.2f}." * (not view.analysis.settings.detect.scale)
