@@ -5,6 +5,7 @@ import sys
 
 PARTS = (
     "detection",
+    "speed",
     "deep",
     "robustness",
     "strokes",

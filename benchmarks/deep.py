@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,38 +14,19 @@ import tifffile
 from threadpoolctl import threadpool_limits
 
 import napari_sketchedges as se
-from napari_sketchedges.core.arrays import Array
 from napari_sketchedges.edges.pretrained.network import PATCH, WIDTH, Network
 
-from .common import load_bsds, load_peer, load_task, median_seconds, print_table, score_task
-from .detection import Row, accuracy, photo_mosaic
+from .common import load_task, median_seconds, print_table, score_task
+from .detection import Row, accuracy
 from .large import GIB, command
+from .speed import images_for, mosaic_of
 
-Part = Literal["accuracy", "speed", "runtimes", "large", "strokes"]
-PHOTOGRAPHS = 30
-
-
-def speed() -> Iterator[Row]:
-    """Each photograph is seen once by each detector in turn, so that a change in the machine's load falls on all."""
-    first, *photographs = load_bsds("val", PHOTOGRAPHS + 1)[0]
-    detectors = {"OpenCV's Structured Edges": load_peer("structured_edges").load()}
-    detectors |= {f"`{name}`": partial(se.detect_edges, model=name) for name in ("accurate", "deep")}
-
-    def seconds(detect: Callable[[Array], object], image: Array) -> Array:
-        start = np.array([time.perf_counter(), time.process_time()])
-        detect(image)
-        return [time.perf_counter(), time.process_time()] - start
-
-    for detect in detectors.values():
-        detect(first[::-1])
-    medians = np.median([[seconds(detect, image) for detect in detectors.values()] for image in photographs], axis=0)
-    for name, own in zip(detectors, medians, strict=True):
-        yield [name, *(f"{1000 * each:.0f} ({each / peer:.1f}×)" for each, peer in zip(own, medians[0], strict=True))]
+Part = Literal["accuracy", "runtimes", "large", "strokes"]
 
 
 def runtimes() -> Iterator[Row]:
     """All 12 layers on a photograph. NumPy is charged for the matrix products alone, so its time is a lower bound."""
-    pixels = np.moveaxis(photo_mosaic(490)[:322], 2, 0) / np.float32(255)
+    pixels = np.moveaxis(mosaic_of(images_for("deep"), 490)[:322], 2, 0) / np.float32(255)
     tokens, weights = np.ones((pixels[0].size // PATCH**2, WIDTH), np.float32), np.ones((WIDTH, WIDTH), np.float32)
 
     def products() -> None:
@@ -65,7 +46,7 @@ def runtimes() -> Iterator[Row]:
 
 def large() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
-        tifffile.imwrite(path := Path(folder, "mosaic.tif"), photo_mosaic(4096))
+        tifffile.imwrite(path := Path(folder, "mosaic.tif"), mosaic_of(images_for("deep"), 4096))
         run = command("detect", path, "-o", Path(folder, "results"), "--model", "deep", "--scale", 1)
     yield ["`deep`", f"{run.seconds:.0f}", f"{run.peak_bytes / GIB:.2f}"]
 
@@ -101,7 +82,6 @@ def main(*parts: Part, held_out: Path | None = None, seed: int = 0) -> None:
     models = {"deep": se.load_model(held_out or "deep")}
     tables = {
         "accuracy": (["BSDS500 `val`", "ODS", "OIS", "AP", "Threshold"], accuracy(models)),
-        "speed": ([f"481×321, median of {PHOTOGRAPHS}", "Wall, ms", "CPU, ms"], speed()),
         "runtimes": (["The network, one thread", "CPU s, median of 5"], runtimes()),
         "large": (["4096×4096, one run", "Seconds", "Peak GiB"], large()),
         "strokes": (["Task", "Quality", "Network kept", "ODS", "Error", "Train, CPU s", "Detect"], strokes(seed)),

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import tifffile
 from scipy import ndimage as ndi
+from skimage import measure
 
 import napari_sketchedges as se
 from napari_sketchedges.edges.model_file import SUFFIX
@@ -33,7 +34,9 @@ def jobs(side: int, folder: Path) -> dict[str, Job]:
     annotations = {"strokes": strokes, "outlines": (walls & corner).astype(np.uint8), "regions": labels * corner}
     edges = se.detect_edges(image, "membranes")
     contours = se.group_contours(edges.thin)
-    for name, values in {"images": image, "thin": edges.thin, "walls": walls.astype(np.uint8), **annotations}.items():
+    cells = measure.label(labels)
+    files = {"images": image, "thin": edges.thin, "walls": walls.astype(np.uint8), "cells": cells.astype(np.uint32)}
+    for name, values in (files | annotations).items():
         (folder / name).mkdir()
         tifffile.imwrite(folder / name / "cells.tif", values)
 
@@ -44,7 +47,19 @@ def jobs(side: int, folder: Path) -> dict[str, Job]:
         f"Detect, `{name}`": (partial(at_own_size, name), [*detect, name, "--scale", 1]) for name in PLAIN_MODELS
     }
     found["Thin"] = partial(se.thin_edges, edges.probability), None
-    found["Regions"] = partial(se.find_regions, edges.probability), [*detect, "membranes", "--regions"]
+    found["Suggest a model"] = partial(se.suggest_model, image), None
+    found["Regions"] = partial(se.find_regions, edges.probability), None
+    found["Segment"] = partial(se.segment, image, "membranes"), [*detect, "membranes", "--regions"]
+    tables = ["measure", folder / "cells", "--images", folder / "images", "-o", folder / "tables", "--overwrite"]
+    found["Measure cells"] = partial(se.measure_regions, cells, image), tables
+    found["Measure walls"] = partial(se.measure_walls, cells, image), [*tables, "--walls"]
+    found["Grain size"] = partial(se.grain_size, cells, spacing=(0.4, 0.4)), None
+    found["Measure lines"] = partial(se.measure_lines, contours, image), [*detect, "membranes", "--cracks"]
+    work, saved = se.Analysis(image, "membranes"), folder / "cells.sketchanalysis"
+    work.remove(tuple(np.argwhere(work.labels)[0]))
+    found["Save an analysis"] = partial(work.save, saved), None
+    export = ["export", saved, "-o", folder / "exported", "--regions", "--overwrite"]
+    found["Open it, to its labels"] = (lambda: se.Analysis.open(saved).labels), export
     found["Group"] = partial(se.group_contours, edges.thin), None
     for flag, suffix in (("svg", "svg"), ("geojson", "geojson"), ("roi", "zip"), ("csv", "csv")):
         write = partial(se.write_contours, folder / f"contours.{suffix}", contours, image.shape)

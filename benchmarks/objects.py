@@ -58,6 +58,14 @@ def suggestion_rows() -> Iterator[list[object]]:
         yield [name, f"`{right}`", f"{count} of {len(images)}", (time.process_time() - start) / len(images)]
 
 
+def training_row() -> list[object]:
+    """From every fifth image of the nuclei's `train`, at the defaults for complete regions."""
+    (images, truths), start = (each[::5] for each in load_nuclei("train")), time.perf_counter()
+    model = se.train(images, truths, "regions", settings=se.TrainSettings(complete=True))
+    seconds = time.perf_counter() - start
+    return [len(images), f"{seconds:.0f}", *scored(partial(se.segment, model=model), *load_nuclei("val"))[1:3]]
+
+
 def main(model: str = "objects", *, held_out: bool = False) -> None:
     """Score a model of separate objects against Otsu's threshold with a watershed.
 
@@ -85,6 +93,7 @@ def main(model: str = "objects", *, held_out: bool = False) -> None:
         counts = [np.max(se.segment(image, model)) for image in (blobs, 255 - blobs)]
         print_table(["`blobs.tif`, 63 blobs", "Inverted"], [counts])
         print_table(["Images", "Right model", "Suggested", "CPU s an image"], suggestion_rows())
+        print_table(["Images trained on", "Seconds", "F1 at 0.5 on `val`", "At 0.7"], [training_row()])
 
 
 if __name__ == "__main__":

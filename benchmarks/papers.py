@@ -15,14 +15,14 @@ from napari_sketchedges.core.image.intensity import scale_image
 from napari_sketchedges.core.progress import silent
 from napari_sketchedges.core.threads import in_threads
 from napari_sketchedges.core.tiling import whole
-from napari_sketchedges.edges.edgels.candidates import find_candidates
+from napari_sketchedges.edges.edgels.candidates import Slopes, find_candidates
 from napari_sketchedges.edges.edgels.training import train_booster
 from napari_sketchedges.edges.examples import Example
-from napari_sketchedges.edges.training.folds import cross_fit
+from napari_sketchedges.edges.training.folds import fold_forests, paired
 from napari_sketchedges.evaluation.plot import draw_curves
 
 from .common import load_bsds, print_table
-from .models.photographs import ACCURATE
+from .models.photographs import DEEP
 
 PLOT = Path(__file__).parents[1] / "docs/images/comparisons.png"
 REPORT = se.ForestSettings(
@@ -54,9 +54,11 @@ def sketch_tokens() -> Iterator[list[object]]:
 def kokkinos() -> Iterator[list[object]]:
     """Every booster gets the same forest and the same candidates."""
     images, truths = load_bsds("train")
-    recipe = se.Recipe(forest=replace(ACCURATE.forest, samples=120_000))
+    recipe = se.Recipe(forest=replace(DEEP.forest, samples=120_000))
     forest = se.train(images, truths, "outlines", recipe=recipe)
-    held_out = cross_fit(list(map(as_example, images, truths)), recipe, 1, 0, silent)
+    examples = list(map(as_example, images, truths))
+    first, second = paired(examples, fold_forests(examples, recipe, 0, silent), 1, also_grey=False)
+    held_out = first + second
     variants = {
         "Descriptors alone, PCA": replace(PAPER, scales=False, projection="pca"),
         "Descriptors alone, SAVE": replace(PAPER, scales=False),
@@ -85,7 +87,9 @@ def as_example(image: np.ndarray, people: list[np.ndarray]) -> Example:
 def candidate_recall(forest: se.Model) -> float:
     images, truths = load_bsds("val")
     found = (
-        find_candidates(se.detect_edges(image, forest).probability, as_example(image, people).image, PAPER.floor)
+        find_candidates(
+            se.detect_edges(image, forest).probability, Slopes.of(as_example(image, people).image), PAPER.floor
+        )
         for image, people in zip(images, truths, strict=True)
     )
     settings = se.EvaluateSettings(thresholds=1)

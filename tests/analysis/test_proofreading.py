@@ -189,8 +189,8 @@ def test_a_doubt_that_is_answered_with_a_wall_gets_the_very_wall_that_was_shown(
         work.undo()
 
 
-def test_corrections_that_leave_no_wall_teach_nothing(grid):
-    work = se.Analysis(grid[:30, :30], "membranes")
+def test_corrections_that_leave_no_wall_teach_nothing():
+    work = se.Analysis(np.ones((30, 30), np.float32), "membranes")
     work.paint(np.eye(30), 7)
     with pytest.raises(se.SketchEdgesError, match="needs walls"):
         work.learn()

@@ -1,11 +1,13 @@
 import threading
 import time
+from functools import partial
+from itertools import chain
 
 import numpy as np
 import pytest
 
 from napari_sketchedges.core.progress import Cancelled
-from napari_sketchedges.core.threads import in_threads
+from napari_sketchedges.core.threads import in_bands, in_threads, thread_count, together
 from napari_sketchedges.core.tiling import fill_by_tiles, whole
 
 
@@ -34,3 +36,39 @@ def test_no_tile_is_still_running_after_a_cancel():
     assert not running
     assert 0 < output.sum() < 100
     assert callers == {threading.current_thread()}
+
+
+def test_nested_tasks_each_run_once_and_keep_their_order():
+    def rows(outer):
+        return in_bands(lambda start, stop: [(outer, inner) for inner in range(start, stop)], 5)
+
+    for found in in_threads(lambda _: together(*(partial(rows, outer) for outer in range(7))), range(6)):
+        assert [list(chain(*bands)) for bands in found] == [
+            [(outer, inner) for inner in range(5)] for outer in range(7)
+        ]
+
+
+@pytest.mark.skipif(thread_count() < 2, reason="needs two threads")
+def test_a_core_that_has_finished_helps_with_the_tasks_inside_another():
+    meeting = threading.Barrier(2, timeout=10)
+
+    def later():
+        time.sleep(0.2)
+        return together(meeting.wait, meeting.wait)
+
+    assert sorted(together(later, lambda: None)[0]) == [0, 1]
+
+
+@pytest.mark.parametrize("failing", [0, 1])
+def test_an_error_in_any_task_is_raised_once_none_is_running(failing):
+    running = set()
+
+    def task(index):
+        running.add(index)
+        time.sleep(0.01 if index == failing else 0.03)
+        running.remove(index)
+        return 1 / (index - failing)
+
+    with pytest.raises(ZeroDivisionError):
+        together(*(partial(task, index) for index in range(3)))
+    assert not running

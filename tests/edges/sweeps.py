@@ -66,8 +66,19 @@ def test_any_recipe(seed):
         samples=300,
         features=40,
     )
-    booster = se.BoosterSettings(rounds=3, directions=rng.integers(6), rows=200, smoothing=2) if seed % 2 else None
-    recipe = se.Recipe(channels=se.ChannelSettings(shrink=shrink, ridges=seed % 3 == 0), forest=forest, booster=booster)
+    booster = se.BoosterSettings(
+        rounds=3,
+        directions=rng.integers(6),
+        projection="pursuit" if seed % 4 == 1 else "save",
+        finest_bin=rng.choice([2, 4]),
+        descriptors=rng.integers(seed % 4 != 1, 4),
+        context=("none", "near", "wide", "full")[rng.integers(4)],
+        stride=rng.choice([1, 2, 4, 8]),
+        rows=200,
+        smoothing=2,
+    )
+    channels = se.ChannelSettings(shrink=shrink, ridges=seed % 3 == 0)
+    recipe = se.Recipe(channels=channels, forest=forest, booster=booster if seed % 2 else None)
     labels = np.add.outer(np.arange(71) // 20 * 9, np.arange(83) // 25) + 1
     model = se.train(labels % 4 + rng.random(labels.shape), labels, "regions", recipe=recipe)
     for shape in rng.choice(SIZES, (4, 2)).tolist():

@@ -321,7 +321,7 @@ def test_strokes_on_a_huge_image_cover_only_a_part(user, viewer, dock, lattice):
     layer = viewer.layers["a strokes"]
     assert max(layer.data.shape) <= 4096
     for column, label in ((16_384 + 16, 1), (16_384 + 32, 2)):
-        for row in range(20_000, 20_040):
+        for row in range(20_000, 20_120):
             layer.paint(layer.world_to_data((row, column)), label)
     user.press(dock)
     thin = se.detect_edges(huge[:32, :128], LIBRARY.newest).thin

@@ -45,13 +45,7 @@ class Calibration:
     @property
     def depth_axis(self) -> int:
         """The axis that makes a volume of the planes."""
-        axes = self.geometry.axes
-        if (depth := axes.find("Z") if "Z" in axes else axes.rfind("Q")) < 0:
-            raise SketchEdgesError(
-                f"A volume needs Z beside the rows and columns, but the axes are {axes}. "
-                "Turn volume off, or name the axes."
-            )
-        return depth
+        return self.geometry.depth_axis
 
     def spacing(self, volume: bool = False) -> Array:
         """The size of a pixel or of a voxel, as `measure_regions` takes it: a matrix if the image is sheared."""

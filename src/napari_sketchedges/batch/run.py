@@ -118,7 +118,7 @@ def run_batch(
     plan = Plan(
         model=model_entry["bundled"] or model,
         model_entry=model_entry,
-        batch=settings or BatchSettings(),
+        batch=BatchSettings.or_default(settings),
         settings=AnalysisSettings(
             detect=detect or DetectSettings(),
             group=group or GroupSettings(),

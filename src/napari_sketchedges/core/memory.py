@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import is_dataclass
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -75,6 +76,16 @@ def recall(compute: Callable[[], T], *key: Hashable | Array) -> T:
     if (memory := _in_use.get()) is None:
         return compute()
     return memory.get((compute.__code__, *(_digest(part) for part in key)), compute)
+
+
+@cache
+def keep_freed_pages() -> None:
+    """Have the allocator keep the pages of freed arrays, which spares a small detection a third of its time.
+
+    glibc hands freed memory back to the system once there is twice as much as the largest block yet freed, of up to
+    32 MiB. So this frees such a block, which is never touched, and does nothing under other allocators.
+    """
+    np.empty(2**25 - 2**16, np.uint8)
 
 
 def _digest(part: Any) -> Hashable:

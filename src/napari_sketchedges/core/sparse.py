@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .arrays import Array, ImageLike, Window
-from .tiling import overlap, shape_of, tiles, whole, within
+from .tiling import bounds, overlap, shape_of, tiles, whole, within
 
 LARGEST_PATCH = 4096
 """The side of the tiles in which an array is read, so that a lazy one need not fit in memory."""
@@ -63,8 +63,7 @@ class Sparse:
     @property
     def bounds(self) -> Window | None:
         """The box round all the patches."""
-        spans = zip(*(patch.window for patch in self.patches), strict=True)
-        return tuple(slice(min(s.start for s in axis), max(s.stop for s in axis)) for axis in spans) or None
+        return bounds(patch.window for patch in self.patches) or None
 
     def cropped(self, window: Window) -> Self:
         """The part in a window, counted from the window's corner."""

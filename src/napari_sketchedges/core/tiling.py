@@ -1,14 +1,16 @@
 """The one tiler: windows, halos, and running a local operation tile by tile."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import product
-from math import prod
+from math import ceil, prod
 
 import numpy as np
 
 from .arrays import Array, Window
 from .progress import Progress, silent, track
 from .threads import in_threads
+
+_STRIP_PIXELS, _HALOS_A_STRIP = 2**19, 12
 
 
 def whole(shape: Sequence[int]) -> Window:
@@ -28,6 +30,18 @@ def tiles(window: Window, tile: Sequence[int]) -> list[Window]:
         for span, side in zip(window, sides, strict=True)
     )
     return list(product(*spans))
+
+
+def strips(shape: Sequence[int], halo: int, align: int = 1) -> list[tuple[slice, slice]]:
+    """Cut a plane's rows into strips, and give each with and without its halo.
+
+    A local filter that goes strip by strip reuses the same few megabytes, where a large plane would take fresh memory
+    for every step.
+    """
+    rows, columns = shape
+    count = ceil(rows / max(_STRIP_PIXELS // columns, _HALOS_A_STRIP * halo, 1))
+    parts = tiles((slice(0, rows),), (ceil(rows / count / align) * align,))
+    return [(with_halo(part, halo, (rows,), align)[0], part[0]) for part in parts]
 
 
 def scatter(shape: Sequence[int], count: int, side: int) -> list[Window]:
@@ -55,6 +69,11 @@ def with_halo(window: Window, halo: int, shape: Sequence[int], align: int = 1) -
         slice(max(span.start - halo, 0) // align * align, min(span.stop + halo, size))
         for span, size in zip(window, shape, strict=True)
     )
+
+
+def halved(window: Window, times: int) -> Window:
+    """The window that lies over another in a plane that was halved so many times."""
+    return tuple(slice(span.start >> times, -(-span.stop >> times)) for span in window)
 
 
 def within(inner: Window, outer: Window) -> Window:
@@ -86,6 +105,12 @@ def middle(window: Window, side: int) -> Window:
     starts = [span.start + max(span.stop - span.start - side, 0) // 2 for span in window[-2:]]
     spans = (slice(start, min(start + side, span.stop)) for start, span in zip(starts, window[-2:], strict=True))
     return (*window[:-2], *spans)
+
+
+def bounds(windows: Iterable[Window]) -> Window:
+    """The least window that holds them all. It has no axes if there are none."""
+    axes = zip(*windows, strict=True)
+    return tuple(slice(min(span.start for span in spans), max(span.stop for span in spans)) for spans in axes)
 
 
 def overlap(first: Window, second: Window) -> Window | None:

@@ -178,6 +178,8 @@ def _read(folder: zipfile.Path) -> Model:
     values, channels = header["values"], header["input"]["channels"]
     if not recipe.pretrained:
         values = values | {"booster.readout": None}
+    if not (recipe.booster and recipe.booster.is_pursued):
+        values = values | {"booster.pursuit": None}
     if "base" in header["parts"]:
         values = values | {"base.model": _read(folder / _BASE)}
     parts = put_together(_required_parts(recipe) + header["parts"], folder, values)

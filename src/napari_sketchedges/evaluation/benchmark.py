@@ -67,7 +67,7 @@ def evaluate(
     >>> scores.best_precision, scores.best_recall, round(scores.ods, 3)
     (1.0, 0.5, 0.667)
     """
-    settings = settings or EvaluateSettings()
+    settings = EvaluateSettings.or_default(settings)
     cases = list_cases(thin_maps, truths, masks)
     thresholds = np.arange(1, settings.thresholds + 1) / (settings.thresholds + 1)
 
@@ -118,7 +118,7 @@ def match_map(
     >>> match_map(thin, truth, 0.5)[2]
     array([0, 1, 0, 0, 2, 0, 0, 3, 0], dtype=uint8)
     """
-    settings = settings or EvaluateSettings()
+    settings = EvaluateSettings.or_default(settings)
     thin = as_array(thin, "An edge map")
     cases = list_cases([thin], [truths], [mask])
     labels = np.zeros((len(cases), *thin.shape[-2:]), np.uint8)

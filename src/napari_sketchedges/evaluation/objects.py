@@ -150,7 +150,7 @@ def evaluate_objects(
     """
     if kind not in ("regions", "outlines"):
         raise SketchEdgesError(f'Objects are scored against "regions" or "outlines", not {kind!r}.')
-    iou, has_background = (settings or EvaluateSettings()).iou, complete and kind == "regions"
+    iou, has_background = EvaluateSettings.or_default(settings).iou, complete and kind == "regions"
     images = _listed(labels, truths, masks)
     counts = [
         _count(truth, found, iou, has_background)

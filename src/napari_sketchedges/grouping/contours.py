@@ -89,7 +89,7 @@ def select_contours(contours: Sequence[Contour], settings: ContourFilter | None 
     >>> len(se.select_contours(contours, se.ContourFilter(strongest=5)))
     5
     """
-    settings = settings or ContourFilter()
+    settings = ContourFilter.or_default(settings)
     kept: list[Contour] = []
     in_plane: Counter[tuple[int, ...]] = Counter()
     for contour in sorted(contours, key=lambda contour: contour.cost):

@@ -62,7 +62,7 @@ def group_contours(
     >>> [contour.closed for contour in se.group_contours(ring)]
     [True]
     """
-    settings = settings or GroupSettings()
+    settings = GroupSettings.or_default(settings)
     size, scale = pixel_size(spacing), checked_scale(scale)
     shape = as_array(thin, "An edge map").shape
     require_fits_in_memory(shape[-2:], "Grouping", MAX_PLANE_PIXELS)

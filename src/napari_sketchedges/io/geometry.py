@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import isclose, isfinite
 
+from ..core.errors import SketchEdgesError
+
 MICRON = "µm"
 PIXEL = "pixel"
 CHUNK = 512
@@ -58,6 +60,17 @@ class Geometry:
         """The step along every axis but the channels. Slices of unknown depth are taken to be a pixel deep."""
         pixel = self.sizes.get("X", 1.0)
         return tuple(self.sizes.get(axis, 1.0 if axis == "T" else pixel) for axis in self.without_channels().axes)
+
+    @property
+    def depth_axis(self) -> int:
+        """The axis of a result that makes a volume of its planes."""
+        axes = self.without_channels().axes
+        if (depth := axes.find("Z") if "Z" in axes else axes.rfind("Q")) < 0:
+            raise SketchEdgesError(
+                f"A volume needs Z beside the rows and columns, but the axes are {axes}. "
+                "Turn volume off, or name the axes."
+            )
+        return depth
 
     def without_channels(self) -> "Geometry":
         """The geometry of a result."""

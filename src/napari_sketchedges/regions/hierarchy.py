@@ -79,7 +79,7 @@ class RegionHierarchy:
 
     def cut(self, settings: RegionSettings | None = None) -> Array:
         """Label the regions from 1, as int32. This takes one pass over the image, so a slider can call it."""
-        is_made = self._merged_sizes(settings or RegionSettings()).all(axis=1)
+        is_made = self._merged_sizes(RegionSettings.or_default(settings)).all(axis=1)
         regions = regions_after(self.merges[is_made], len(self.sizes))
         return np.append(regions + 1, np.int32(0))[self.basins]
 
@@ -89,7 +89,7 @@ class RegionHierarchy:
         A decision is doubtful if its wall's probability is near `merge`, and the more so if a mistake would spoil two
         cells. Painted walls are settled, and so are those of regions under the least size, so neither is listed.
         """
-        settings = settings or RegionSettings()
+        settings = RegionSettings.or_default(settings)
         sides, least = self._merged_sizes(settings), settings.least_pixels(self.scale, self.axes)
         is_made = sides.all(axis=1)
         made = self.merges[is_made], self.ratings[is_made], sides[is_made]
@@ -190,7 +190,7 @@ def find_regions(
     4
     """
     hierarchy = region_hierarchy(probability, scale=scale, volume=volume, spacing=spacing, progress=progress)
-    return filter_regions(hierarchy.cut(settings), settings or RegionSettings(), hierarchy.axes)
+    return filter_regions(hierarchy.cut(settings), RegionSettings.or_default(settings), hierarchy.axes)
 
 
 def region_hierarchy(

@@ -1,3 +1,6 @@
+import gc
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -7,6 +10,7 @@ from skimage.transform import rescale
 
 import napari_sketchedges as se
 from benchmarks.common import load_bsds
+from napari_sketchedges.core import tiling
 from napari_sketchedges.core.settings.detection import BUNDLED_MODELS
 from napari_sketchedges.edges.detection.detector import Detector
 from napari_sketchedges.edges.detection.prediction import reach
@@ -126,3 +130,33 @@ def test_a_grey_model_reads_rgb_even_if_its_axis_is_named():
     image = np.random.default_rng(0).random((8, 8, 3)).repeat(8, axis=0).repeat(8, axis=1)
     named, guessed = (se.detect_edges(image, "membranes", channel_axis=axis).probability for axis in (-1, None))
     assert named.any() and np.array_equal(named, guessed)
+
+
+@pytest.mark.parametrize("call", [se.detect_edges, se.find_regions, se.group_contours])
+def test_settings_of_another_step_are_named(call):
+    with pytest.raises(se.SketchEdgesError, match="here, not TrainSettings"):
+        call(np.zeros((8, 8), np.float32), settings=se.TrainSettings())
+
+
+@pytest.mark.parametrize("model", ["accurate", "membranes", "objects"])
+def test_strips_equal_the_whole(model, monkeypatch):
+    image, settings = STRIP.swapaxes(0, 1), se.DetectSettings(scale=1)
+    whole = se.detect_edges(image, model, settings=settings)
+    monkeypatch.setattr(tiling, "_STRIP_PIXELS", 2**12)
+    assert len(tiling.strips(image.shape[:2], 40)) > 2
+    assert_array_equal(se.detect_edges(image, model, settings=settings).maps, whole.maps)
+
+
+@pytest.mark.parametrize("model", ["accurate", "membranes", "objects"])
+def test_no_plane_waits_for_the_garbage_collector(model):
+    se.detect_edges(STRIP, model)
+    gc.collect()
+    gc.disable()
+    tracemalloc.start()
+    try:
+        se.detect_edges(STRIP, model)
+        held, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert held < 0.1 * peak

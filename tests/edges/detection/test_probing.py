@@ -24,10 +24,15 @@ def chosen(image, model="membranes", **settings):
     return Detector.prepare(image, model, se.DetectSettings(**settings)).settings.scale
 
 
-def f1(image, model="membranes", **settings):
-    edges = se.detect_edges(image, model, settings=se.DetectSettings(**settings))
-    labels = resize(se.find_regions(edges.probability, scale=edges.scale), (224, 224), order=0, anti_aliasing=False)
-    return se.evaluate_objects(labels, CELLS.labels, complete=False).f1
+def f1(zoom, **settings):
+    """Pooled over three images, since a few cells of one are a matter of chance."""
+    tissues, found = [generate_cells(seed, (224, 224), style="fluorescence") for seed in (7029, 7030, 7031)], []
+    for cells in tissues:
+        edges = se.detect_edges(
+            rescale(cells.image, zoom, order=3), "membranes", settings=se.DetectSettings(**settings)
+        )
+        found.append(resize(se.find_regions(edges.probability, scale=edges.scale), (224, 224), 0, anti_aliasing=False))
+    return se.evaluate_objects(found, [cells.labels for cells in tissues], complete=False).f1
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -41,9 +46,9 @@ def test_the_measured_width_is_proportional_to_that_of_the_lines(sign):
 
 @pytest.mark.parametrize("zoom", [0.4, 4])
 def test_the_same_cells_are_found_at_another_magnification(zoom):
-    image, plain = rescale(CELLS.image, zoom, order=3), f1(CELLS.image)
-    assert f1(image, scale=1) < plain - 0.1, "the magnification must matter"
-    assert f1(image) > plain - 0.05
+    plain = f1(1)
+    assert f1(zoom, scale=1) < plain - 0.1, "the magnification must matter"
+    assert f1(zoom) > plain - 0.05
 
 
 def test_a_bar_and_a_flash_do_not_move_the_scale():

@@ -1,6 +1,9 @@
+from functools import partial
+
 import dask.array as da
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 from scipy import ndimage as ndi
@@ -72,3 +75,12 @@ def test_a_lazy_time_lapse_of_colour_volumes():
 def test_what_is_no_volume_is_refused(shape):
     with pytest.raises(se.SketchEdgesError, match="volume"):
         se.detect_edges(np.zeros(shape), "fast", settings=VOLUME)
+
+
+def test_a_file_gives_its_own_voxel(tmp_path):
+    volume = ndi.gaussian_filter(np.random.default_rng(0).random((8, 32, 32), np.float32), (0.7, 2, 2))
+    tifffile.imwrite(tmp_path / "stack.tif", volume, imagej=True, metadata={"axes": "ZYX", "spacing": 3, "unit": "um"})
+    detect = partial(se.detect_edges, model="fast", settings=se.DetectSettings(volume=True))
+    expected = detect(volume, spacing=(3, 1, 1)).probability
+    assert not np.array_equal(expected, detect(volume).probability)
+    assert_array_equal(detect(se.read_image(tmp_path / "stack.tif")).probability, expected)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeRegressor
@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeRegressor
 from napari_sketchedges.core.settings.recipe import BoosterSettings
 from napari_sketchedges.edges.edgels.boosting import boost, calibrate
 from napari_sketchedges.edges.edgels.ensemble import add_trees, find_leaves
+from napari_sketchedges.edges.edgels.growing import MIN_ROWS_PER_LEAF, grow_tree
 from napari_sketchedges.edges.trees import Trees
 
 
@@ -38,6 +39,23 @@ def test_the_kernel_reaches_the_leaves_that_scikit_learn_does():
     assert len(tree.feature) > 200, "node numbers must fill most of a byte"
     ours, theirs = find_leaves(features, tree), estimator.apply(features.T)
     assert len(set(zip(ours, theirs, strict=True))) == len(set(ours)) == len(set(theirs))
+
+
+def test_a_tree_grown_from_histograms_is_the_one_that_scikit_learn_grows():
+    features, rng = random_features(5000, 0), np.random.default_rng(1)
+    targets, weights = np.float32(np.sin(features / 30).sum(axis=0)), rng.uniform(1, 3, 5000).astype(np.float32)
+    estimator = DecisionTreeRegressor(max_depth=5, min_samples_leaf=MIN_ROWS_PER_LEAF).fit(features.T, targets, weights)
+    theirs, ours = Trees.from_sklearn(estimator.tree_, np.arange(6)), grow_tree(features, targets, weights, 5, 6, rng)
+    assert len(theirs.feature) > 40
+    assert_array_equal(ours.feature, theirs.feature)
+    assert_array_equal(ours.threshold, theirs.threshold)
+
+
+def test_a_constant_feature_uses_up_no_try_and_constant_targets_are_not_split():
+    features, ones = np.zeros((6, 100), np.uint8), np.ones(100, np.float32)
+    features[4, 50:] = 9
+    assert grow_tree(features, np.float32(features[4]), ones, 3, 1, np.random.default_rng(0)).feature[0] == 4
+    assert len(grow_tree(features, 0.3 * ones, ones, 3, 6, np.random.default_rng(0)).feature) == 1
 
 
 def test_prediction_reproduces_the_training_scores():

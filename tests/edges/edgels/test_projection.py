@@ -3,6 +3,7 @@ from numpy.testing import assert_allclose
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from napari_sketchedges.edges.edgels.projection import Moments, Projection, directions_by_pca, directions_by_save
+from napari_sketchedges.edges.edgels.pursuit_training import pursue
 
 
 def moments_of(samples, labels, chunks=1):
@@ -50,3 +51,15 @@ def test_the_projection_kernel_matches_a_matrix_product():
     assert_allclose(projected, expected.T, atol=1e-5)
     assert_allclose(projected.mean(axis=1), 0.5, atol=1e-3)
     assert_allclose(projected.std(axis=1), 1 / 8, rtol=1e-2)
+
+
+def test_pursuit_finds_a_ridge_that_runs_across_descriptors_and_other_features():
+    samples = np.random.default_rng(0).integers(0, 256, (120_000, 12), np.uint8)
+    targets = np.float32(np.abs(samples[:, 2].astype(int) - samples[:, 10]) / 255)
+    seen, unseen = np.s_[:-2000], np.s_[-2000:]
+    assert np.abs(np.corrcoef(samples.T, targets)[-1, :-1]).max() < 0.02, "no straight line fits"
+    projection, pursuit = pursue(samples[seen], targets[seen], 8, 8, np.random.default_rng(0))
+    total, *directions = pursuit.features(projection.apply(samples[unseen, :8].copy()), samples[unseen, 8:].T)
+    assert np.abs(total / 255 * 1.4 - 0.2 - targets[unseen]).mean() < 0.04
+    ridge = samples[unseen, 2].astype(int) - samples[unseen, 10]
+    assert max(abs(np.corrcoef(direction, ridge)[0, 1]) for direction in directions) > 0.95

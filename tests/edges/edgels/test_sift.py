@@ -3,6 +3,7 @@ import pytest
 from scipy import ndimage as ndi
 from skimage import data
 
+from napari_sketchedges.core.settings.recipe import BoosterSettings
 from napari_sketchedges.edges.edgels.candidates import Edgels
 from napari_sketchedges.edges.edgels.description import descriptor_planes
 
@@ -12,7 +13,11 @@ PATCH = (data.astronaut()[96:225, 160:289].transpose(2, 0, 1) / 255).astype(np.f
 def describe(pixels, degrees=0.0):
     angle = np.radians(degrees)
     edgel = Edgels(np.array([64]), np.array([64]), np.float32([[np.sin(angle)], [np.cos(angle)]]), pixels.shape[1:])
-    return descriptor_planes(pixels, len(pixels) == 3, np.arange(len(pixels))).describe(edgel)[0].astype(float)
+    return (
+        descriptor_planes(pixels, len(pixels) == 3, np.arange(len(pixels)), BoosterSettings())
+        .describe(edgel)[0]
+        .astype(float)
+    )
 
 
 def similarity(first, second):

@@ -306,5 +306,8 @@ def test_calibration_leaves_true_walls_well_above_the_threshold_at_a_fine_scale(
     strokes = np.select([walls, ndi.distance_transform_edt(~walls) > 6], [1, 2]) * (np.arange(160) < 96)[:, None]
     model = se.train(image, strokes)
     assert model.scale < 1 and model.curve is not None
-    before, after = (se.evaluate_objects(se.segment(image, each), labels).f1 for each in ("membranes", model))
+    # One cell is a twentieth of the image, so it is scored in each of its four turns.
+    images, truths = ([np.rot90(values, turn) for turn in range(4)] for values in (image, labels))
+    found = ([se.segment(one, each) for one in images] for each in ("membranes", model))
+    before, after = (se.evaluate_objects(regions, truths).f1 for regions in found)
     assert after >= before

@@ -87,8 +87,10 @@ def gradient_tensor(planes: FloatImage) -> FloatImage:
 
 
 def gradient_magnitude(planes: FloatImage) -> FloatImage:
-    tensor = gradient_tensor(planes)
-    return np.sqrt(tensor[0] + tensor[2])
+    """The root of the squared gradients, summed over the planes."""
+    magnitude = np.empty(planes.shape[1:], np.float32)
+    _gradient_magnitude(_as_stack(planes), magnitude)
+    return magnitude
 
 
 def to_bytes(values: FloatImage, out: np.ndarray | None = None) -> np.ndarray:
@@ -100,7 +102,9 @@ def to_bytes(values: FloatImage, out: np.ndarray | None = None) -> np.ndarray:
 
 def signed_root(values: FloatImage) -> FloatImage:
     """Map −1..1 to 0..1, spending most of the range on small values."""
-    return 0.5 + 0.5 * np.copysign(np.sqrt(np.abs(values)), values)
+    result = np.empty(values.shape, np.float32)
+    _signed_root(np.ascontiguousarray(values, np.float32).ravel(), result.ravel())
+    return result
 
 
 @cache
@@ -115,7 +119,8 @@ def _as_stack(planes: FloatImage) -> FloatImage:
 
 
 @kernel
-def _reflect(index: int, size: int) -> int:
+def reflect(index: int, size: int) -> int:
+    """The index that a mirror at each end of an axis shows."""
     if 0 <= index < size:
         return index
     index %= 2 * size
@@ -125,29 +130,45 @@ def _reflect(index: int, size: int) -> int:
 # Unsigned offsets spare numba its check for negative indices, which would stop the inner loops from vectorising.
 @kernel
 def _correlate(planes: FloatImage, taps: FloatImage, result: FloatImage) -> None:
+    """Each sweep of a row adds four pairs of taps, so that it is loaded and stored a quarter as often."""
     count, rows, columns = planes.shape
     radius = len(taps) // 2
-    centre, width = np.uint64(radius), np.uint64(columns)
-    line = np.empty(columns + 2 * radius, np.float32)
+    sweeps = max((radius + 3) // 4, 1)
+    # Past the radius a step has no weight, and reads the centre.
+    steps, weights = np.zeros(4 * sweeps, np.int64), np.zeros(4 * sweeps, np.float32)
+    for step in range(1, radius + 1):
+        steps[step - 1], weights[step - 1] = step, taps[radius + step]
+    line, at = np.empty(columns + 2 * radius, np.float32), np.empty((2, 4 * sweeps), np.uint64)
+    beside = np.empty_like(at)
+    for k in range(len(steps)):
+        beside[0, k], beside[1, k] = radius - steps[k], radius + steps[k]
     for plane in range(count):
+        flat, middle = planes[plane].reshape(-1), line[radius : radius + columns]
         for row in range(rows):
-            tap = taps[radius]
-            for x in range(width):
-                line[centre + x] = tap * planes[plane, row, x]
-            for step in range(1, radius + 1):
-                above, below, tap = _reflect(row - step, rows), _reflect(row + step, rows), taps[radius + step]
-                for x in range(width):
-                    line[centre + x] += tap * (planes[plane, above, x] + planes[plane, below, x])
+            for k in range(len(steps)):
+                at[0, k], at[1, k] = columns * reflect(row - steps[k], rows), columns * reflect(row + steps[k], rows)
+            _weigh_pairs(flat, np.uint64(row * columns), taps[radius], at, weights, middle)
             for step in range(radius):
-                line[radius - 1 - step] = line[radius + _reflect(-1 - step, columns)]
-                line[radius + columns + step] = line[radius + _reflect(columns + step, columns)]
-            tap = taps[radius]
-            for x in range(width):
-                result[plane, row, x] = tap * line[centre + x]
-            for step in range(1, radius + 1):
-                left, right, tap = np.uint64(radius - step), np.uint64(radius + step), taps[radius + step]
-                for x in range(width):
-                    result[plane, row, x] += tap * (line[left + x] + line[right + x])
+                line[radius - 1 - step] = line[radius + reflect(-1 - step, columns)]
+                line[radius + columns + step] = line[radius + reflect(columns + step, columns)]
+            _weigh_pairs(line, np.uint64(radius), taps[radius], beside, weights, result[plane, row])
+
+
+@kernel
+def _weigh_pairs(
+    values: FloatImage, centre: np.uint64, own: np.float32, pairs: Array, weights: FloatImage, out: FloatImage
+) -> None:
+    """Sum the runs of `values` that start at `centre` and at each of `pairs`."""
+    for k in range(0, len(weights), 4):
+        a, b, c, d = pairs[0, k], pairs[0, k + 1], pairs[0, k + 2], pairs[0, k + 3]
+        e, f, g, h = pairs[1, k], pairs[1, k + 1], pairs[1, k + 2], pairs[1, k + 3]
+        first, second, third, fourth = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+        for x in range(np.uint64(len(out))):
+            total = out[x] if k else own * values[centre + x]
+            total += first * (values[a + x] + values[e + x])
+            total += second * (values[b + x] + values[f + x])
+            total += third * (values[c + x] + values[g + x])
+            out[x] = total + fourth * (values[d + x] + values[h + x])
 
 
 @kernel
@@ -168,7 +189,7 @@ def _double(plane: FloatImage, result: FloatImage) -> None:
     near, far = np.float32(0.75), np.float32(0.25)
     line = np.empty(columns + 2, np.float32)
     for row in range(2 * rows):
-        nearer, farther = row // 2, _reflect(row // 2 + 2 * (row % 2) - 1, rows)
+        nearer, farther = row // 2, reflect(row // 2 + 2 * (row % 2) - 1, rows)
         for x in range(columns):
             line[x + 1] = near * plane[nearer, x] + far * plane[farther, x]
         line[0], line[-1] = line[1], line[-2]
@@ -210,6 +231,32 @@ def _gradient_tensor(planes: FloatImage, tensor: FloatImage) -> None:
 
 
 @kernel
+def _gradient_magnitude(planes: FloatImage, magnitude: FloatImage) -> None:
+    count, rows, columns = planes.shape
+    gradient, squares = np.empty((2, columns), np.float32), np.empty((2, columns), np.float32)
+    for row in range(rows):
+        for plane in range(count):
+            _row_gradients(planes[plane], row, gradient[0], gradient[1])
+            for axis in range(2):
+                for x in range(columns):
+                    squares[axis, x] = gradient[axis, x] ** 2 + (squares[axis, x] if plane else np.float32(0))
+        for x in range(columns):
+            magnitude[row, x] = np.sqrt(squares[0, x] + squares[1, x])
+
+
+@kernel
 def _to_bytes(values: FloatImage, result: np.ndarray) -> None:
     for i in range(len(values)):
-        result[i] = np.int32(min(max(values[i], np.float32(0)), np.float32(1)) * np.float32(255) + np.float32(0.5))
+        result[i] = as_byte(values[i])
+
+
+@kernel
+def as_byte(value: np.float32) -> np.int32:
+    """`to_bytes`, for use in a kernel."""
+    return np.int32(min(max(value, np.float32(0)), np.float32(1)) * np.float32(255) + np.float32(0.5))
+
+
+@kernel
+def _signed_root(values: FloatImage, result: FloatImage) -> None:
+    for i in range(len(values)):
+        result[i] = np.float32(0.5) + np.float32(0.5) * np.copysign(np.sqrt(np.abs(values[i])), values[i])

@@ -38,7 +38,7 @@ class Levels:
         sampled = planes.channels if planes.alpha is None else (*planes.channels, planes.alpha)
         windows = scatter(planes.shape, _SAMPLES, _SAMPLE_SIDE)
         sample = np.concatenate([_kept_pixels(planes, window, sampled) for window in windows], axis=1)
-        channels = [values[np.isfinite(values)] for values in sample[: len(planes.channels)]]
+        channels = [np.unique(values[np.isfinite(values)]) for values in sample[: len(planes.channels)]]
         spreads = [np.ptp(_ends(values)) for values in channels]
         return cls(
             step=min(filter(None, map(_grey_level, channels)), default=0.0),
@@ -50,20 +50,21 @@ class Levels:
 def _kept_pixels(planes: Planes, window: Window, channels: Sequence[int]) -> Array:
     """A sparse grid of a window's pixels, less what the mask leaves out, as (channels, pixels)."""
     block, sparse = planes.read(window, channels), np.s_[..., ::_SAMPLE_STEP, ::_SAMPLE_STEP]
-    return block[sparse][:, ~planes.left_out(window).reshape(block.shape[1:])[sparse]]
+    is_kept = ~planes.left_out(window).reshape(block.shape[1:])[sparse]
+    return block[sparse].reshape(len(block), -1).compress(is_kept.ravel(), axis=1)
 
 
-def _ends(sample: Array) -> Array:
+def _ends(distinct: Array) -> Array:
     """The ends of the distinct values, less a hundredth of them: a value that stands for no data is only one."""
-    levels = np.unique(sample).astype(np.float64)
+    levels = distinct.astype(np.float64)
     return levels[[len(levels) // 100, -1 - len(levels) // 100]] if len(levels) else np.zeros(2)
 
 
-def _grey_level(sample: Array) -> float:
+def _grey_level(distinct: Array) -> float:
     """The step between values, whatever type they have since been stored in, or 0 if there is no telling."""
-    steps, ends = np.diff(np.unique(sample).astype(np.float64)), _ends(sample)
-    step = 1.0 if sample.dtype == np.uint8 else steps.min() if len(steps) else 0.0
-    if np.abs(ends).max() < _FEWEST_LEVELS * step and (sample.dtype != np.uint8 or len(steps) < 2):
+    steps, ends = np.diff(distinct.astype(np.float64)), _ends(distinct)
+    step = 1.0 if distinct.dtype == np.uint8 else steps.min() if len(steps) else 0.0
+    if np.abs(ends).max() < _FEWEST_LEVELS * step and (distinct.dtype != np.uint8 or len(steps) < 2):
         step = 0.0
     return float(max(step, np.ptp(ends) / _MOST_LEVELS))
 

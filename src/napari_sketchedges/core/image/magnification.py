@@ -1,13 +1,14 @@
 """How large the structures in an image are, from a few probes and with no model."""
 
 from collections.abc import Sequence
+from functools import partial
 from math import prod, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, FloatImage
-from ..threads import kernel
+from ..threads import kernel, together
 from ..tiling import scatter
 from .filters import blur, halve
 from .intensity import ScaledImage
@@ -89,7 +90,7 @@ def _width_when_shrunk(image: ScaledImage, factor: int) -> LineWidth | None:
     probes = take_probes(image, size, _LINE_PROBE_SIDE, _LINE_PROBE_PIXELS, jointly=False, grey=image.planes.is_colour)
     if not probes:
         return None
-    coherent, curvature = np.sqrt(np.concatenate([_line_powers(probe) for probe in probes], axis=-1))
+    coherent, curvature = np.sqrt(np.concatenate(together(*(partial(_line_powers, one) for one in probes)), axis=-1))
     strengths = np.maximum(coherent - _CHANCE_COHERENCE * curvature, 0) / _SIGMAS[:, None] ** _THIN_BIAS
     own_peaks = np.log2(_SIGMAS)[strengths.argmax(axis=0)[strengths.any(axis=0)]]
     strengths[min(size) / _FEWEST_WIDTHS < _SIGMAS] = 0
@@ -113,18 +114,24 @@ def _line_powers(probe: Probe) -> Array:
     blocks = [-(-side // _BLOCK) for side in probe.weight.shape]
     powers, step = np.zeros((2, len(_SIGMAS), *blocks)), 1
     pixels, weight = probe
-    for index, sigma in enumerate(_SIGMAS.tolist()):
-        if sigma > 2.1 * step:
-            pixels, weight, step = halve(pixels), halve(weight), 2 * step
-        if min(weight.shape) < _SMALLEST_LEVEL:
-            break
+
+    def measure(index: int, pixels: FloatImage, weight: FloatImage, step: int) -> None:
         # Halving and the finite differences have already done some of the blurring.
-        own = sigma / step
+        own = float(_SIGMAS[index]) / step
         smooth = blur(pixels, sqrt(own**2 - _DIFFERENCE_VARIANCE - (1 - step**-2) / 12))
         directions = np.zeros((2 * len(pixels), *weight.shape), np.float32)
         _add_curvature(smooth, weight, _BLOCK // step, directions, powers[1, index])
         _add_squares(blur(directions, 2 * own), _BLOCK // step, powers[0, index])
         powers[:, index] *= own**4 * step**2
+
+    tasks = []
+    for index, sigma in enumerate(_SIGMAS.tolist()):
+        if sigma > 2.1 * step:
+            pixels, weight, step = halve(pixels), halve(weight), 2 * step
+        if min(weight.shape) < _SMALLEST_LEVEL:
+            break
+        tasks.append(partial(measure, index, pixels, weight, step))
+    together(*tasks)
     return powers.reshape(2, len(_SIGMAS), -1)
 
 

@@ -89,7 +89,8 @@ class Planes:
         first, last = min(channels), max(channels)
         key.insert(self.channel_axis, slice(first, last + 1))
         block = np.moveaxis(np.asarray(self.data[tuple(key)]), self.channel_axis, 0)
-        return block.reshape(-1, *block.shape[-2:])[[channel - first for channel in channels]]
+        block, chosen = block.reshape(-1, *block.shape[-2:]), [channel - first for channel in channels]
+        return block if chosen == list(range(len(block))) else block[chosen]
 
 
 def as_planes(image: ImageLike, channel_axis: int | None = None, channels: Sequence[int] | None = None) -> Planes:

@@ -5,13 +5,14 @@ measured at the two finest steps, and the picture in the means of 4 Ã— 4 and 8 Ã
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import Array, FloatImage, Mask, Window
-from ..threads import kernel
+from ..threads import in_bands, kernel
 from .resampling import Resampler
 
 SQUARE = 16
@@ -62,7 +63,7 @@ class Squares:
         low, high = np.full((2, *shape), np.nan)
         noises = np.full((3, *shape), np.nan)
         fine = np.full((shape[0], shape[1] * _BINS, shape[2] * _BINS), np.nan)
-        _survey(values, low, high, noises, fine)
+        in_bands(partial(_survey, values, low, high, noises, fine), shape[1])
         coarse = _halved(fine)
 
         skew = _mean_around((high + low - 2 * _halved(coarse)) / np.where(high > low, high - low, np.nan), 1)
@@ -127,11 +128,11 @@ def _local_means(values: Array, radius: int, means: Array) -> None:
 
 
 @kernel
-def _survey(values: Array, low: Array, high: Array, noises: Array, means: Array) -> None:
-    """Fill in the extremes and the noise of each square that has pixels, and the mean of each of its bins."""
+def _survey(values: Array, low: Array, high: Array, noises: Array, means: Array, start: int, stop: int) -> None:
+    """In some rows, fill in the extremes and the noise of each square that has pixels, and its bins' means."""
     pixels = np.empty((SQUARE, SQUARE))
     for channel in range(len(values)):
-        for row in range(low.shape[1]):
+        for row in range(start, stop):
             for column in range(low.shape[2]):
                 square = values[channel, row * SQUARE : (row + 1) * SQUARE, column * SQUARE : (column + 1) * SQUARE]
                 least, most = _third_extremes(square)

@@ -1,8 +1,9 @@
 """How an option is declared and checked. Forms, flags and the reference page are generated from this."""
 
 from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from numbers import Integral, Real
-from typing import Any, TypeVar, get_args
+from typing import Any, Self, TypeVar, get_args
 
 from ..errors import SketchEdgesError
 
@@ -79,10 +80,18 @@ class Settings:
     """A group of options, checked when it is made."""
 
     @classmethod
+    @cache
     def options(cls) -> dict[str, Option]:
         return {
             entry.name: replace(entry.metadata["option"], choices=get_args(entry.type) or None) for entry in fields(cls)
         }
+
+    @classmethod
+    def or_default(cls, settings: Self | None) -> Self:
+        """Return what a caller passed as `settings`, or the defaults for None."""
+        if settings is not None and not isinstance(settings, cls):
+            raise SketchEdgesError(f"settings must be {cls.__name__} here, not {type(settings).__name__}.")
+        return settings or cls()
 
     def __post_init__(self) -> None:
         for name, declared in self.options().items():

@@ -52,15 +52,21 @@ class BoosterSettings(Settings):
     """The edgel booster."""
 
     directions: int = option(32, "Dimensions kept of the SIFT descriptors; 0 for no descriptors.", min=0, max=128)
-    projection: Literal["save", "pca"] = option("save", "How the descriptors are reduced.")
+    projection: Literal["save", "pca", "pursuit"] = option(
+        "save", "How the descriptors are reduced. Pursuit mixes in the other features, and needs a large data set."
+    )
     scales: bool = option(True, "Use the forest's output at each of its scales.")
-    context: Literal["none", "near", "full"] = option(
+    finest_bin: Literal[2, 4] = option(2, "Pixels a bin of the finest SIFT descriptor. Each of the others doubles it.")
+    descriptors: int = option(3, "SIFT descriptors of each channel, an octave apart.", min=0, max=3)
+    context: Literal["none", "near", "wide", "full"] = option(
         "full",
-        "near: how the two sides differ, within 8 pixels. full: within 32, and the layout of the edges around.",
+        "How the two sides differ: near, within 8 pixels; wide, within 16; full, within 32, with the layout of the "
+        "edges around even in the first pass.",
     )
     floor: float = option(
         0.06, "The forest's probability below which the gradient proposes edgels.", min=0.01, max=0.5, step=0.01
     )
+    stride: Literal[1, 2, 4, 8] = option(1, "Pixels along an edge between the edgels that are scored.")
     passes: int = option(2, "Each pass after the first also sees the layout of the scores so far.", min=1, max=3)
     rounds: int = option(300, "Trees in each pass.", min=1, max=5000)
     depth: int = option(6, "Depth of each tree.", min=1, max=7)
@@ -73,6 +79,16 @@ class BoosterSettings(Settings):
     tolerance: float = option(
         3.0, "An edgel is right this near a true boundary, in pixels.", min=1.0, max=16.0, step=0.1
     )
+
+    @property
+    def is_pursued(self) -> bool:
+        return self.projection == "pursuit" and self.directions > 0
+
+    @property
+    def sift_levels(self) -> range:
+        """How often the image is halved for each descriptor."""
+        first = self.finest_bin // 4
+        return range(first, first + self.descriptors)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,6 +195,8 @@ class Recipe:
             )
         if self.booster and not (self.booster.directions or self.booster.scales or self.booster.context != "none"):
             raise SketchEdgesError("A booster needs at least one of directions, scales and context.")
+        if self.booster and self.booster.directions and not (self.booster.descriptors or self.booster.is_pursued):
+            raise SketchEdgesError("With no descriptors there is nothing to reduce, so directions must be 0.")
         if self.pretrained and not (self.booster and self.pretrained.layers):
             raise SketchEdgesError("Pretrained descriptors need a booster, and a first_layer of at most last_layer.")
         if self.interior and self.interior.coarse >= self.interior.passes:

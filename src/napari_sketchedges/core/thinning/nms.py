@@ -45,7 +45,7 @@ def thin_edges(edge_map: ImageLike, settings: NmsSettings | None = None, *, prog
     >>> se.thin_edges(band)[4]
     array([0., 0., 0., 0., 1., 0., 0., 0., 0.], dtype=float32)
     """
-    strength, settings = as_edge_map(edge_map), settings or NmsSettings()
+    strength, settings = as_edge_map(edge_map), NmsSettings.or_default(settings)
 
     def thin_tile(tile: Window) -> list[FloatImage]:
         area = with_halo(tile[-2:], blur_radius(settings.sigma) + NMS_REACH, strength.shape[-2:])
@@ -63,7 +63,7 @@ def find_crests(strength: FloatImage, floor: float = 0.0, junctions: bool = Fals
     """Return the mask of a plane's crests above `floor`, and the unit normals, as (2, rows, columns)."""
     blurred = blur(strength, ORIENTATION_SIGMA)
     # The margin lets the kernels step outwards without bounds checks.
-    height, blurred = np.pad(strength + TIE_BREAK * blurred, 1, "edge"), np.pad(blurred, 1, "edge")
+    height, blurred = _with_margins(np.ascontiguousarray(strength, np.float32), blurred)
     crests, normals = np.zeros(height.shape, bool), np.zeros((2, *height.shape), np.float32)
     _find_normals(blurred, normals[0], normals[1])
     _find_crests(height, normals[0], normals[1], np.float32(floor), crests)
@@ -73,6 +73,25 @@ def find_crests(strength: FloatImage, floor: float = 0.0, junctions: bool = Fals
     if junctions:
         crests = join_junctions(crests, height, blurred, normals)
     return crests[1:-1, 1:-1], normals[:, 1:-1, 1:-1]
+
+
+@kernel
+def _with_margins(strength: FloatImage, blurred: FloatImage) -> tuple[FloatImage, FloatImage]:
+    """The strength with its ties broken, and the blurred strength, each with its border repeated once."""
+    rows, columns = strength.shape
+    height, smooth = np.empty((rows + 2, columns + 2), np.float32), np.empty((rows + 2, columns + 2), np.float32)
+    for y in range(rows + 2):
+        source = min(max(y - 1, 0), rows - 1)
+        for x in range(columns):
+            smooth[y, x + 1] = blurred[source, x]
+            height[y, x + 1] = strength[source, x] + np.float32(TIE_BREAK) * blurred[source, x]
+        height[y, 0], height[y, -1], smooth[y, 0], smooth[y, -1] = (
+            height[y, 1],
+            height[y, -2],
+            smooth[y, 1],
+            smooth[y, -2],
+        )
+    return height, smooth
 
 
 @kernel

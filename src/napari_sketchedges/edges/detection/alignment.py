@@ -7,11 +7,12 @@ the rows, but a photograph is never turned upside down. So such a model draws to
 import numpy as np
 
 from ...core.arrays import FloatImage
+from ...core.threads import kernel
 from ..model import Model
 from ..sizes import learnt_from_bsds
 
 LOWERING_REACH = 2
-_OFFSET = 0.34
+_OFFSET = 0.31
 """In pixels, measured on discs. It is under a half, since the picture's own gradient also places an edge."""
 _UPRIGHT_ORIENTATIONS = 2
 _DISTANCES = np.arange(-2, 2) + _OFFSET
@@ -27,8 +28,23 @@ def draws_high(model: Model) -> bool:
 
 def lowered(pixels: FloatImage) -> FloatImage:
     """Move (channels, rows, columns) in 0..1 down by the offset."""
-    padded = np.pad(pixels, ((0, 0), (2, 1), (0, 0)), "edge")
-    moved = _TAPS[0] * padded[:, : pixels.shape[1]]
-    for first, tap in enumerate(_TAPS[1:], start=1):
-        moved += tap * padded[:, first : first + pixels.shape[1]]
-    return np.clip(moved, 0, 1, out=moved)
+    moved = np.empty(pixels.shape, np.float32)
+    _move_down(np.ascontiguousarray(pixels), moved)
+    return moved
+
+
+@kernel
+def _move_down(pixels: FloatImage, moved: FloatImage) -> None:
+    count, rows, columns = pixels.shape
+    for channel in range(count):
+        for y in range(rows):
+            plane, out = pixels[channel], moved[channel, y]
+            first, second, third, last = (
+                plane[max(y - 2, 0)],
+                plane[max(y - 1, 0)],
+                plane[y],
+                plane[min(y + 1, rows - 1)],
+            )
+            for x in range(columns):
+                value = _TAPS[0] * first[x] + _TAPS[1] * second[x] + _TAPS[2] * third[x] + _TAPS[3] * last[x]
+                out[x] = min(max(value, np.float32(0)), np.float32(1))

@@ -15,7 +15,7 @@ from ...core.image.intensity import ScaledImage, View, scale_image
 from ...core.image.missing import FILL_REACH
 from ...core.image.planes import require_fits_in_memory
 from ...core.image.resampling import Resampler
-from ...core.memory import recall
+from ...core.memory import keep_freed_pages, recall
 from ...core.progress import Progress, silent
 from ...core.settings.detection import DEFAULT_MODEL, MAX_TILE, DetectSettings, clip_scale
 from ...core.thinning.nms import NMS_REACH, find_crests
@@ -24,11 +24,12 @@ from ..familiarity import model_for
 from ..model import Model
 from ..model_file import load_model
 from ..pretrained.windows import Picture
+from ..tokens.maps import ALIGNMENT
 from .alignment import LOWERING_REACH, draws_high, lowered
 from .blending import BLENDING_REACH, blend, calibrated
 from .channels import check_channels, choose_channels
 from .grid import Grid
-from .prediction import ALIGNMENT, FAINTEST_EDGE, load_networks, map_count, predict, reach
+from .prediction import FAINTEST_EDGE, load_networks, map_count, predict, reach
 from .probing import settle
 
 _MOST_PIXELS = 2**30
@@ -98,7 +99,8 @@ class Detector:
 
         The parameters are those of `detect_edges`. The image may also be another detector's `image`.
         """
-        model, settings = load_model(model), settings or DetectSettings()
+        keep_freed_pages()
+        model, settings = load_model(model), DetectSettings.or_default(settings)
         if not isinstance(image, ScaledImage):
             image = scale_image(choose_channels(image, model, channel_axis, channels))
         check_channels(image.planes, model)
@@ -200,7 +202,7 @@ class Detector:
             if visible is not None and not visible[wanted].any():
                 return list(np.zeros((map_count(replace(self.model, base=None)), *shape_of(area)), np.float32))
             picture = Picture(partial(self._pixels, plane), self.grid.shape, (block[0].start, block[1].start))
-            maps = [values[wanted] for values in predict(self.model, pixels, wanted, picture)]
+            maps = predict(self.model, pixels, wanted, picture)
             return maps if visible is None else [values * visible[wanted] for values in maps]
 
         return recall(compute, self.model, self.grid.key(window))

@@ -40,7 +40,7 @@ def detect_edges(
     channels : sequence of int, optional
         The channels to read, counted from 0. By default, those that the model was trained on.
     spacing : sequence of float, optional
-        The voxel's size along each axis, for `DetectSettings(volume=True)`.
+        The voxel's size along each axis, for `DetectSettings(volume=True)`. By default, what a file states.
     progress : callable, optional
         Called with the share done and the name of the step. It may raise `Cancelled`.
 
@@ -64,13 +64,16 @@ def detect_edges(
     ((303, 384), 1.0)
     >>> boundaries = edges.thin > edges.threshold
     """
-    settings = settings or DetectSettings()
+    settings = DetectSettings.or_default(settings)
     detector = Detector.prepare(image, model, settings, channel_axis=channel_axis, channels=channels)
     load_networks(detector.model, progress)
     if settings.volume:
         from .volumes import detect_volume
 
-        return Edges.of(detect_volume(detector, spacing, progress), detector.model.threshold, detector.scale)
+        # A file knows its voxel, as it knows its planes.
+        stated, depth_axis = image.voxel() if hasattr(image, "voxel") else (None, -3)
+        maps = detect_volume(detector, stated if spacing is None else spacing, progress, depth_axis)
+        return Edges.of(maps, detector.model.threshold, detector.scale)
     if is_lazy(detector.image.planes.data):
         from .lazy import lazy_edges
 

@@ -1,5 +1,6 @@
 """The pipeline on one block of normalised pixels: channels, forest, suppression and booster."""
 
+from dataclasses import replace
 from functools import partial
 from math import ceil
 
@@ -10,18 +11,16 @@ from ...core.image.colour import to_luv
 from ...core.progress import Progress
 from ...core.thinning.nms import NMS_REACH, find_crests
 from ...core.threads import thread_count, together
-from ...core.tiling import fill_by_tiles, whole, with_halo, within
-from ..edgels.booster import Booster, booster_reach, edgel_reach
+from ...core.tiling import fill_by_tiles, halved, shape_of, with_halo, within
+from ..edgels.booster import Booster, booster_reach, edgel_reach, feature_area_reach
 from ..edgels.description import EdgelFeatures, describe_edgels
 from ..edgels.readout import area_read, with_readout
 from ..interior.classifier import interior_reach
 from ..model import Model
 from ..pretrained.network import load_network
 from ..pretrained.windows import Picture, TokenGrid
-from ..tokens.maps import fuse_maps, fusing_reach, map_reach, scale_maps
+from ..tokens.maps import ALIGNMENT, fuse_maps, fusing_reach, map_reach, scale_maps
 
-ALIGNMENT = 32
-"""Blocks start on a multiple of this, the period of the coarsest grid of any stage."""
 FAINTEST_EDGE = 0.01
 """Fainter crests are left out of the thin map. It is the lowest threshold at which edges are scored."""
 _MIN_OWN_SHARE = 0.35
@@ -31,7 +30,7 @@ _MIN_OWN_SHARE = 0.35
 def reach(model: Model) -> int:
     """How far from a pixel the image can change the result: the halo that a tile needs."""
     forest = map_reach(model.recipe) + NMS_REACH
-    edges = booster_reach(model.recipe.booster, forest, model.recipe.forest.octaves) if model.recipe.booster else forest
+    edges = booster_reach(model.recipe, forest) if model.recipe.booster else forest
     return max(edges, interior_reach(model.recipe.interior) if model.recipe.interior else 0)
 
 
@@ -47,7 +46,7 @@ def load_networks(model: Model, progress: Progress) -> None:
 
 
 def predict(model: Model, pixels: FloatImage, wanted: Window, picture: Picture | None = None) -> list[FloatImage]:
-    """Return the block's maps, in the order of `Edges.maps`. They are right inside `wanted`, given a halo round it.
+    """Return the maps of the part of a block that is `wanted`, in the order of `Edges.maps`. It needs a halo.
 
     A pretrained network sees further than any halo, and reads the `picture` that the block is a part of.
     """
@@ -60,47 +59,53 @@ def predict(model: Model, pixels: FloatImage, wanted: Window, picture: Picture |
 def _predict_edges(model: Model, pixels: FloatImage, wanted: Window, picture: Picture) -> tuple[FloatImage, FloatImage]:
     booster, settings = model.booster, model.recipe.booster
     if booster is None or settings is None:
-        return _predict_with_forest(model, pixels)
-    around = with_halo(wanted, edgel_reach(settings), pixels.shape[1:])
-    described = _describe(model, booster, pixels, around, picture)
+        return _predict_with_forest(model, pixels, wanted)
+    shape = pixels.shape[1:]
+    area = with_halo(wanted, feature_area_reach(model.recipe), shape, ALIGNMENT)
+    window = within(with_halo(wanted, edgel_reach(settings), shape), area)
+    described = _describe(model, booster, pixels, area, window, picture)
     if described is None:
-        return np.zeros(pixels.shape[1:], np.float32), np.zeros(pixels.shape[1:], np.float32)
+        return np.zeros(shape_of(wanted), np.float32), np.zeros(shape_of(wanted), np.float32)
     edgels, scores = described.edgels, booster.probability(described, settings)
     probability = edgels.spread(scores)
     crests = edgels.read(probability)
-    return probability, edgels.draw(crests * ((crests >= FAINTEST_EDGE) & (scores >= _MIN_OWN_SHARE * crests)))
+    thin = edgels.draw(crests * ((crests >= FAINTEST_EDGE) & (scores >= _MIN_OWN_SHARE * crests)))
+    return probability[within(wanted, area)], thin[within(wanted, area)]
 
 
 def _describe(
-    model: Model, booster: Booster, pixels: FloatImage, window: Window, picture: Picture
+    model: Model, booster: Booster, pixels: FloatImage, area: Window, window: Window, picture: Picture
 ) -> EdgelFeatures | None:
-    """Describe the edgels in a window. The network runs meanwhile, since it needs nothing from the forest."""
+    """Describe the edgels in a window of an area. The network needs nothing from the forest, and runs meanwhile."""
     recipe, readout = model.recipe, booster.readout
-    describe = partial(
-        describe_edgels, pixels, model.input.colour, model.forest, recipe, booster.channels, booster.projection, window
-    )
+    learnt = booster.channels, booster.projection, booster.pursuit
+    describe = partial(describe_edgels, pixels, model.input.colour, model.forest, recipe, *learnt, area, window)
     if readout is None or recipe.pretrained is None:
         return describe()
-    grid = TokenGrid(picture, booster.channels, recipe.pretrained)
-    area = area_read(grid, window)
-    described, *windows = together(describe, *(partial(readout.of_window, grid, one) for one in grid.windows(area)))
-    return described and with_readout(described, readout.features(grid, area, windows, described.edgels), grid.settings)
+    origin = tuple(start + span.start for start, span in zip(picture.origin, area, strict=True))
+    grid = TokenGrid(replace(picture, origin=origin), booster.channels, recipe.pretrained)
+    tokens = area_read(grid, window)
+    described, *windows = together(describe, *(partial(readout.of_window, grid, one) for one in grid.windows(tokens)))
+    return described and with_readout(
+        described, readout.features(grid, tokens, windows, described.scored), grid.settings
+    )
 
 
-def _predict_with_forest(model: Model, pixels: FloatImage) -> tuple[FloatImage, FloatImage]:
+def _predict_with_forest(model: Model, pixels: FloatImage, wanted: Window) -> tuple[FloatImage, FloatImage]:
     """Run the forest, then fuse and suppress in one band of rows for each thread."""
-    recipe, shape = model.recipe, pixels.shape[1:]
+    recipe, halo = model.recipe, fusing_reach(model.recipe) + NMS_REACH
     image = to_luv(pixels) if model.input.colour else pixels
-    maps = scale_maps(model.forest, image, model.input.colour, recipe)
+    area = with_halo(wanted, halo, pixels.shape[1:], ALIGNMENT)
+    maps = scale_maps(model.forest, image, model.input.colour, recipe, area)
 
     def finish(band: Window) -> list[FloatImage]:
-        around = with_halo(band, fusing_reach(recipe) + NMS_REACH, shape, 2 ** len(maps))
-        rows = around[0]
-        parts = [level[rows.start // 2**index : ceil(rows.stop / 2**index)] for index, level in enumerate(maps)]
-        dense = model.forest.probability(fuse_maps(parts, image[:, rows], recipe))
+        around = with_halo(band, halo, pixels.shape[1:], 2 ** len(maps))
+        parts = [values[halved(within(around, area), level)] for level, values in enumerate(maps)]
+        dense = model.forest.probability(fuse_maps(parts, image[:, *around], recipe))
         crests = find_crests(dense, FAINTEST_EDGE, recipe.forest.junctions)[0]
         return [values[within(band, around)] for values in (dense, dense * crests)]
 
-    probability, thin = np.empty((2, *shape), np.float32)
-    fill_by_tiles([probability, thin], finish, whole(shape), (ceil(shape[0] / thread_count()), shape[1]))
+    rows, columns = shape_of(wanted)
+    probability, thin = np.empty((2, rows, columns), np.float32)
+    fill_by_tiles([probability, thin], finish, wanted, (ceil(rows / thread_count()), columns))
     return probability, thin

@@ -5,7 +5,7 @@ lines alone, and an image with dark ones is inverted.
 """
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import log2, prod, sqrt
 from typing import Literal
 
@@ -20,7 +20,7 @@ from ...core.image.magnification import detail_size, line_width
 from ...core.image.probes import Probe, take_probes
 from ...core.memory import recall
 from ...core.settings.detection import DetectSettings, clip_scale
-from ...core.threads import in_threads
+from ...core.threads import together
 from ..model import Base, Model
 from ..sizes import LearntSizes, follows_magnification
 from ..tokens.maps import scale_maps
@@ -43,6 +43,8 @@ _CLEAR, _ONE_SIDED = 0.007, 2.0
 _PROBES, _THOROUGH_PROBES = (2, 112), (3, 160)
 """How many, and their side in the model's pixels."""
 _SURROUND_SIGMA = 4.0
+_FEWEST_VOTES = 4
+"""The trees that are walked at each place of a probe. The map of fewer is so uneven that grain passes for lines."""
 
 
 def settle(image: ScaledImage, model: Model, settings: DetectSettings) -> DetectSettings:
@@ -170,7 +172,7 @@ class _Trial:
     def clarity(self, lines: str) -> float:
         """How far the forest's lines stand out from their surroundings, against its output on a typical boundary."""
         if lines not in self._clarities:
-            total = sum(in_threads(lambda probe: self._relief(probe, lines), self._probes))
+            total = sum(together(*(partial(self._relief, probe, lines) for probe in self._probes)))
             self._clarities[lines] = total / max(sum(float(probe.weight.sum()) for probe in self._probes), 1)
         return self._clarities[lines]
 
@@ -188,7 +190,9 @@ class _Trial:
         model, is_colour = self.model, self.model.input.colour
         pixels = np.repeat(probe.pixels, model.input.count // len(probe.pixels), axis=0)
         pixels = 1 - pixels if lines == "dark" else pixels
-        recipe = replace(model.recipe, forest=replace(model.recipe.forest, octaves=1))
+        forest = model.recipe.forest
+        alternate = forest.alternate and forest.trees >= 2 * _FEWEST_VOTES
+        recipe = replace(model.recipe, forest=replace(forest, octaves=1, alternate=alternate))
         (boundary,) = scale_maps(model.forest, to_luv(pixels) if is_colour else pixels, is_colour, recipe)
         relief = np.maximum(boundary - blur(boundary, _SURROUND_SIGMA), 0) / model.forest.typical
         return float((relief**3 * probe.weight).sum())

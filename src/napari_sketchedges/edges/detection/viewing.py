@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Array, FloatImage, Window
 from ...core.image.planes import require_fits_in_memory
 from ...core.progress import Progress, part, silent
-from ...core.tiling import overlap, shape_of, tiles, with_halo, within
+from ...core.tiling import bounds, overlap, shape_of, tiles, with_halo, within
 from .detector import Detector
 
 TILE = 128
@@ -61,7 +61,7 @@ class EdgeTiles:
         require_fits_in_memory(shape_of(window), "Reading edges that are detected on demand")
         covering = self._covering(window)
         if missing := [tile for tile in tiles(covering, (TILE, TILE)) if _corner(tile) not in self._kept]:
-            strip = list(_bounds(missing))
+            strip = list(bounds(missing))
             for axis in (-2, -1):
                 if strip[axis] != covering[axis]:
                     # Behind the strip all is kept, so growing it both ways costs only what is ahead.
@@ -93,7 +93,7 @@ class EdgeTiles:
         with self._keeping:
             found = {key: self._kept[key] for key in wanted if key in self._kept}
         if missing := [tile for key, tile in wanted.items() if key not in found]:
-            box = _bounds(missing)
+            box = bounds(missing)
             edges = self._detector.detect(box, progress)
             for tile in missing:
                 probability, thin = (values[within(tile, box)].copy() for values in (edges.probability, edges.thin))
@@ -109,11 +109,6 @@ class EdgeTiles:
 
 def _corner(window: Window) -> tuple[int, ...]:
     return tuple(span.start for span in window)
-
-
-def _bounds(windows: list[Window]) -> Window:
-    axes = zip(*windows, strict=True)
-    return tuple(slice(min(span.start for span in spans), max(span.stop for span in spans)) for spans in axes)
 
 
 def at_threshold(values: FloatImage, threshold: float | None) -> Array:

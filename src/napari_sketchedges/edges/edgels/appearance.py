@@ -14,9 +14,9 @@ from ...core.arrays import FloatImage
 from ...core.image.filters import blur, gradient_magnitude, gradient_tensor, halve, signed_root
 from .candidates import Edgels
 
-APPEARANCE_REACH = {"none": 16, "near": 36, "full": 152}
+APPEARANCE_REACH = {"none": 16, "near": 36, "wide": 76, "full": 152}
 """For each `context`, how far from an edgel the image can change these features."""
-_LEVELS = {"none": 1, "near": 2, "full": 4}
+_LEVELS = {"none": 1, "near": 2, "wide": 3, "full": 4}
 """How often the image is halved."""
 _BINS = 6
 """Of each soft histogram."""
@@ -44,10 +44,11 @@ class Appearance:
         energies = np.sqrt([2 * slope, 2 * gradient_magnitude(half)])
         direction = np.array([along - down, 2 * mixed]) * (energies[0] / slope**2)
         surfaces = _smooth_pyramid(np.concatenate([half, energies, direction]), _LEVELS[context])
-        histograms = (
-            _smooth_pyramid(_soft_bins(half, energies[0], is_luv), len(surfaces) - 1) if context == "full" else []
+        if context in ("none", "near"):
+            return cls(None, surfaces, [])
+        return cls(
+            blur(image, 0.8), surfaces, _smooth_pyramid(_soft_bins(half, energies[0], is_luv), len(surfaces) - 1)
         )
-        return cls(blur(image, 0.8) if context == "full" else None, surfaces, histograms)
 
     @property
     def signals(self) -> FloatImage:

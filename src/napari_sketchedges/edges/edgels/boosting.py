@@ -1,21 +1,21 @@
 """GentleBoost (Friedman, Hastie and Tibshirani, 2000) with MadaBoost's cap (Domingo and Watanabe, 2000)."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
-from sklearn.tree import DecisionTreeRegressor
 
 from ...core.arrays import Array, ByteImage, FloatImage
 from ...core.settings.recipe import BoosterSettings
 from ...core.threads import in_threads, kernel
-from ..trees import Trees
+from ..trees import LEAF, Trees
 from .description import MAX_LOG_ODDS
 from .ensemble import find_leaves
+from .growing import grow_tree
 
 _TREES_AT_ONCE = 2
 """Trees whose splits are chosen from the same weights, so that they can grow on two threads."""
-_MIN_ROWS_PER_LEAF = 12
 _LEAF_REGULARISATION = 3.0
 """Added to a leaf's total weight, which shrinks the values of leaves with few samples."""
 _CANDIDATE_FEATURES = 4
@@ -80,14 +80,10 @@ def _grow(
     spacing = weights.sum(dtype=float) / settings.rows
     rows = _draw_by_weight(weights, spacing, rng.random())
     chosen = np.sort(rng.choice(len(features), min(_CANDIDATE_FEATURES * settings.tries, len(features)), replace=False))
-    columns = np.array([features[feature].take(rows) for feature in chosen], np.float32)
-    estimator = DecisionTreeRegressor(
-        max_depth=settings.depth,
-        max_features=min(settings.tries, len(chosen)),
-        min_samples_leaf=_MIN_ROWS_PER_LEAF,
-        random_state=seed,
-    ).fit(columns.T, residuals[rows] / weights[rows], np.maximum(weights[rows] / spacing, 1))
-    tree = Trees.from_sklearn(estimator.tree_, chosen)
+    columns = np.array([features[feature].take(rows) for feature in chosen])
+    means, importance = residuals[rows] / weights[rows], np.maximum(weights[rows] / spacing, 1)
+    tree = grow_tree(columns, means, importance, settings.depth, settings.tries, rng)
+    tree = replace(tree, feature=np.where(tree.feature == LEAF, LEAF, chosen[tree.feature]).astype(np.int32))
     return tree, find_leaves(features, tree)
 
 

@@ -1,14 +1,15 @@
 """The edgels that the booster scores, and reading planes in each one's own frame."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ...core.arrays import Array, FloatImage, Window
+from ...core.arrays import Array, FloatImage, Mask, Window
 from ...core.image.filters import blur, blur_radius, gradient_magnitude
 from ...core.thinning.nms import find_crests
 from ...core.threads import kernel
+from ...core.tiling import whole
 
 _CANNY_SIGMA = 1.5
 _CANNY_HALF_SATURATION = 0.02
@@ -18,6 +19,9 @@ _POLARITY_DISTANCE = 2.5
 _SPREAD_SIGMA = 1.5
 """The width of the Gaussian that each edgel draws in the dense map."""
 SPREAD_REACH = blur_radius(_SPREAD_SIGMA)
+_SPREAD_SIDE = 2 * SPREAD_REACH + 1
+_SQUARES = (np.arange(_SPREAD_SIDE) - SPREAD_REACH) ** 2
+_GAUSSIAN = np.exp(-(_SQUARES[:, None] + _SQUARES) / (2 * _SPREAD_SIGMA**2)).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Edgels:
         return len(self.rows)
 
     def __getitem__(self, chosen: Array | slice) -> Self:
-        normals = np.ascontiguousarray(self.normals[:, chosen])
+        normals = np.array([self.normals[0][chosen], self.normals[1][chosen]])
         return replace(self, rows=self.rows[chosen], columns=self.columns[chosen], normals=normals)
 
     def sample(self, planes: FloatImage, level: int, across: float = 0.0, along: float = 0.0) -> FloatImage:
@@ -47,11 +51,6 @@ class Edgels:
         """Sample the brighter side, and the darker."""
         return self.sample(planes, level, across), self.sample(planes, level, -across)
 
-    def inside(self, window: Window) -> Array:
-        rows, columns = window
-        in_rows = (rows.start <= self.rows) & (self.rows < rows.stop)
-        return np.flatnonzero(in_rows & (columns.start <= self.columns) & (self.columns < columns.stop))
-
     def read(self, plane: Array) -> Array:
         """The plane's value at each edgel."""
         return plane[self.rows, self.columns]
@@ -64,23 +63,51 @@ class Edgels:
 
     def spread(self, values: FloatImage) -> FloatImage:
         """A dense map whose crests are the edgels, and as high as their values."""
-        steps = np.arange(-SPREAD_REACH, SPREAD_REACH + 1)
-        gaussian = np.exp(-(steps[:, None] ** 2 + steps**2) / (2 * _SPREAD_SIGMA**2)).astype(np.float32)
         dense = np.zeros(np.add(self.shape, 2 * SPREAD_REACH), np.float32)
-        _stamp(self.rows, self.columns, values, gaussian, dense)
+        _stamp(self.rows, self.columns, values, dense)
         return dense[SPREAD_REACH:-SPREAD_REACH, SPREAD_REACH:-SPREAD_REACH]
 
 
-def find_candidates(forest_map: FloatImage, image: FloatImage, floor: float, junctions: bool = False) -> Edgels:
+class Slopes(NamedTuple):
+    """What Canny's detector reads."""
+
+    brightness: FloatImage
+    magnitude: FloatImage
+
+    @classmethod
+    def of(cls, image: FloatImage) -> "Slopes":
+        smooth = blur(image, _CANNY_SIGMA)
+        return cls(smooth[0].copy(), gradient_magnitude(smooth))
+
+
+def find_candidates(
+    forest_map: FloatImage, slopes: Slopes, floor: float, junctions: bool = False, window: Window | None = None
+) -> Edgels:
     """Return the forest's crests, joined where it is below `floor` by those of the gradient: Canny's edgels."""
-    smooth = blur(image, _CANNY_SIGMA)
-    slope = gradient_magnitude(smooth)
+    brightness, slope = slopes
     # One suppression of the sum keeps the two from drawing the same edge side by side.
     crests, normals = find_crests(forest_map + floor * slope / (slope + _CANNY_HALF_SATURATION), floor, junctions)
-    rows, columns = np.divmod(np.flatnonzero(crests), crests.shape[1])
-    edgels = Edgels(rows, columns, np.ascontiguousarray(normals[:, rows, columns]), crests.shape)
-    ahead, behind = edgels.sides(smooth[0], 0, _POLARITY_DISTANCE)
-    return replace(edgels, normals=np.where(ahead >= behind, edgels.normals, -edgels.normals))
+    rows, columns = window or whole(crests.shape)
+    places = np.empty((2, np.count_nonzero(crests[rows, columns]) + 1), np.intp)
+    found = np.empty((2, places.shape[1] - 1), np.float32)
+    _list_crests(crests[rows, columns], normals, rows.start, columns.start, places, found)
+    edgels = Edgels(places[0, :-1], places[1, :-1], found, crests.shape)
+    ahead, behind = edgels.sides(brightness, 0, _POLARITY_DISTANCE)
+    found *= 2 * (ahead >= behind).astype(np.float32) - 1
+    return edgels
+
+
+@kernel
+def _list_crests(crests: Mask, normals: FloatImage, top: int, left: int, places: Array, found: FloatImage) -> None:
+    """Every pixel is written, and only a crest is kept, which needs no branch. So `places` has one to spare."""
+    count = np.uint64(0)
+    for y in range(crests.shape[0]):
+        for x in range(crests.shape[1]):
+            places[0, count], places[1, count] = top + y, left + x
+            count += np.uint64(crests[y, x])
+    for i in range(found.shape[1]):
+        row, column = np.uint64(places[0, i]), np.uint64(places[1, i])
+        found[0, i], found[1, i] = normals[0, row, column], normals[1, row, column]
 
 
 @kernel
@@ -121,9 +148,9 @@ def _sample(
 
 
 @kernel
-def _stamp(rows: Array, columns: Array, values: FloatImage, gaussian: FloatImage, dense: FloatImage) -> None:
+def _stamp(rows: Array, columns: Array, values: FloatImage, dense: FloatImage) -> None:
     for i in range(len(rows)):
-        for down in range(len(gaussian)):
-            for along in range(len(gaussian)):
-                y, x = np.uint64(rows[i] + down), np.uint64(columns[i] + along)
-                dense[y, x] = max(dense[y, x], values[i] * gaussian[down, along])
+        top, left, value = np.uint64(rows[i]), np.uint64(columns[i]), values[i]
+        for down in range(np.uint64(_SPREAD_SIDE)):
+            for along in range(np.uint64(_SPREAD_SIDE)):
+                dense[top + down, left + along] = max(dense[top + down, left + along], value * _GAUSSIAN[down, along])

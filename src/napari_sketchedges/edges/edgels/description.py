@@ -2,21 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage, Window
 from ...core.image.colour import to_luv, to_opponent
+from ...core.image.filters import to_bytes
 from ...core.settings.recipe import BoosterSettings, Recipe
-from ...core.threads import in_bands, together
+from ...core.threads import together
+from ...core.tiling import whole
 from ..tokens.forest import Forest
 from ..tokens.maps import fuse_maps, scale_maps
+from .anchors import Anchors
 from .appearance import Appearance
-from .candidates import Edgels, find_candidates
-from .features import as_bytes, descriptor_features, layout_features, scale_features
+from .candidates import Edgels, Slopes, find_candidates
+from .features import layout_features, own_features, project_descriptors
+from .links import link
 from .projection import Projection
+from .pursuit import Pursuit
 from .sift import SiftPlanes
 
 MAX_LOG_ODDS = 30
@@ -30,23 +35,39 @@ class EdgelFeatures:
     """What the booster knows of one image's edgels before any pass."""
 
     edgels: Edgels
+    anchors: Anchors
     prior: FloatImage
-    """The forest's log-odds, from which boosting starts."""
+    """The forest's log-odds at each anchor, from which boosting starts."""
+    detail: FloatImage
+    """For every edgel, what its own log-odds have over those of its anchors."""
     groups: tuple[ByteImage, ...]
-    """Each is (features, edgels). Joining them for every image of a data set leaves gigabytes of holes in the heap."""
+    """Each is (features, anchors). Joining them for every image of a data set leaves gigabytes of holes in the heap."""
     signals: FloatImage
     """The planes of `Appearance.signals`, which each later pass reads again."""
 
-    def with_descriptors(self, planes: SiftPlanes, projection: Projection) -> Self:
-        return self.with_features(descriptor_features(planes, self.edgels, projection))
+    @property
+    def scored(self) -> Edgels:
+        """The anchors' edgels."""
+        return self.edgels[self.anchors.indices]
+
+    def with_directions(self, projected: FloatImage, pursuit: Pursuit | None) -> Self:
+        """Add the projected descriptors. Those of a pursuit read the first group of features too."""
+        return self.with_features(pursuit.features(projected, self.groups[0]) if pursuit else to_bytes(projected))
 
     def with_features(self, more: ByteImage) -> Self:
         return replace(self, groups=(*self.groups, more))
 
-    def for_pass(self, index: int, scores: FloatImage) -> ByteImage:
+    def for_every_edgel(self, scores: FloatImage) -> FloatImage:
+        """From the anchors' scores. Only what the booster adds is interpolated, so a curve still fades at its end."""
+        return self.anchors.interpolate(scores) + self.detail
+
+    def for_pass(self, index: int, scores: FloatImage, settings: BoosterSettings) -> ByteImage:
         """The features that a pass reads. Each pass after the first adds the layout of the `scores` so far."""
-        layout = [layout_features(self.edgels, logistic(scores), self.signals)] if index else []
-        return np.concatenate([*self.groups, *layout])
+        if not index:
+            return np.concatenate(self.groups)
+        edgels, strength = self.edgels, logistic(self.for_every_edgel(scores))
+        layout = layout_features(edgels, link(edgels, strength), strength, self.signals, self.anchors.indices, settings)
+        return np.concatenate([*self.groups, layout])
 
 
 def describe_edgels(
@@ -56,59 +77,64 @@ def describe_edgels(
     recipe: Recipe,
     channels: Array,
     projection: Projection | None = None,
+    pursuit: Pursuit | None = None,
+    area: Window | None = None,
     window: Window | None = None,
 ) -> EdgelFeatures | None:
-    """Run the forest, and describe its candidates in `window`, or everywhere. Return None if there are none.
+    """Run the forest, and describe its candidates. Return None if there are none.
 
+    Only the forest reads beyond `area`, in whose coordinates `window` and the edgels are. Each is by default the whole.
     `channels` are those that the booster reads. Training has no `projection` yet, and adds the descriptors later.
     """
-    settings = recipe.booster
+    settings, area = recipe.booster, area or whole(pixels.shape[1:])
     assert settings is not None
-    image = to_luv(pixels) if is_colour else pixels
-    maps = scale_maps(forest, image, is_colour, recipe)
-
-    def candidates() -> tuple[Edgels, FloatImage]:
-        probability = forest.probability(fuse_maps(maps, image, recipe))
-        found = find_candidates(probability, image, settings.floor, recipe.forest.junctions)
-        found = found if window is None else found[found.inside(window)]
-        return found, found.read(probability)
-
-    planes, (edgels, strength), appearance = together(
-        lambda: descriptor_planes(pixels, is_colour, channels) if projection and settings.directions else None,
-        candidates,
-        lambda: Appearance.of(image[channels], is_colour, settings.context),
+    block = to_luv(pixels) if is_colour else pixels
+    image, maps = np.ascontiguousarray(block[:, *area]), scale_maps(forest, block, is_colour, recipe, area)
+    del block
+    # Steps that need nothing from each other run side by side, since few of them could keep two cores busy alone.
+    probability, slopes = together(
+        lambda: forest.probability(fuse_maps(maps, image, recipe)), partial(Slopes.of, image)
+    )
+    planes, (edgels, strength, following, anchors), appearance = together(
+        lambda: projection and descriptor_planes(pixels[:, *area], is_colour, channels, settings),
+        partial(_find_curves, probability, slopes, settings, recipe.forest.junctions, window),
+        partial(Appearance.of, image if len(image) == len(channels) else image[channels], is_colour, settings.context),
     )
     if not len(edgels):
         return None
+    scored = edgels[anchors.indices]
+    layout = partial(layout_features, edgels, following, strength, appearance.signals, anchors.indices, settings)
+    projected, *groups = together(
+        lambda: projection and project_descriptors(planes, scored, projection),
+        partial(own_features, scored, maps, appearance, settings),
+        *([layout] if settings.context == "full" else []),
+    )
     odds = (strength + _PRIOR_SMOOTHING) / (1 - strength + _PRIOR_SMOOTHING)
-    prior = np.log(odds) if settings.scales else np.zeros_like(odds)
-    features = _context_features(edgels, strength, maps, appearance, settings)
-    described = EdgelFeatures(edgels, prior, (features,), appearance.signals)
-    return described.with_descriptors(planes, projection) if planes and projection else described
+    log_odds = np.log(odds) if settings.scales else np.zeros_like(odds)
+    prior = log_odds[anchors.indices]
+    detail = log_odds - anchors.interpolate(prior)
+    described = EdgelFeatures(edgels, anchors, prior, detail, tuple(groups), appearance.signals)
+    return described.with_directions(projected, pursuit) if projection else described
 
 
-def descriptor_planes(pixels: FloatImage, is_colour: bool, channels: Sequence[int] | Array) -> SiftPlanes:
-    return SiftPlanes.of(to_opponent(pixels) if is_colour else pixels[channels])
+def _find_curves(
+    probability: FloatImage, slopes: Slopes, settings: BoosterSettings, junctions: bool, window: Window | None
+) -> tuple[Edgels, FloatImage, Array, Anchors]:
+    """The candidates in a window, the forest's probability of each, their links and their anchors."""
+    edgels = find_candidates(probability, slopes, settings.floor, junctions, window)
+    strength = edgels.read(probability)
+    following = link(edgels, strength)
+    return edgels, strength, following, Anchors.of(edgels, following, settings.stride)
+
+
+def descriptor_planes(
+    pixels: FloatImage, is_colour: bool, channels: Sequence[int] | Array, settings: BoosterSettings
+) -> SiftPlanes:
+    if not (settings.descriptors and settings.directions):
+        return SiftPlanes({})
+    return SiftPlanes.of(to_opponent(pixels) if is_colour else pixels[channels], settings.sift_levels)
 
 
 def logistic(scores: FloatImage) -> FloatImage:
     """Not SciPy's `expit`, which is slow to import."""
     return 1 / (1 + np.exp(-np.clip(scores, -MAX_LOG_ODDS, MAX_LOG_ODDS)))
-
-
-def _context_features(
-    edgels: Edgels, strength: FloatImage, maps: list[FloatImage], appearance: Appearance, settings: BoosterSettings
-) -> ByteImage:
-    """`strength` is the forest's probability of each edgel, and `maps` its output at each scale."""
-
-    def own_features(start: int, stop: int) -> ByteImage:
-        some = edgels[start:stop]
-        scales = scale_features(maps, some) if settings.scales else ()
-        return as_bytes(chain(scales, appearance.features(some) if settings.context != "none" else ()))
-
-    groups = [np.empty((0, len(edgels)), np.uint8)]
-    if settings.scales or settings.context != "none":
-        groups.append(np.concatenate(in_bands(own_features, len(edgels)), axis=1))
-    if settings.context == "full":
-        groups.append(layout_features(edgels, strength, appearance.signals))
-    return np.concatenate(groups)

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...core.arrays import FloatImage
-from ...core.image.filters import halve
 from ...core.threads import kernel
 from .appearance import SIDE_DISTANCE, column_norms, ordered
 from .candidates import Edgels
@@ -18,16 +17,18 @@ _STAGES = ((1, 2, 4, 2), (8, 16, 4, 1))
 """The steps of the smoothing, at half size. Features are read after each stage."""
 ENCLOSURE_REACH = 2 * sum(map(sum, _STAGES)) + 8
 """All the steps at full size, and 8 pixels for sampling the sides."""
+_RUN = 1024
+"""Pixels that are mixed at a time, so that their weights stay in the cache for every plane."""
 
 
-def enclosure_features(edgels: Edgels, scores: FloatImage, signals: FloatImage, squarings: int) -> Iterator[FloatImage]:
-    """`signals` are at half size. The more `squarings` of the openness, the weaker the edges that count as walls."""
-    openness = 1 - np.minimum(2 * halve(edgels.draw(scores)), 0.999)
+def enclosure_features(edgels: Edgels, walls: FloatImage, signals: FloatImage, squarings: int) -> Iterator[FloatImage]:
+    """`walls` is the thin map and, like `signals`, at half size. With more `squarings`, weaker edges count as walls."""
+    openness = 1 - np.minimum(2 * walls, 0.999)
     for _ in range(squarings):
         openness = openness * openness
     # Small weights would turn denormal in the products, and those are slow.
     openness = np.maximum(openness, 1e-3)
-    conductances = [_conductances(openness, axis, max(map(max, _STAGES))) for axis in (0, 1)]
+    conductances = [_conductances(np.sqrt(openness), axis) for axis in (0, 1)]
     # The first two planes hold where each pixel's weights are centred, from the pixel.
     state = np.concatenate([np.zeros((2, *openness.shape), np.float32), signals])
     spare, travelled = np.empty_like(state), 0
@@ -35,14 +36,8 @@ def enclosure_features(edgels: Edgels, scores: FloatImage, signals: FloatImage, 
         for step in stage:
             for axis in (0, 1):
                 shift = step * (1 if axis else openness.shape[1])
-                _mix(
-                    state.reshape(len(state), -1),
-                    conductances[axis][step].ravel(),
-                    shift,
-                    axis,
-                    step,
-                    spare.reshape(len(state), -1),
-                )
+                flat, result = state.reshape(len(state), -1), spare.reshape(len(state), -1)
+                _mix(flat, conductances[axis][step.bit_length() - 1], shift, axis, step, result)
                 state, spare = spare, state
         travelled += max(stage)
         bright, dark = edgels.sides(state, 1, 2 * SIDE_DISTANCE)
@@ -57,41 +52,44 @@ def enclosure_features(edgels: Edgels, scores: FloatImage, signals: FloatImage, 
         yield np.sqrt(np.concatenate([column_norms(difference[2:-1]), np.abs(difference[2:])]))
 
 
-def _conductances(openness: FloatImage, axis: int, longest: int) -> dict[int, FloatImage]:
-    """For each step, how freely each pixel mixes with the one that far on along `axis`."""
+def _conductances(openness: FloatImage, axis: int) -> FloatImage:
+    """For steps of 1, 2, 4 and so on, how freely each pixel mixes with the one that far on along `axis`."""
+    result = np.zeros((max(map(max, _STAGES)).bit_length(), *openness.shape), np.float32)
+    for index, shorter in enumerate([openness, *result[:-1]]):
+        step = max(2**index // 2, 1)
+        _multiply_shifted(shorter, 0 if axis else step, step if axis else 0, result[index])
+    return result.reshape(len(result), -1)
 
-    def times_shifted(weights: FloatImage, step: int) -> FloatImage:
-        product = np.zeros_like(weights)
-        near, far = ((slice(None),) * axis + (span,) for span in (slice(None, -step), slice(step, None)))
-        product[near] = weights[near] * weights[far]
-        return product * (product > 1e-6)
 
-    conductances, step = {1: times_shifted(np.sqrt(openness), 1)}, 1
-    while step < longest:
-        conductances[2 * step] = times_shifted(conductances[step], step)
-        step *= 2
-    return conductances
+@kernel
+def _multiply_shifted(weights: FloatImage, down: int, along: int, product: FloatImage) -> None:
+    for y in range(len(weights) - down):
+        near, far, out = weights[y], weights[y + down, along:], product[y]
+        for x in range(len(far)):
+            value = near[x] * far[x]
+            out[x] = value if value > np.float32(1e-6) else np.float32(0)
 
 
 @kernel
 def _mix(state: FloatImage, conductance: FloatImage, shift: int, axis: int, step: int, result: FloatImage) -> None:
     """Average each pixel with those `shift` before and after it in the flat planes, as far as the walls allow."""
     size = len(conductance)
-    shared, far = np.uint64(max(size - shift, 0)), np.uint64(shift)
-    weight = np.ones(size, np.float32)
-    for i in range(shared):
-        weight[i] += conductance[i]
-    for i in range(shared):
-        weight[i + far] += conductance[i]
-    for i in range(size):
-        weight[i] = np.float32(1) / weight[i]
-    for plane in range(len(state)):
-        moved = np.float32(step if plane == axis else 0)
-        for i in range(size):
-            result[plane, i] = state[plane, i]
-        for i in range(shared):
-            result[plane, i] += conductance[i] * (state[plane, i + far] + moved)
-        for i in range(shared):
-            result[plane, i + far] += conductance[i] * (state[plane, i] - moved)
-        for i in range(size):
-            result[plane, i] *= weight[i]
+    far = min(shift, size)
+    ahead, behind, weight = np.zeros(_RUN, np.float32), np.zeros(_RUN, np.float32), np.empty(_RUN, np.float32)
+    start = 0
+    while start < size:
+        # Within a run, every pixel has a neighbour on a side, or none has.
+        has_ahead, has_behind = start < size - far, start >= far
+        stop = min(start + _RUN, size - far if has_ahead else size, size if has_behind else far)
+        length = np.uint64(stop - start)
+        here, after, before = np.uint64(start), np.uint64(start + far * has_ahead), np.uint64(start - far * has_behind)
+        for i in range(length):
+            ahead[i] = conductance[here + i] * np.float32(has_ahead)
+            behind[i] = conductance[before + i] * np.float32(has_behind)
+            weight[i] = np.float32(1) / (np.float32(1) + ahead[i] + behind[i])
+        for plane in range(len(state)):
+            moved, values, out = np.float32(step if plane == axis else 0), state[plane], result[plane]
+            for i in range(length):
+                mixed = values[here + i] + ahead[i] * (values[after + i] + moved)
+                out[here + i] = (mixed + behind[i] * (values[before + i] - moved)) * weight[i]
+        start = stop

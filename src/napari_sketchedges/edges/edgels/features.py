@@ -1,13 +1,16 @@
 """The groups of the booster's features, as bytes shaped (features, edgels)."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
-from ...core.arrays import ByteImage, FloatImage
-from ...core.image.filters import to_bytes
-from ...core.threads import in_threads
-from .appearance import ordered
+from ...core.arrays import Array, ByteImage, FloatImage
+from ...core.image.filters import halve, to_bytes
+from ...core.settings.recipe import BoosterSettings
+from ...core.threads import together
+from .appearance import Appearance, ordered
 from .candidates import Edgels
 from .chains import CHAIN_REACH, chain_features
 from .enclosure import ENCLOSURE_REACH, enclosure_features
@@ -18,19 +21,40 @@ from .sift import SiftPlanes
 LAYOUT_REACH = max(CHAIN_REACH, ENCLOSURE_REACH, NEARBY_REACH)
 SCALE_REACH = 9
 """How far `scale_features` reads, in the pixels of each scale: 8 along the edge, and 1 to interpolate."""
+_SQUARINGS = {"none": (1, 3), "near": (1, 3), "wide": (2,), "full": (1, 3)}
+"""For each `context`, how weak the walls of each enclosure may be."""
 _CHUNK = 1024
 """Edgels described at a time. Each descriptor takes about 1 kB until it is projected."""
+_NEIGHBOURS = 12_000
+"""Edgels whose other features are read at a time, so that the rows round them stay in the cache."""
 
 
 def as_bytes(rows: Iterable[FloatImage]) -> ByteImage:
     return np.concatenate([to_bytes(block) for block in rows])
 
 
-def descriptor_features(planes: SiftPlanes, edgels: Edgels, projection: Projection) -> ByteImage:
-    def project(start: int) -> ByteImage:
-        return to_bytes(projection.apply(planes.describe(edgels[start : start + _CHUNK])))
+def project_descriptors(planes: SiftPlanes, edgels: Edgels, projection: Projection) -> FloatImage:
+    if not planes.words:
+        return np.repeat(projection.offset[:, None], len(edgels), axis=1)
 
-    return np.concatenate(list(in_threads(project, range(0, len(edgels), _CHUNK))), axis=1)
+    def project(start: int) -> FloatImage:
+        return projection.apply(planes.describe(edgels[start : start + _CHUNK]))
+
+    return np.concatenate(together(*(partial(project, start) for start in range(0, len(edgels), _CHUNK))), axis=1)
+
+
+def own_features(
+    edgels: Edgels, maps: list[FloatImage], appearance: Appearance, settings: BoosterSettings
+) -> ByteImage:
+    """What the image, and the forest's `maps` at each scale, say about each edgel."""
+
+    def describe(start: int) -> ByteImage:
+        some = edgels[start : start + _NEIGHBOURS]
+        scales = scale_features(maps, some) if settings.scales else ()
+        context = appearance.features(some) if settings.context != "none" else ()
+        return as_bytes(chain([np.empty((0, len(some)), np.float32)], scales, context))
+
+    return np.concatenate(together(*(partial(describe, start) for start in range(0, len(edgels), _NEIGHBOURS))), axis=1)
 
 
 def scale_features(maps: list[FloatImage], edgels: Edgels) -> Iterator[FloatImage]:
@@ -47,12 +71,15 @@ def scale_features(maps: list[FloatImage], edgels: Edgels) -> Iterator[FloatImag
             yield np.sqrt(2 * ordered(*(edgels.sample(boundary, level, along=sign * along) for sign in (1, -1))))
 
 
-def layout_features(edgels: Edgels, scores: FloatImage, signals: FloatImage) -> ByteImage:
-    """What the scores of the other edgels say about each one."""
+def layout_features(
+    edgels: Edgels, following: Array, scores: FloatImage, signals: FloatImage, chosen: Array, settings: BoosterSettings
+) -> ByteImage:
+    """What the scores of all the edgels say about each `chosen` one. `following` is their `link`."""
+    some, thin = edgels[chosen], edgels.draw(scores)
+    half = halve(thin)
     groups = [
-        chain_features(edgels, scores, signals),
-        enclosure_features(edgels, scores, signals, 1),
-        enclosure_features(edgels, scores, signals, 3),
-        nearby_edge_features(edgels, scores),
+        chain_features(edgels, following, scores, signals, chosen),
+        *(enclosure_features(some, half, signals, squarings) for squarings in _SQUARINGS[settings.context]),
+        nearby_edge_features(some, thin, half),
     ]
-    return np.concatenate(list(in_threads(as_bytes, groups)))
+    return np.concatenate(together(*(partial(as_bytes, group) for group in groups)))

@@ -15,9 +15,9 @@ _DISTANCE_BANDS = ((3, 4), (5, 7, 9), (11, 13, 15, 17), (20, 23, 26, 29, 32))
 """Distances along the normal, in pixels. The first band is read at full size, and the rest at half size."""
 
 
-def nearby_edge_features(edgels: Edgels, scores: FloatImage) -> Iterator[FloatImage]:
-    thin = edgels.draw(scores)
-    half = halve(thin)
+def nearby_edge_features(edgels: Edgels, thin: FloatImage, half: FloatImage) -> Iterator[FloatImage]:
+    """`thin` is the map of every edgel's score, and `half` is that at half size."""
+    scores = edgels.read(thin)
     yield np.sqrt(scores[np.newaxis])
 
     # The strongest edge on each side, in each band. Halving a line halves its height, which the gain undoes.

@@ -92,7 +92,7 @@ class Projection:
 
 def _steps(directions: Array) -> Array:
     """What one step of a byte stands for in each direction."""
-    return (np.abs(directions).max(axis=1) + 1e-30) / 127
+    return (np.abs(directions).max(axis=1, initial=0) + 1e-30) / 127
 
 
 @kernel

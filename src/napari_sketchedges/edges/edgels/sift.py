@@ -1,26 +1,27 @@
-"""SIFT descriptors aligned with each edgel, at 2, 4 and 8 pixels a bin, on each channel.
+"""SIFT descriptors aligned with each edgel, at a few scales, on each channel.
 
 Each pixel holds its eight pooled orientations as the bytes of one 64-bit word. A descriptor is then 16 loads, and
 turning it is a rotation of each word. The bytes are square roots, which makes this the RootSIFT variant.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage
-from ...core.image.filters import blur, gradients, pyramid
-from ...core.threads import in_threads, kernel
+from ...core.image.filters import blur, blur_radius, gradients, pyramid
+from ...core.threads import kernel, together
+from ...core.tiling import strips
 from .candidates import Edgels, offset_on_grid
 
-SIFT_SCALES = 3
 DESCRIPTOR_LENGTH = 128
 """4 × 4 cells of 8 orientations."""
 DESCRIPTOR_NORM = 512
 """The Euclidean norm of a descriptor, as a vector of bytes."""
-SIFT_REACH = 44
-"""How far from an edgel the image can change its descriptor, at the coarsest scale."""
+SIFT_REACH = 11
+"""How far from an edgel the image can change its descriptor, in the pixels of its scale."""
 
 _POOLING_SIGMA = 0.8
 _BYTE_GAIN = 900
@@ -31,28 +32,36 @@ _NORM_FLOOR = 60.0
 
 @dataclass(frozen=True)
 class SiftPlanes:
-    """For each scale, the orientation words of every channel: (channels, rows, columns)."""
+    """By how often the image was halved, the orientation words of every channel: (channels, rows, columns)."""
 
-    words: list[Array]
+    words: dict[int, Array]
 
     @classmethod
-    def of(cls, channels: FloatImage) -> Self:
-        def pool(plane: FloatImage) -> Array:
-            down, along = gradients(plane)
-            bins, words = np.empty((8, *plane.shape), np.float32), np.zeros(plane.shape, np.uint64)
-            _bin_orientations(down.ravel(), along.ravel(), bins.reshape(8, -1))
-            _pack(blur(bins, _POOLING_SIGMA).reshape(8, -1), words.ravel())
-            return words
-
-        return cls([np.stack(list(in_threads(pool, level))) for level in pyramid(channels, SIFT_SCALES)])
+    def of(cls, channels: FloatImage, levels: range) -> Self:
+        scales = pyramid(channels, levels.stop)
+        words = {level: np.zeros(scales[level].shape, np.uint64) for level in levels}
+        planes = (pair for level in levels for pair in zip(scales[level], words[level], strict=True))
+        together(*(partial(_pool, *pair) for pair in planes))
+        return cls(words)
 
     def describe(self, edgels: Edgels) -> ByteImage:
         """Return (edgels, scales × channels × 128)."""
-        descriptors = np.empty((len(edgels), SIFT_SCALES, len(self.words[0]), DESCRIPTOR_LENGTH), np.uint8)
+        channels = max(map(len, self.words.values()), default=0)
+        descriptors = np.empty((len(edgels), len(self.words), channels, DESCRIPTOR_LENGTH), np.uint8)
         angles = (np.arctan2(*edgels.normals.astype(np.float64)) * (4 / np.pi) % 8 * 16).round().astype(np.int64) % 128
-        for level, words in enumerate(self.words):
-            _describe(words, level, edgels.rows, edgels.columns, edgels.normals, angles, descriptors)
-        return descriptors.reshape(len(edgels), SIFT_SCALES * len(self.words[0]) * DESCRIPTOR_LENGTH)
+        for index, (level, words) in enumerate(self.words.items()):
+            _describe(words, level, edgels.rows, edgels.columns, edgels.normals, angles, descriptors, index)
+        return descriptors.reshape(len(edgels), len(self.words) * channels * DESCRIPTOR_LENGTH)
+
+
+def _pool(plane: FloatImage, words: Array) -> None:
+    for around, rows in strips(plane.shape, blur_radius(_POOLING_SIGMA) + 1):
+        down, along = gradients(plane[around])
+        bins = np.empty((8, *down.shape), np.float32)
+        _bin_orientations(down.ravel(), along.ravel(), bins.reshape(8, -1))
+        _pack(
+            blur(bins, _POOLING_SIGMA).reshape(8, -1), (rows.start - around.start) * plane.shape[1], words[rows].ravel()
+        )
 
 
 @kernel
@@ -67,11 +76,11 @@ def _bin_orientations(down: FloatImage, along: FloatImage, bins: FloatImage) -> 
 
 
 @kernel
-def _pack(bins: FloatImage, words: Array) -> None:
+def _pack(bins: FloatImage, start: int, words: Array) -> None:
     for direction in range(8):
-        shift = np.uint64(8 * direction)
+        shift, values = np.uint64(8 * direction), bins[direction, start:]
         for i in range(len(words)):
-            level = min(np.sqrt(bins[direction, i]) * np.float32(_BYTE_GAIN) + np.float32(0.5), np.float32(255))
+            level = min(np.sqrt(values[i]) * np.float32(_BYTE_GAIN) + np.float32(0.5), np.float32(255))
             words[i] |= np.uint64(np.int32(level)) << shift
 
 
@@ -82,7 +91,14 @@ def _rotate(word: np.uint64, places: int) -> np.uint64:
 
 @kernel
 def _describe(
-    words: Array, level: int, rows: Array, columns: Array, normals: FloatImage, angles: Array, descriptors: ByteImage
+    words: Array,
+    level: int,
+    rows: Array,
+    columns: Array,
+    normals: FloatImage,
+    angles: Array,
+    descriptors: ByteImage,
+    index: int,
 ) -> None:
     """`angles` is each normal's angle in sixteenths of an orientation bin."""
     channels, height, width = words.shape
@@ -106,4 +122,4 @@ def _describe(
                 energy = np.int32(energy + value * value)
             gain = np.float32(DESCRIPTOR_NORM / (np.sqrt(energy) + _NORM_FLOOR))
             for k in range(len(blended)):
-                descriptors[i, level, channel, k] = np.minimum(np.int32(np.float32(blended[k]) * gain), 255)
+                descriptors[i, index, channel, k] = np.minimum(np.int32(np.float32(blended[k]) * gain), 255)

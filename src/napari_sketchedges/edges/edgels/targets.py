@@ -17,7 +17,7 @@ _TIERS = (0.85, 0.7, 0.5, 0.0)
 
 @dataclass(frozen=True)
 class LabelledEdgels:
-    """An example's edgels, the indices of those whose truth is known, and their targets."""
+    """An example's edgels, the indices of the anchors whose truth is known, and their targets."""
 
     example: Example
     described: EdgelFeatures

@@ -21,14 +21,12 @@ from ..trees import LEAF, Trees
 from .booster import MAX_BOOSTER_CHANNELS, Booster, final_scores, scores_after
 from .boosting import boost, calibrate
 from .description import describe_edgels, descriptor_planes
-from .projection import Moments, Projection, directions_by_pca, directions_by_save
+from .features import project_descriptors
+from .projection_training import learn_projection
 from .readout import with_readout
 from .readout_training import train_readout
-from .sift import DESCRIPTOR_LENGTH, SIFT_SCALES
 from .targets import LabelledEdgels, edgel_targets
 
-_MOMENT_SAMPLES = 100_000
-"""The edgels of each class from which the descriptors' covariance is estimated."""
 _MAX_ROWS = 3_000_000
 """The edgels that one pass learns from. At some 300 features each, their table takes 1 GB."""
 
@@ -55,15 +53,17 @@ def train_booster(
     labelled = [one for one in track(found, len(held_out), part(progress, 0, 0.2), "Finding edgels") if one]
     if not labelled:
         raise SketchEdgesError("No edges were found where the annotation is. Check that it lies on this image.")
-    projection = (
-        like.projection if like else _learn_projection(labelled, channels, settings, rng, part(progress, 0.2, 0.3))
-    )
+    if like:
+        projection, pursuit = like.projection, like.pursuit
+    else:
+        projection, pursuit = learn_projection(labelled, channels, settings, rng, part(progress, 0.2, 0.3))
 
     def add_descriptors(index: int) -> None:
         # In place, so that the features of all the examples are never held twice.
         one = labelled[index]
-        planes = descriptor_planes(one.example.pixels, one.example.is_colour, channels)
-        labelled[index] = replace(one, described=one.described.with_descriptors(planes, projection))
+        planes = descriptor_planes(one.example.pixels, one.example.is_colour, channels, settings)
+        projected = project_descriptors(planes, one.described.scored, projection)
+        labelled[index] = replace(one, described=one.described.with_directions(projected, pursuit))
 
     if settings.directions:
         added = in_threads(add_descriptors, range(len(labelled)))
@@ -75,7 +75,7 @@ def train_booster(
             labelled[index] = replace(one, described=with_readout(one.described, features.pop(0), recipe.pretrained))
     trees, values = _fit_passes(labelled, settings, rng, part(progress, start, 0.95))
     calibration = _fit_calibration(labelled, trees, values, settings, part(progress, 0.95, 1))
-    return Booster(trees, values, calibration, channels, projection, readout)
+    return Booster(trees, values, calibration, channels, projection, readout, pursuit)
 
 
 def _fit_passes(
@@ -87,7 +87,7 @@ def _fit_passes(
     for index in range(settings.passes):
         if index:
             trees, values = _joined(rounds)
-            run = partial(scores_after, trees=trees, values=values, rounds=settings.rounds)
+            run = partial(scores_after, trees=trees, values=values, settings=settings)
             scores = list(in_threads(run, [one.described for one in labelled]))
         stretch = part(progress, index / settings.passes, (index + 1) / settings.passes)
         rounds += track(_fit_pass(labelled, scores, index, settings, rng), settings.rounds, stretch, "Boosting")
@@ -107,7 +107,7 @@ def _fit_pass(
     rows = [one.known[some] for one, some in zip(labelled, drawn, strict=True)]
     targets = np.concatenate([one.targets[some] for one, some in zip(labelled, drawn, strict=True)])
     start = np.concatenate([own[some] for own, some in zip(scores, rows, strict=True)])
-    tables = in_threads(lambda at: labelled[at].described.for_pass(index, scores[at]), range(len(labelled)))
+    tables = in_threads(lambda at: labelled[at].described.for_pass(index, scores[at], settings), range(len(labelled)))
     return boost(_gather(tables, rows), targets, start, settings, rng)
 
 
@@ -115,7 +115,11 @@ def _fit_calibration(
     labelled: Sequence[LabelledEdgels], trees: Trees, values: FloatImage, settings: BoosterSettings, progress: Progress
 ) -> FloatImage:
     """The slope and intercept, fitted to the very scores that prediction applies them to."""
-    scored = in_threads(lambda one: final_scores(one.described, trees, values, settings)[one.known], labelled)
+
+    def score(one: LabelledEdgels) -> FloatImage:
+        return final_scores(one.described, trees, values, settings)[one.described.anchors.indices[one.known]]
+
+    scored = in_threads(score, labelled)
     scores = np.concatenate(list(track(scored, len(labelled), progress, "Calibrating")))
     return np.array(calibrate(scores, np.concatenate([one.targets for one in labelled]), settings.cap), np.float32)
 
@@ -137,36 +141,10 @@ def _label_edgels(
     example: Example, forest: Forest, channels: Array, recipe: Recipe, tolerance: float
 ) -> LabelledEdgels | None:
     described = describe_edgels(example.pixels, example.is_colour, forest, recipe, channels)
-    if described is None or not len(known := np.flatnonzero(described.edgels.read(example.known))):
+    if described is None or not len(known := np.flatnonzero(described.scored.read(example.known))):
         return None
-    targets = edgel_targets(described.edgels, described.prior, example.boundaries, tolerance)
-    return LabelledEdgels(example, described, known, targets[known])
-
-
-def _learn_projection(
-    labelled: Sequence[LabelledEdgels],
-    channels: Array,
-    settings: BoosterSettings,
-    rng: np.random.Generator,
-    progress: Progress,
-) -> Projection:
-    moments = Moments(SIFT_SCALES * len(channels) * DESCRIPTOR_LENGTH)
-    if not settings.directions:
-        return Projection.along(np.empty((0, SIFT_SCALES * len(channels) * DESCRIPTOR_LENGTH)), moments)
-    is_positive = [one.targets > 0.5 for one in labelled]
-    shares = _MOMENT_SAMPLES / (1 + np.bincount(np.concatenate(is_positive), minlength=2))
-    drawn = [np.flatnonzero(rng.random(len(labels)) < shares[labels.astype(int)]) for labels in is_positive]
-
-    def describe(index: int) -> Array:
-        one = labelled[index]
-        planes = descriptor_planes(one.example.pixels, one.example.is_colour, channels)
-        return planes.describe(one.described.edgels[one.known[drawn[index]]])
-
-    described = track(in_threads(describe, range(len(labelled))), len(labelled), progress, "Reducing descriptors")
-    for descriptors, labels, some in zip(described, is_positive, drawn, strict=True):
-        moments.add(descriptors, labels[some])
-    find = directions_by_save if settings.projection == "save" else directions_by_pca
-    return Projection.along(find(moments, settings.directions), moments)
+    targets = edgel_targets(described.edgels, described.for_every_edgel(described.prior), example.boundaries, tolerance)
+    return LabelledEdgels(example, described, known, targets[described.anchors.indices[known]])
 
 
 def useful_channels(forest: Forest, image_channels: int, recipe: Recipe) -> Array:

@@ -25,7 +25,10 @@ _DIRECTIONS = np.column_stack([np.sin(_ANGLES), np.cos(_ANGLES)]).round(6)  # So
 _RINGS = np.rint(np.multiply.outer(_RING_RADII, _DIRECTIONS)).astype(np.int64)
 _MARGIN = 12
 """Planes are mirrored this far, which no step from a pixel exceeds."""
-_LEAST_CONTRAST = 0.01
+_LEAST_CONTRAST = np.float32(0.01)
+_BLOCK = 256
+"""Pixels described at a time. Their values are first gathered into rows, so that the arithmetic vectorises."""
+_HALF, _TINY = np.float32(0.5), np.float32(1e-9)
 
 FEATURES = 6 * len(_SIGMAS) + 3 * len(_RANGE_RADII) + len(_LEVEL_SIGMAS) + 2 + len(_ALONG) + 5 * len(_RING_RADII)
 REACH = blur_radius(_LEVEL_SIGMAS[-1]) + blur_radius(_SIGMAS[1]) + 1
@@ -59,7 +62,11 @@ class Surroundings:
 
     def describe(self, rows: Array, columns: Array, out: ByteImage) -> None:
         """Write the features of pixels of the plane into `out`, which is (`FEATURES`, pixels)."""
-        _describe(self.smooth, self.ranges, self.levels, rows + _MARGIN, columns + _MARGIN, out)
+        width = self.smooth.shape[2]
+        smooth, ranges, levels = (
+            each.reshape(-1, self.smooth[0].size) for each in (self.smooth, self.ranges, self.levels)
+        )
+        _describe(smooth, ranges, levels, width, ((rows + _MARGIN) * width + columns + _MARGIN).astype(np.uint32), out)
 
 
 def _widened(values: FloatImage, step: int, extreme: np.ufunc) -> FloatImage:
@@ -73,71 +80,111 @@ def _widened(values: FloatImage, step: int, extreme: np.ufunc) -> FloatImage:
 
 @kernel
 def _describe(
-    smooth: FloatImage, ranges: FloatImage, levels: FloatImage, rows: Array, columns: Array, out: ByteImage
+    smooth: FloatImage, ranges: FloatImage, levels: FloatImage, width: int, places: Array, out: ByteImage
 ) -> None:
     """Differences count in units of the contrast nearby, so that a dim object looks like a bright one."""
-    signed = np.empty(FEATURES, np.float32)
-    ring = np.empty(_RING_POINTS, np.float32)
-    for i in range(len(rows)):
-        y, x, n = rows[i], columns[i], 0
-        own, gain = smooth[0, y, x], 1 / (ranges[2, 1, y, x] - ranges[2, 0, y, x] + _LEAST_CONTRAST)
-        uphill_y, uphill_x = 0.0, 0.0
+    signed, near = np.empty((FEATURES, _BLOCK), np.float32), np.zeros((_RING_POINTS, _BLOCK), np.float32)
+    own, gain, uphill = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32), np.empty((2, _BLOCK), np.float32)
+    for start in range(0, len(places), _BLOCK):
+        at, row = places[start : start + _BLOCK], 0
+        for i in range(len(at)):
+            own[i], gain[i] = smooth[0, at[i]], np.float32(1) / (ranges[5, at[i]] - ranges[4, at[i]] + _LEAST_CONTRAST)
         for k in range(len(_SIGMAS)):
-            centre, above, below = smooth[k, y, x], smooth[k, y - 1, x], smooth[k, y + 1, x]
-            left, right = smooth[k, y, x - 1], smooth[k, y, x + 1]
-            down, along = 0.5 * (below - above), 0.5 * (right - left)
-            mean, skew = 0.5 * (above + below + left + right) - 2 * centre, 0.5 * (above + below - left - right)
-            mixed = 0.25 * (
-                smooth[k, y + 1, x + 1] - smooth[k, y + 1, x - 1] - smooth[k, y - 1, x + 1] + smooth[k, y - 1, x - 1]
-            )
-            slope, spread = np.sqrt(down * down + along * along) + 1e-9, np.sqrt(skew * skew + mixed * mixed)
-            across = (skew * (down * down - along * along) + 2 * mixed * down * along) / (slope * slope)
-            curved = 3 * gain * _SIGMAS[k] ** 2
-            signed[n] = gain * (own - centre) if k else own
-            signed[n + 1] = 2 * gain * _SIGMAS[k] * slope
-            signed[n + 2], signed[n + 3] = curved * (mean + spread), curved * (mean - spread)
-            signed[n + 4], signed[n + 5] = curved * (mean + across), curved * (mean - across)
-            n += 6
+            for j in range(9):
+                _gather(smooth[k], at, (j // 3 - 1) * width + j % 3 - 1, near[j])
+            _derivatives(near, own[: len(at)], gain, np.float32(_SIGMAS[k]), signed[row:])
             if k == 1:
-                uphill_y, uphill_x = down / slope, along / slope
-        for k in range(len(_RANGE_RADII)):
-            low, contrast = ranges[k, 0, y, x], ranges[k, 1, y, x] - ranges[k, 0, y, x]
-            signed[n], signed[n + 1] = contrast, (own - low) / (contrast + 1e-6)
-            signed[n + 2] = (low - ranges[-1, 0, y, x]) * gain if k < len(_RANGE_RADII) - 1 else low
-            n += 3
-        for k in range(len(_LEVEL_SIGMAS)):
-            signed[n + k] = gain * (own - levels[k, y, x])
-        n += len(_LEVEL_SIGMAS)
-        signed[n], signed[n + 1] = 4 * levels[-1, y, x], 4 * gain * levels[-1, y, x]
-        n += 2
+                _directions(near, uphill)
+            row += 6
+        for i in range(len(at)):
+            signed[0, i] = own[i]
+        row += _contrasts(ranges, levels, at, own, gain, signed[row:])
         for step in _ALONG:
-            signed[n] = gain * (smooth[0, y + round(step * uphill_y), x + round(step * uphill_x)] - own)
-            n += 1
+            for i in range(len(at)):
+                offset = np.int64(np.rint(step * uphill[0, i])) * width + np.int64(np.rint(step * uphill[1, i]))
+                signed[row, i] = gain[i] * (smooth[0, np.uint64(at[i] + offset)] - own[i])
+            row += 1
         for k in range(len(_RING_RADII)):
             for j in range(_RING_POINTS):
-                ring[j] = gain * (smooth[min(k, 1), y + _RINGS[k, j, 0], x + _RINGS[k, j, 1]] - own)
-            # Between two objects, both ends of some diameter are high. In a neck, both ends of another are low.
-            least, greatest, valley, neck, lopsided = np.inf, -np.inf, -np.inf, np.inf, 0.0
-            for j in range(_RING_POINTS // 2):
-                lower, upper = min(ring[j], ring[j + _RING_POINTS // 2]), max(ring[j], ring[j + _RING_POINTS // 2])
-                least, greatest, valley, neck = (
-                    min(least, lower),
-                    max(greatest, upper),
-                    max(valley, lower),
-                    min(neck, upper),
-                )
-                lopsided += (upper - lower) / _RING_POINTS
-            signed[n], signed[n + 1], signed[n + 2], signed[n + 3], signed[n + 4] = (
-                least,
-                greatest,
-                valley,
-                neck,
-                lopsided,
-            )
-            n += 5
+                _gather(smooth[min(k, 1)], at, _RINGS[k, j, 0] * width + _RINGS[k, j, 1], near[j])
+            _diameters(near, own[: len(at)], gain, signed[row:])
+            row += 5
         for k in range(FEATURES):
-            signed[k] = np.float32(128) + np.float32(127) * np.copysign(
-                np.sqrt(min(abs(signed[k]), np.float32(1))), signed[k]
+            values, line = signed[k], out[k, start : start + len(at)]
+            for i in range(len(line)):
+                root = np.copysign(np.sqrt(min(abs(values[i]), np.float32(1))), values[i])
+                line[i] = np.int32(np.float32(128) + np.float32(127) * root)
+
+
+@kernel
+def _gather(plane: FloatImage, places: Array, offset: int, values: FloatImage) -> None:
+    for i in range(len(places)):
+        values[i] = plane[np.uint64(places[i] + offset)]
+
+
+@kernel
+def _derivatives(near: FloatImage, own: FloatImage, gain: FloatImage, sigma: np.float32, signed: FloatImage) -> None:
+    """From the 3 × 3 values round each pixel: its height, slope, principal curvatures, and those across and along."""
+    for i in range(len(own)):
+        centre, above, below, left, right = near[4, i], near[1, i], near[7, i], near[3, i], near[5, i]
+        down, along = _HALF * (below - above), _HALF * (right - left)
+        mean, skew = _HALF * (above + below + left + right) - (centre + centre), _HALF * (above + below - left - right)
+        mixed = _HALF * _HALF * (near[8, i] - near[6, i] - near[2, i] + near[0, i])
+        slope, spread = np.sqrt(down * down + along * along) + _TINY, np.sqrt(skew * skew + mixed * mixed)
+        across = (skew * (down * down - along * along) + (mixed + mixed) * down * along) / (slope * slope)
+        curved = np.float32(3) * gain[i] * sigma * sigma
+        signed[0, i], signed[1, i] = gain[i] * (own[i] - centre), gain[i] * (sigma + sigma) * slope
+        signed[2, i], signed[3, i] = curved * (mean + spread), curved * (mean - spread)
+        signed[4, i], signed[5, i] = curved * (mean + across), curved * (mean - across)
+
+
+@kernel
+def _directions(near: FloatImage, uphill: FloatImage) -> None:
+    for i in range(_BLOCK):
+        down, along = _HALF * (near[7, i] - near[1, i]), _HALF * (near[5, i] - near[3, i])
+        slope = np.sqrt(down * down + along * along) + _TINY
+        uphill[0, i], uphill[1, i] = down / slope, along / slope
+
+
+@kernel
+def _contrasts(
+    ranges: FloatImage, levels: FloatImage, at: Array, own: FloatImage, gain: FloatImage, signed: FloatImage
+) -> int:
+    """Where each pixel lies within the values nearby, and the roughness. Return the number of features."""
+    row = 0
+    for k in range(len(_RANGE_RADII)):
+        for i in range(len(at)):
+            low, lowest = ranges[2 * k, at[i]], ranges[len(ranges) - 2, at[i]]
+            contrast = ranges[2 * k + 1, at[i]] - low
+            signed[row, i], signed[row + 1, i] = contrast, (own[i] - low) / (contrast + np.float32(1e-6))
+            signed[row + 2, i] = (low - lowest) * gain[i] if k < len(_RANGE_RADII) - 1 else low
+        row += 3
+    for k in range(len(_LEVEL_SIGMAS)):
+        for i in range(len(at)):
+            signed[row, i] = gain[i] * (own[i] - levels[k, at[i]])
+        row += 1
+    for i in range(len(at)):
+        roughness = np.float32(4) * levels[len(levels) - 1, at[i]]
+        signed[row, i], signed[row + 1, i] = roughness, gain[i] * roughness
+    return row + 2
+
+
+@kernel
+def _diameters(ring: FloatImage, own: FloatImage, gain: FloatImage, signed: FloatImage) -> None:
+    """Between two objects, both ends of some diameter are high. In a neck, both ends of another are low."""
+    for i in range(len(own)):
+        least = neck = np.float32(np.inf)
+        greatest = valley = np.float32(-np.inf)
+        lopsided = np.float32(0)
+        for j in range(_RING_POINTS // 2):
+            first, second = gain[i] * (ring[j, i] - own[i]), gain[i] * (ring[j + _RING_POINTS // 2, i] - own[i])
+            lower, upper = min(first, second), max(first, second)
+            least, greatest, valley, neck = (
+                min(least, lower),
+                max(greatest, upper),
+                max(valley, lower),
+                min(neck, upper),
             )
-        for k in range(FEATURES):
-            out[k, i] = np.int32(signed[k])
+            lopsided += upper - lower
+        signed[0, i], signed[1, i], signed[2, i], signed[3, i] = least, greatest, valley, neck
+        signed[4, i] = lopsided / np.float32(_RING_POINTS)

@@ -16,7 +16,7 @@ from ...core.threads import in_threads
 from ..edgels.boosting import boost
 from ..examples import Example
 from ..trees import Trees
-from .classifier import MAX_DESCRIBED_CHANNELS, Interior, Pass, carried_over
+from .classifier import MAX_DESCRIBED_CHANNELS, Interior, Pass, before_pass, carried_over
 
 _CORE_SHARE, _DEEPEST = 0.6, 8.0
 """The depth reaches 1 at this share of the way to an object's middle, or at this many pixels from its rim."""
@@ -28,7 +28,7 @@ _FLAT_WEIGHT, _SLOPE_WEIGHT, _OPEN_WEIGHT = 0.004, 0.5, 0.1
 
 
 @dataclass(frozen=True)
-class _Lesson:
+class _Targets:
     """One example's targets, as (maps, rows, columns), with how much each pixel matters: 0 where it is unknown."""
 
     image: FloatImage
@@ -67,21 +67,21 @@ def train_interior(examples: Sequence[Example], settings: InteriorSettings, seed
             "A recipe with an interior needs objects and background, but the annotation does not show both. "
             "Paint strokes 2 inside objects and 3 on the background, or give complete regions."
         )
-    lessons = list(in_threads(lambda one: _Lesson.of(one, settings, inside / (inside + outside)), examples))
-    channels, rng = _telling_channels(lessons), np.random.default_rng([seed, 3])
+    prepared = list(in_threads(lambda one: _Targets.of(one, settings, inside / (inside + outside)), examples))
+    channels, rng = _telling_channels(prepared), np.random.default_rng([seed, 3])
     boosting = BoosterSettings(
         rounds=settings.rounds, depth=settings.depth, shrinkage=settings.shrinkage, rows=settings.rows, tries=20
     )
-    scores: list[FloatImage | None] = [None] * len(lessons)
+    scores: list[FloatImage | None] = [None] * len(prepared)
     grown: list[tuple[Trees, FloatImage]] = []
     for index in range(settings.passes):
         report = part(progress, index / settings.passes, (index + 1) / settings.passes)
-        features, targets, sums = _draw(lessons, scores, channels, index, settings, seed, part(report, 0, 0.2))
+        features, targets, sums = _draw(prepared, scores, channels, index, settings, seed, part(report, 0, 0.2))
         rounds = (tree for each in zip(targets, sums, strict=True) for tree in boost(features, *each, boosting, rng))
         grown += track(rounds, settings.maps * settings.rounds, part(report, 0.2, 0.8), "Learning inside from outside")
         interior = Interior(Trees.join([tree for tree, _ in grown]), np.concatenate([v for _, v in grown]), channels)
         if index < settings.passes - 1:
-            scores = _advance(interior, lessons, scores, index, settings, part(report, 0.8, 1))
+            scores = _advance(interior, prepared, scores, index, settings, part(report, 0.8, 1))
     return interior
 
 
@@ -92,7 +92,7 @@ def _count_sides(examples: Sequence[Example]) -> tuple[int, int]:
 
 
 def _draw(
-    lessons: Sequence[_Lesson],
+    prepared: Sequence[_Targets],
     scores: Sequence[FloatImage | None],
     channels: Array,
     index: int,
@@ -101,33 +101,33 @@ def _draw(
     progress: Progress,
 ) -> list[Array]:
     """The features, targets and scores so far of about `settings.samples` pixels, each as (values, pixels)."""
-    total = sum(float(one.for_pass(own, index, settings)[1].sum()) for one, own in zip(lessons, scores, strict=True))
+    total = sum(float(one.for_pass(own, index, settings)[1].sum()) for one, own in zip(prepared, scores, strict=True))
 
     def draw(number: int) -> tuple[Array, ...]:
-        lesson, own = lessons[number], scores[number]
-        targets, weights = lesson.for_pass(own, index, settings)
+        one, own = prepared[number], scores[number]
+        targets, weights = one.for_pass(own, index, settings)
         chances = np.random.default_rng([seed, index, number]).random(weights.shape)
         rows, columns = np.nonzero(chances * total < weights * settings.samples)
-        given = Pass.of(lesson.image, channels, own, index, settings)
-        return given.features(rows, columns), targets[:, rows, columns], given.scores[:, rows, columns]
+        image, so_far, _ = before_pass(one.image, own, index, settings)
+        features = Pass.of(image, channels, so_far, index).features(rows, columns)
+        return features, targets[:, rows, columns], so_far[:, rows, columns]
 
-    drawn = track(in_threads(draw, range(len(lessons))), len(lessons), progress, "Describing pixels")
+    drawn = track(in_threads(draw, range(len(prepared))), len(prepared), progress, "Describing pixels")
     return [np.ascontiguousarray(np.concatenate(parts, axis=1)) for parts in zip(*drawn, strict=True)]
 
 
 def _advance(
     interior: Interior,
-    lessons: Sequence[_Lesson],
+    prepared: Sequence[_Targets],
     scores: Sequence[FloatImage | None],
     index: int,
     settings: InteriorSettings,
     progress: Progress,
 ) -> list[FloatImage | None]:
     def run(number: int) -> FloatImage:
-        given = Pass.of(lessons[number].image, interior.channels, scores[number], index, settings)
-        return interior.run(given, index, settings)
+        return interior.run(prepared[number].image, scores[number], index, settings)
 
-    return list(track(in_threads(run, range(len(lessons))), len(lessons), progress, "Learning inside from outside"))
+    return list(track(in_threads(run, range(len(prepared))), len(prepared), progress, "Learning inside from outside"))
 
 
 def _depth_and_weights(sides: Array, boundaries: Mask) -> tuple[FloatImage, FloatImage]:
@@ -152,12 +152,12 @@ def _depth_and_weights(sides: Array, boundaries: Mask) -> tuple[FloatImage, Floa
     return depth.astype(np.float32), weights.astype(np.float32)
 
 
-def _telling_channels(lessons: Sequence[_Lesson]) -> Array:
+def _telling_channels(prepared: Sequence[_Targets]) -> Array:
     """The image channels whose means differ most between the inside and the outside."""
-    sums = np.zeros((2, len(lessons[0].image) + 1))
-    for lesson in lessons:
+    sums = np.zeros((2, len(prepared[0].image) + 1))
+    for one in prepared:
         for side in (0, 1):
-            pixels = lesson.image[:, (lesson.weights > 0) & (lesson.targets[0] == side)]
+            pixels = one.image[:, (one.weights > 0) & (one.targets[0] == side)]
             sums[side] += [*pixels.sum(axis=1), pixels.shape[1]]
     outside, inside = sums[:, :-1] / sums[:, -1:]
     return np.sort(np.argsort(-np.abs(inside - outside))[:MAX_DESCRIBED_CHANNELS]).astype(np.int32)

@@ -6,6 +6,11 @@ In order: the image's own channels (LUV for colour); the gradient magnitude and 
 The constant gains only bring each channel to about 0..1, to be stored as a byte. Saved trees depend on them.
 """
 
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import chain
+from math import ceil
+
 import numpy as np
 
 from ...core.arrays import Array, FloatImage
@@ -46,30 +51,46 @@ def channel_reach(settings: ChannelSettings) -> int:
 
 
 def compute_channels(image: FloatImage, is_luv: bool, settings: ChannelSettings) -> FloatImage:
-    """Return (channels, rows, columns) in about 0..1, `settings.shrink` times coarser than the image.
+    """Return (channels, rows, columns) in about 0..1, `settings.shrink` times coarser than the image."""
+    shape = [ceil(side / settings.shrink) for side in image.shape[1:]]
+    channels = np.empty((channel_count(len(image), settings), *shape), np.float32)
+    for_each_channel(channels.__setitem__, image, is_luv, settings)
+    return channels
+
+
+def for_each_channel(
+    use: Callable[[int, FloatImage], None], image: FloatImage, is_luv: bool, settings: ChannelSettings
+) -> None:
+    """Hand over each channel with its index, on any thread, while it is still in the cache.
 
     Gradients are square-rooted, so that faint ones survive being stored as bytes.
     """
-    shrink = settings.shrink
+    shrink, count = settings.shrink, len(image)
     small = halve(image) if shrink == 2 else image
 
-    def fine() -> list[FloatImage]:
+    def own() -> FloatImage:
+        return np.concatenate([small[:1], 0.5 + 0.5 * small[1:]]) if is_luv else small
+
+    def fine() -> FloatImage:
         tensor = gradient_tensor(image)
-        own = np.concatenate([small[:1], 0.5 + 0.5 * small[1:]]) if is_luv else small
-        return [own, _oriented_gradients(halve(tensor) if shrink == 2 else tensor, settings)]
+        return _oriented_gradients(halve(tensor) if shrink == 2 else tensor, settings)
 
-    def coarser() -> list[FloatImage]:
-        middle = gradient_tensor(blur(small, MIDDLE_SIGMA / shrink))
-        coarse = gradient_magnitude(blur(small, COARSE_SIGMA / shrink))[np.newaxis]
-        return [_oriented_gradients(middle * np.float32(4 / shrink**2), settings), np.sqrt(coarse * (8 / shrink))]
+    def middle() -> FloatImage:
+        tensor = gradient_tensor(blur(small, MIDDLE_SIGMA / shrink))
+        return _oriented_gradients(tensor * np.float32(4 / shrink**2), settings)
 
-    def smoothed(groups: list[FloatImage]) -> list[FloatImage]:
-        return [blur(group, FINAL_SIGMA) for group in groups]
+    def coarse() -> FloatImage:
+        return np.sqrt(gradient_magnitude(blur(small, COARSE_SIGMA / shrink))[np.newaxis] * (8 / shrink))
 
-    tasks = [lambda: smoothed(fine()), lambda: smoothed(coarser())]
+    def finish(first: int, group: Callable[[], Iterable[FloatImage]]) -> None:
+        for index, channel in enumerate(group(), start=first):
+            use(index, blur(channel, FINAL_SIGMA))
+
+    groups: dict[int, Callable[[], Iterable[FloatImage]]] = {count: fine, count + len(_PROJECTIONS): middle}
     if settings.ridges:
-        tasks.append(lambda: smoothed(_ridge_channels(small, shrink)))
-    return np.concatenate([group for groups in together(*tasks) for group in groups])
+        groups[count + _GRADIENT_CHANNELS] = lambda: chain(*_ridge_channels(small, shrink))
+    groups |= {0: own, coarse_gradient_channel(count): coarse}
+    together(*(partial(finish, *group) for group in groups.items()))
 
 
 def _oriented_gradients(tensor: FloatImage, settings: ChannelSettings) -> FloatImage:
@@ -87,11 +108,16 @@ def _ridge_channels(image: FloatImage, shrink: int) -> list[FloatImage]:
     result = []
     for sigma in RIDGE_SIGMAS:
         down, along = gradients(blur(image, sigma / shrink))
+        curvatures = np.empty((2, *image.shape), np.float32)
         (down_down, mixed), along_along = gradients(down), gradients(along)[1]
-        mean = (down_down + along_along) / 2
-        spread = np.sqrt(((down_down - along_along) / 2) ** 2 + mixed**2)
-        gain = 3 * (sigma / shrink) ** 2
-        result += [signed_root(gain * (mean + spread)), signed_root(gain * (mean - spread))]
+        _eigenvalues(
+            down_down.ravel(),
+            mixed.ravel(),
+            along_along.ravel(),
+            np.float32(3 * (sigma / shrink) ** 2),
+            curvatures.reshape(2, -1),
+        )
+        result += list(signed_root(curvatures))
         if sigma == RIDGE_SIGMAS[0] and len(image) > 1:
             # Each channel's own gradient, which the noise of the others cannot drown.
             result.append(np.sqrt(np.sqrt(down**2 + along**2) * (4 / shrink)))
@@ -105,3 +131,11 @@ def _project(tensor: FloatImage, gain: FloatImage, result: FloatImage) -> None:
         for i in range(len(gain)):
             energy = down * tensor[0, i] + mixed * tensor[1, i] + along * tensor[2, i]
             result[channel, i] = np.sqrt(gain[i] * np.sqrt(max(energy, np.float32(0))))
+
+
+@kernel
+def _eigenvalues(down: FloatImage, mixed: FloatImage, along: FloatImage, gain: np.float32, result: FloatImage) -> None:
+    for i in range(len(down)):
+        mean, skew = (down[i] + along[i]) * np.float32(0.5), (down[i] - along[i]) * np.float32(0.5)
+        spread = np.sqrt(skew * skew + mixed[i] * mixed[i])
+        result[0, i], result[1, i] = gain * (mean + spread), gain * (mean - spread)

@@ -5,16 +5,18 @@ zero for a patch feature. So a feature is just two offsets, and prediction never
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from math import ceil
 
 import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage
-from ...core.image.filters import box_mean, to_bytes
+from ...core.image.filters import as_byte, box_mean, reflect
 from ...core.memory import recall
 from ...core.settings.recipe import Recipe
-from ...core.threads import in_bands, kernel
-from .channels import channel_count, channel_reach, compute_channels
+from ...core.threads import kernel
+from ...core.tiling import halved, strips, within
+from .channels import channel_count, channel_reach, for_each_channel
 
 
 @dataclass(frozen=True)
@@ -53,19 +55,22 @@ def feature_planes(image: FloatImage, is_luv: bool, recipe: Recipe) -> FeaturePl
 
 
 def _padded_planes(image: FloatImage, is_luv: bool, recipe: Recipe) -> ByteImage:
-    channels = compute_channels(image, is_luv, recipe.channels)
-    count, rows, columns = channels.shape
-    padding, cell = _padding(recipe), recipe.forest.cell // recipe.channels.shrink
-    planes = np.zeros((2 * count + 1, rows + sum(padding), columns + sum(padding)), np.uint8)
+    shrink, padding = recipe.channels.shrink, _padding(recipe)
+    count, cell = channel_count(len(image), recipe.channels), recipe.forest.cell // shrink
+    planes = np.zeros((2 * count + 1, *(ceil(side / shrink) + sum(padding) for side in image.shape[1:])), np.uint8)
+    inner = planes[:, padding[0] : -padding[1]]
 
-    def store(start: int, stop: int) -> None:
-        widths = ((0, 0), padding, padding)
-        planes[start:stop] = np.pad(to_bytes(channels[start:stop]), widths, "symmetric")
+    def store(around: slice, rows: slice, index: int, channel: FloatImage) -> None:
+        own, target = (halved(window, shrink // 2) for window in (within((rows,), (around,)), (rows,)))
+        _store_padded(channel[own], padding[0], inner[index][target])
         if recipe.forest.cells:
-            means = to_bytes(box_mean(channels[start:stop], cell))
-            planes[count + start : count + stop] = np.pad(means, widths, "symmetric")
+            _store_padded(box_mean(channel, cell)[own], padding[0], inner[count + index][target])
 
-    in_bands(store, count)
+    for around, rows in strips(image.shape[1:], channel_reach(recipe.channels) + recipe.forest.cell, shrink):
+        for_each_channel(partial(store, around, rows), np.ascontiguousarray(image[:, around]), is_luv, recipe.channels)
+    mirrored = np.pad(np.arange(inner.shape[1]), padding, "symmetric")
+    for margin in (np.s_[: padding[0]], np.s_[-padding[1] :]):
+        planes[:, margin] = inner[:, mirrored[margin]]
     return planes
 
 
@@ -121,3 +126,18 @@ def _gather(planes: ByteImage, places: Array, offsets: Array, out: FloatImage, s
         first, second = offsets[feature, 0], offsets[feature, 1]
         for i in range(len(places)):
             out[feature, start + i] = np.int32(planes[places[i] + first]) - np.int32(planes[places[i] + second])
+
+
+@kernel
+def _store_padded(plane: FloatImage, before: int, padded: ByteImage) -> None:
+    """Write a plane as bytes, mirrored into the padding at its sides."""
+    columns = plane.shape[1]
+    for y in range(len(padded)):
+        line, out = plane[y], padded[y]
+        middle = out[before : before + columns]
+        for x in range(columns):
+            middle[x] = as_byte(line[x])
+        for x in range(before):
+            out[x] = middle[reflect(x - before, columns)]
+        for x in range(before + columns, len(out)):
+            out[x] = middle[reflect(x - before, columns)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Array, ByteImage, FloatImage
 from ...core.errors import SketchEdgesError
 from ...core.settings.recipe import ForestSettings
-from ...core.threads import in_bands, kernel
+from ...core.threads import in_bands, kernel, together
 from ..trees import LEAF, Trees
 from .features import FeaturePlanes
 
@@ -18,6 +18,8 @@ _THRESHOLD_BITS = 9
 """A packed test holds its feature above these bits, and in them its threshold (−255 to 255) plus 256."""
 _FULL_WEIGHT = 255**2 // 16
 """The weight of a leaf of full strength. It is divided by 16 so that a row's votes add up within 32 bits."""
+_PLACES_AT_ONCE = 2**14
+"""So many places walk one tree before the next, while their features stay in the cache."""
 _TYPICAL_ODDS = 7 / 3
 """Those of a probability of 0.7."""
 
@@ -67,23 +69,14 @@ class Forest:
         stride, side = settings.stride, settings.output
         rows, columns = (np.arange(0, size + stride - 1, stride) for size in features.image_shape)
         places = features.places(rows[:, None], columns)
-        planes, offsets, nodes, patches = (
-            features.planes.ravel(),
-            features.offsets,
-            self._nodes,
-            self._patches_by_column,
-        )
         skip = 2 if settings.alternate else 1
-
-        def paint(start: int, stop: int) -> tuple[int, Array]:
-            # Whole numbers add up alike in any order, so bands and tiles agree exactly.
-            votes = np.zeros(((stop - start) * stride + side, len(columns) * stride + side), np.int64)
-            _paint(planes, offsets, places, nodes, self.trees.roots, patches, start, stop, stride, skip, votes)
-            return start * stride, votes
-
+        # Whole numbers add up alike in any order, so bands and tiles agree exactly.
         total = np.zeros((len(rows) * stride + side, len(columns) * stride + side), np.int64)
-        for top, votes in in_bands(paint, len(rows)):
-            total[top : top + len(votes)] += votes
+        height = max(_PLACES_AT_ONCE // len(columns), 1)
+        for top in range(0, len(rows), height):
+            leaves = self._leaves(features, places[top : top + height], top, skip)
+            for start, votes in in_bands(partial(self._votes, leaves, settings), leaves.shape[1]):
+                total[(top + start) * stride :][: len(votes)] += votes
         inner = tuple(slice(side // 2, side // 2 + size) for size in features.image_shape)
         down, along = (
             _coverage(len(axis), stride, side)[span] for axis, span in zip((rows, columns), inner, strict=True)
@@ -96,6 +89,23 @@ class Forest:
         relative = output * np.float32(1 / self.typical)
         odds = np.float32(_TYPICAL_ODDS) * relative * np.sqrt(relative)
         return odds / (1 + odds)
+
+    def _leaves(self, features: FeaturePlanes, places: Array, top: int, skip: int) -> Array:
+        """The value of each tree's leaf at each place, or 0 at those that it skips.
+
+        A thread takes a tree at a time, since fetching its nodes from memory costs as much as walking them.
+        """
+        leaves = np.zeros((len(self.trees), *places.shape), np.uint32)
+        walk = partial(_walk_rows, features.planes.ravel(), features.offsets, places, self._nodes)
+        roots = self.trees.roots
+        together(*(partial(walk, roots[tree], top + tree, skip, own) for tree, own in enumerate(leaves)))
+        return leaves
+
+    def _votes(self, leaves: Array, settings: ForestSettings, start: int, stop: int) -> tuple[int, Array]:
+        stride, side = settings.stride, settings.output
+        votes = np.zeros(((stop - start) * stride + side, leaves.shape[2] * stride + side), np.int64)
+        _paint(leaves, self._patches_by_column, start, stop, stride, votes)
+        return start, votes
 
     @cached_property
     def _nodes(self) -> Array:
@@ -155,37 +165,39 @@ def _walk(
 
 
 @kernel
-def _paint(
-    planes: ByteImage,
-    offsets: Array,
-    places: Array,
-    nodes: Array,
-    roots: Array,
-    patches: ByteImage,
-    start: int,
-    stop: int,
-    stride: int,
-    skip: int,
-    votes: Array,
+def _walk_rows(
+    planes: ByteImage, offsets: Array, places: Array, nodes: Array, root: int, phase: int, skip: int, values: Array
 ) -> None:
-    """Add to `votes` the patches of rows `start` to `stop` of the places. Each tree visits every `skip`th place."""
-    columns, area = places.shape[1], np.uint64(patches.shape[1])
+    """Write the value of the leaf at every `skip`th place, like a checkerboard whose first row is `phase`."""
+    rows, columns = places.shape
+    chosen, count = np.empty(places.size, np.int64), 0
+    for row in range(rows):
+        for column in range((row + phase) % skip, columns, skip):
+            chosen[count] = places[row, column]
+            count += 1
+    leaves = np.empty(count, np.uint32)
+    _walk(planes, offsets, chosen[:count], nodes, root, leaves, np.empty(count, np.uint32))
+    count = 0
+    for row in range(rows):
+        for column in range((row + phase) % skip, columns, skip):
+            values[row, column] = nodes[leaves[count], 1]
+            count += 1
+
+
+@kernel
+def _paint(leaves: Array, patches: ByteImage, start: int, stop: int, stride: int, votes: Array) -> None:
+    """Add to `votes` the patches of rows `start` to `stop` of the leaves."""
+    area = np.uint64(patches.shape[1])
     side = int(np.sqrt(area) + 0.5)
     # One row of patches, stored column by column: there, a whole patch is one run of memory.
     strip = np.zeros(votes.shape[1] * side, np.int32)
-    chosen, leaves, unfinished = np.empty(columns, np.int64), np.empty(columns, np.uint32), np.empty(columns, np.uint32)
     for row in range(start, stop):
-        for tree in range(len(roots) - 1):
-            first = (row + tree) % skip
-            count = (columns - first + skip - 1) // skip
-            for i in range(count):
-                chosen[i] = places[row, first + i * skip]
-            _walk(planes, offsets, chosen[:count], nodes, roots[tree], leaves, unfinished)
-            for i in range(count):
-                value = nodes[leaves[i], 1]
+        for tree in range(len(leaves)):
+            for column in range(leaves.shape[2]):
+                value = leaves[tree, row, column]
                 weight, patch = np.int32(value >> 16), np.uint64(value & 0xFFFF)
                 if weight:
-                    at = np.uint64((first + i * skip) * stride * side)
+                    at = np.uint64(column * stride * side)
                     for k in range(area):
                         strip[at + k] += weight * np.int32(patches[patch, k])
         for down in range(side):

@@ -1,28 +1,46 @@
 """From an image to the forest's boundary maps: one at each scale, and their fusion."""
 
+from functools import partial
+
 import numpy as np
 
-from ...core.arrays import FloatImage
+from ...core.arrays import FloatImage, Window
 from ...core.image.filters import blur, blur_radius, double, gradient_magnitude, pyramid
 from ...core.memory import recall
 from ...core.settings.recipe import Recipe
+from ...core.threads import together
+from ...core.tiling import halved, whole, with_halo, within
 from .channels import coarse_gradient_channel
 from .features import feature_planes, feature_reach
 from .forest import Forest
 
+ALIGNMENT = 32
+"""Blocks start on a multiple of this, the period of the coarsest grid of any stage."""
 _SHARPEN_SIGMAS = 0.8, 2.5
 """Sharpening multiplies the map by the gradient at the first σ, over that gradient's mean within the second."""
 _SHARPEN_FLOOR = 0.004
 """Added to the gradient, so that the ratio is 1 on flat areas. It is about one grey level of 255."""
 
 
-def scale_maps(forest: Forest, image: FloatImage, is_luv: bool, recipe: Recipe) -> list[FloatImage]:
-    """Run the forest on the image and on each halving of it."""
+def scale_maps(
+    forest: Forest, image: FloatImage, is_luv: bool, recipe: Recipe, area: Window | None = None
+) -> list[FloatImage]:
+    """Run the forest on the image and on each halving of it. Return the maps of an aligned `area`, or of all of it.
+
+    Each scale reads no further round the area than it needs to, and the finest needs least.
+    """
+    wanted = area or whole(image.shape[1:])
+
+    def predict(level: int, pixels: FloatImage) -> FloatImage:
+        part = halved(wanted, level)
+        around = with_halo(part, _scale_reach(recipe), pixels.shape[1:], ALIGNMENT >> level)
+        boundary = _predict(forest, np.ascontiguousarray(pixels[:, *around]), is_luv, recipe)
+        return np.ascontiguousarray(boundary[within(part, around)])
 
     def compute() -> list[FloatImage]:
-        return [_predict(forest, level, is_luv, recipe) for level in pyramid(image, recipe.forest.octaves)]
+        return together(*(partial(predict, *level) for level in enumerate(pyramid(image, recipe.forest.octaves))))
 
-    return recall(compute, forest, image, is_luv, recipe)
+    return recall(compute, forest, image, is_luv, recipe, *((span.start, span.stop) for span in wanted))
 
 
 def fuse_maps(maps: list[FloatImage], image: FloatImage, recipe: Recipe) -> FloatImage:
@@ -39,9 +57,7 @@ def fuse_maps(maps: list[FloatImage], image: FloatImage, recipe: Recipe) -> Floa
 
 def map_reach(recipe: Recipe) -> int:
     """How far from a pixel the image can change the fused map."""
-    settings = recipe.forest
-    zoom = 2 ** (settings.octaves - 1)
-    return zoom * (feature_reach(recipe) + settings.output // 2) + fusing_reach(recipe)
+    return 2 ** (recipe.forest.octaves - 1) * _scale_reach(recipe) + fusing_reach(recipe)
 
 
 def fusing_reach(recipe: Recipe) -> int:
@@ -49,6 +65,11 @@ def fusing_reach(recipe: Recipe) -> int:
     settings = recipe.forest
     sharpening = sum(map(blur_radius, _SHARPEN_SIGMAS)) + 1 if settings.sharpen else 0
     return max(2**settings.octaves, sharpening) + blur_radius(settings.blur)
+
+
+def _scale_reach(recipe: Recipe) -> int:
+    """How far from a pixel the image can change the map of one scale, in the pixels of that scale."""
+    return feature_reach(recipe) + recipe.forest.output // 2
 
 
 def _predict(forest: Forest, image: FloatImage, is_luv: bool, recipe: Recipe) -> FloatImage:

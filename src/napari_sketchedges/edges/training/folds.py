@@ -44,19 +44,11 @@ def dealt_by_strokes(examples: Sequence[Example]) -> list[Example]:
     ]
 
 
-def cross_fit(
-    examples: Sequence[Example], recipe: Recipe, orientations: int, seed: int, progress: Progress
-) -> list[tuple[Example, Forest]]:
-    """Pair each half of the annotation with a forest that learnt from the other half.
+def fold_forests(examples: Sequence[Example], recipe: Recipe, seed: int, progress: Progress) -> list[Forest]:
+    """For each half of the annotation, a forest that learnt from the other.
 
     A forest is overconfident on what it was trained on, and a booster that saw that would trust it too much.
     """
-    first, second = paired(examples, fold_forests(examples, recipe, seed, progress), orientations, recipe.also_grey)
-    return first + second
-
-
-def fold_forests(examples: Sequence[Example], recipe: Recipe, seed: int, progress: Progress) -> list[Forest]:
-    """For each half of the annotation, a forest that learnt from the other."""
     smaller = replace(recipe.forest, samples=max(recipe.forest.samples // 2, MIN_SAMPLES))
     if recipe.calibrate:
         smaller = replace(recipe.forest, trees=recipe.forest.trees // 2, shapes=max(recipe.forest.shapes // 2, 1))

@@ -96,7 +96,7 @@ def train(
     """
     images, annotations = as_lists(images, annotations)
     scaled = [scale_image(image, channel_axis, channels) for image in images]
-    return fit(scaled, annotations, kind, base, areas, settings or TrainSettings(), recipe, progress).model
+    return fit(scaled, annotations, kind, base, areas, TrainSettings.or_default(settings), recipe, progress).model
 
 
 @remembering()

@@ -62,7 +62,7 @@ def choose_recipe(
     can_boost = quality in BOOSTED and can_hold_out
     if quality == "deep" and not can_boost:
         advise("There is too little annotation to judge the pretrained network by, so the model does without it.")
-    cell = interpolate(3, 8)
+    cell, is_data_set = interpolate(3, 8), annotation_share >= 0.7
     forest = ForestSettings(
         patch=3 * cell,
         cells=3 if cell < 5 else 5,
@@ -85,7 +85,10 @@ def choose_recipe(
     )
     booster = BoosterSettings(
         directions=interpolate(8, 24),
-        passes=1 if annotation_share < 0.7 else 2,
+        # A data set has edgels to spare, and a second pass sees their layout.
+        context="wide" if is_data_set else "full",
+        stride=4 if is_data_set else 1,
+        passes=2 if is_data_set else 1,
         rounds=interpolate(20, 200),
         depth=interpolate(3, 6),
         shrinkage=0.1,

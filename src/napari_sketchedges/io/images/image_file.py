@@ -49,6 +49,11 @@ class ImageFile:
         """The unit of lengths, or "" for pixels."""
         return self.geometry.unit
 
+    def voxel(self) -> tuple[tuple[float, ...], int]:
+        """Return the size of a voxel along Z, Y and X, and which axis of a result is Z."""
+        depth = self.geometry.depth_axis
+        return (self.spacing[depth], *self.spacing[-2:]), depth
+
     def planes(self, channels: Sequence[int] | None = None) -> Planes:
         """Return the image for `detect_edges` or `train`, with no guess about its axes, and its data bar masked."""
         planes = Planes.of(self.data, self.channel_axis, channels, colour="S" in self.axes)
