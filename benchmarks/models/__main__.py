@@ -45,7 +45,7 @@ CARDS = {
         "threshold": 0.5,
     },
 }
-LOG_ODDS_SHIFT = {"accurate": 0.5, "deep": 0.3, "fast": 0.5, "membranes": -1.9}
+LOG_ODDS_SHIFT = {"accurate": 0.5, "deep": 0.3, "fast": 0.5, "membranes": -1.5}
 """Brings each model's best threshold near 0.35, so that one default of grouping and of regions suits them all.
 
 The photograph models' target is docked for people who disagree. The synthetic walls go on unseen where their stain
@@ -91,7 +91,10 @@ def _train(name: str, hold_out_val: bool) -> se.Model:
     else:
         splits = ["train"] if hold_out_val or name == "fast" else ["train", "val"]
         recipe = photographs.RECIPES[name]
-        data, (images, truths) = BSDS.format(" and ".join(splits)), photographs.training_set(splits)
+        data, (images, truths) = (
+            BSDS.format(" and ".join(splits)),
+            photographs.training_set(splits, every_zoom=name != "deep"),
+        )
 
     with Progress() as bar:
         task = bar.add_task("", total=1)

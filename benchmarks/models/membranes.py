@@ -26,7 +26,8 @@ MEMBRANES = se.Recipe(
         output=12,
         focus=1.5,
         samples=300_000,
-        leaf=8,
+        trees=4,
+        leaf=10,
         features=500,
         tries=22,
         octaves=3,
@@ -37,15 +38,15 @@ MEMBRANES = se.Recipe(
         blur=0.7,
     ),
     booster=se.BoosterSettings(
-        directions=16, rounds=240, depth=7, shrinkage=0.12, rows=25_000, tolerance=2.5, smoothing=2
+        projection="pursuit", directions=24, context="wide", stride=4, rounds=120, rows=80_000, tries=32, tolerance=2.5
     ),
     either_polarity=True,
 )
 
 
-def training_set(count: int = IMAGES) -> tuple[list[Array], list[list[Mask]]]:
+def training_set() -> tuple[list[Array], list[list[Mask]]]:
     """Seeds from 0. Tests and benchmarks use seeds from 5000."""
-    cells = list(in_threads(generate_cells, range(count)))
+    cells = list(in_threads(generate_cells, range(IMAGES)))
     return [one.image for one in cells], [[one.walls] for one in cells]
 
 
