@@ -44,7 +44,7 @@ def test_a_surface_that_lies_along_the_slices_is_found():
 def test_a_ball_gives_one_thin_shell_and_one_region(step):
     image, distance = ball(step)
     edges = se.detect_edges(image, "fast", settings=VOLUME, spacing=(step, 1, 1))
-    shell = edges.thin > 0.6 * edges.thin.max()
+    shell = edges.thin > edges.threshold
     assert edges.thin.shape == image.shape and np.mean(abs(distance[shell]) < 1 + step) > 0.98
     # Every ray through the middle crosses the shell twice.
     for ray in (shell[:, 32, 32], shell[32 // step, :, 32], shell[32 // step, 32]):

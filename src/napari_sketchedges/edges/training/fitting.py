@@ -26,7 +26,8 @@ _BEATEN = 0.35, 0.7
 _FOR_GROUPING = 1.5
 """Grouping reads this many times the length that is drawn. It keeps the fainter part only to bridge gaps."""
 _MARGIN = 1.2
-"""Log-odds by which a typical stroke stays above a high threshold, since resizing and new images lower a line."""
+"""Log-odds by which a typical stroke stays above a high threshold, since new images lower a line. At a scale below
+1 so does shrinking the map to the image, and the margin grows to match."""
 _SLOPES = 1.0, 2.5
 """The least and the most by which the curve may steepen a map's log-odds."""
 _KNOTS = np.linspace(0, 1, 129)
@@ -44,6 +45,8 @@ class Terms:
     """Every boundary is annotated."""
     are_corrections: bool
     """The strokes lie where the base is wrong, so they tell nothing of how good it is."""
+    scale: float
+    """The one at which the maps were made."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ def fit_map(evidence: Evidence, terms: Terms) -> Fit:
     true_length = None if terms.complete else length
     return Fit(
         share,
-        None if is_unchanged else _curve(finished, length, threshold),
+        None if is_unchanged else _curve(finished, length, threshold, _MARGIN / min(terms.scale, 1)),
         threshold,
         float(held_out.f_score(threshold if is_unchanged else held_out.level_that_draws(length), true_length)),
         None if base_threshold is None else float(base.f_score(base_threshold, true_length)),
@@ -96,9 +99,9 @@ def _log_posterior(evidence: Evidence, share: float, base_threshold: float | Non
     return evidence.tally((1 - share, share, 0)).log_likelihood() + level_prior(expected, LEVEL_SPREAD)
 
 
-def _curve(finished: Tally, length: float, threshold: float) -> Curve:
+def _curve(finished: Tally, length: float, threshold: float, margin: float) -> Curve:
     """A straight line in log-odds. It draws `length` at the threshold, and gives grouping little more than that."""
     level, faint = (logit(finished.level_that_draws(length * factor)) for factor in (1, _FOR_GROUPING))
-    level = min(level, max(logit(finished.typical) - _MARGIN, logit(_OWN_LEVEL)))
+    level = min(level, max(logit(finished.typical) - margin, logit(_OWN_LEVEL)))
     slope = np.clip((logit(threshold) - logit(GroupSettings().threshold)) / max(level - faint, 1e-3), *_SLOPES)
     return Curve(expit(slope * (logit(_KNOTS) - level) + logit(threshold)).astype(np.float32))

@@ -142,7 +142,13 @@ def _fit(
         return prepared.crops[index].evidence(maps, crests_of(mix(maps[0], own, 0.5), junctions=True))
 
     found = track(in_threads(judge, prepared.judged), len(prepared.judged), progress, "Calibrating")
-    terms = Terms(base=base, may_blend=prepared.may_blend, complete=complete, are_corrections=prepared.are_corrections)
+    terms = Terms(
+        base=base,
+        may_blend=prepared.may_blend,
+        complete=complete,
+        are_corrections=prepared.are_corrections,
+        scale=prepared.scale,
+    )
     return fit_map(Evidence.join(list(found)), terms)
 
 
