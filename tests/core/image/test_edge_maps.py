@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 import napari_sketchedges as se
 from napari_sketchedges.core.image.edge_maps import as_edge_map
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 RAMP = np.linspace(0, 1, 600).reshape(20, 30)
 

@@ -17,7 +17,8 @@ from napari_sketchedges.core.image.planes import as_planes
 from napari_sketchedges.core.settings.detection import BUNDLED_MODELS
 from napari_sketchedges.synthetic import generate_cells
 
-pytestmark = pytest.mark.filterwarnings("error")
+# The garbage collector may close the lazily read file of an earlier test at any moment.
+pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 
 COLOUR = data.astronaut()[40:200, 140:330]
 GREY = data.camera()[60:220, 150:340]
