@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from napari_sketchedges.core.atomic import ABANDONED_AFTER_SECONDS, atomic_path
+from napari_sketchedges.core.atomic import ABANDONED_AFTER_SECONDS, atomic_path, without_sweeping
 from napari_sketchedges.core.errors import SketchEdgesError
 
 WRITER = """
@@ -73,3 +73,13 @@ def test_the_scratch_folder_is_as_open_as_any_other(tmp_path):
     with atomic_path(tmp_path / "a") as scratch:
         assert {folder.stat().st_mode for folder in scratch.parents[:2]} == {(tmp_path / "plain").stat().st_mode}
         scratch.touch()
+
+
+def test_a_caller_that_writes_many_files_may_sweep_for_itself(tmp_path):
+    (dead := tmp_path / ".partial-elsewhere-1").mkdir()
+    os.utime(dead, (0, 0))
+    with without_sweeping():
+        write(tmp_path / "a")
+    assert dead.exists()
+    write(tmp_path / "a")
+    assert names(tmp_path) == ["a"]

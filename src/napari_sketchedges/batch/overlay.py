@@ -12,7 +12,8 @@ from ..analysis.inputs import Inputs
 from ..core.arrays import Array, Mask, Window
 from ..core.tiling import middle, shape_of
 
-SIDE = 480
+SIDE = 512
+"""Frames of 512, 1024 or 2048 pixels are then reduced by a whole factor, which leaves lines of an even weight."""
 WIDEST_WINDOW = 4096
 """Of a larger plane only the middle is read."""
 DETAIL_FROM = 3

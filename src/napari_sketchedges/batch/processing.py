@@ -7,6 +7,7 @@ from pathlib import Path
 from ..analysis.file import save_analysis
 from ..analysis.results import Results
 from ..analysis.stages import require_room
+from ..core.atomic import without_sweeping
 from ..core.errors import SketchEdgesError
 from ..core.progress import Progress, part, silent
 from ..core.tiling import tiles, whole
@@ -73,7 +74,8 @@ def process(
             note_figures(record, results, outputs, item.source.name)
             return "done" if missing else "skipped"
 
-    return Outcome.of(work)
+    with without_sweeping():  # The batch sweeps its folder as it starts and as it ends.
+        return Outcome.of(work)
 
 
 def make(

@@ -37,7 +37,10 @@ class Product(NamedTuple):
         return {"walls": "regions", "lines": "contours"}.get(self.name, self.name)
 
     def path(self, folder: Path, stem: str, image_format: str = "tif") -> Path:
-        return folder / f"{stem}_{self.name}{self.suffix or _IMAGE_SUFFIXES[image_format]}"
+        return folder / self.file_name(stem, image_format)
+
+    def file_name(self, stem: str, image_format: str) -> str:
+        return f"{stem}_{self.name}{self.suffix or _IMAGE_SUFFIXES[image_format]}"
 
 
 _IMAGE_SUFFIXES = {"tif": ".tif", "zarr": ".ome.zarr"}
@@ -83,10 +86,11 @@ def output_paths(settings: OutputSettings, folder: Path, stem: str) -> dict[Path
     return {product.path(folder, stem, settings.format): product for product in asked_for(settings)}
 
 
-def products_among(paths: Collection[Path], folder: Path, stem: str) -> dict[Path, Product]:
+def products_among(paths: Collection[Path], stem: str) -> dict[Path, Product]:
     """Which product each of a stem's files is, in the order of `PRODUCTS`."""
-    named = {product.path(folder, stem, each): product for product in PRODUCTS for each in _IMAGE_SUFFIXES}
-    return {path: product for path, product in named.items() if path in paths}
+    named = {product.file_name(stem, each): product for product in PRODUCTS for each in _IMAGE_SUFFIXES}
+    found = {path.name: path for path in paths}
+    return {found[name]: product for name, product in named.items() if name in found}
 
 
 def leading(outputs: Mapping[Path, Product]) -> Path:

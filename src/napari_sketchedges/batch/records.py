@@ -83,7 +83,8 @@ class Record:
                 self._entries[path.name] = entry
             elif {key: value for key, value in earlier.get(path.name, {}).items() if key != "summary"} != entry:
                 self._entries.pop(path.name, None)
-        self._save()
+        if self._entries != earlier:
+            self._save()
         made: Collection[Path] | None = None
         try:
             yield

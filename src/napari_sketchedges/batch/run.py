@@ -158,6 +158,7 @@ def _images_among(found: Sequence[Path], masks: Sequence[Path]) -> list[Path]:
 
 def _run(plan: Plan, items: Sequence[Item], scheduler: str | None, progress: Progress) -> dict[Item, Outcome]:
     progress(0.0, "Starting")
+    remove_dead_scratch(plan.folder)
     if scheduler:
         from .cluster import run_on_cluster
 
@@ -165,5 +166,5 @@ def _run(plan: Plan, items: Sequence[Item], scheduler: str | None, progress: Pro
     else:
         load_networks(load_model(plan.model), progress)  # Or each image would fail in turn, for the same reason.
         outcomes = run_here(plan, items, progress)
-    remove_dead_scratch(plan.folder)  # A worker may have died after the last write.
+    remove_dead_scratch(plan.folder)  # A worker may have died meanwhile.
     return outcomes

@@ -57,7 +57,7 @@ def summarise(folder: Path, outcomes: Mapping[str, tuple[str, Outcome]], overwri
 
 def _entries(folder: Path, stem: str) -> tuple[dict[Path, Product], dict[Path, Entry]]:
     entries = described_entries(folder, stem)
-    return products_among(entries, folder, stem), entries
+    return products_among(entries, stem), entries
 
 
 def _read(folder: Path, stem: str) -> _Image | None:

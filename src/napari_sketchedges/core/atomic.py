@@ -11,6 +11,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from uuid import uuid4
 
@@ -19,6 +20,8 @@ from .errors import SketchEdgesError
 SCRATCH_PREFIX = ".partial-"
 ABANDONED_AFTER_SECONDS = 24 * 3600
 """Where a lock proves nothing, a scratch folder is dead once nothing in it has changed for this long."""
+
+_sweeps = ContextVar("sweeps", default=True)
 
 
 @contextmanager
@@ -30,7 +33,8 @@ def atomic_path(target: str | Path, *, keep_same: bool = False) -> Iterator[Path
     target = Path(target).expanduser()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        remove_dead_scratch(target.parent)
+        if _sweeps.get():
+            remove_dead_scratch(target.parent)
         with _scratch_folder(target.parent) as folder:
             yield (scratch := folder / "new" / target.name)
             if keep_same and target.is_file() and filecmp.cmp(scratch, target, shallow=False):
@@ -44,8 +48,18 @@ def atomic_path(target: str | Path, *, keep_same: bool = False) -> Iterator[Path
         raise SketchEdgesError(f'Could not write "{target}": {error.strerror or error}.') from error
 
 
+@contextmanager
+def without_sweeping() -> Iterator[None]:
+    """Leave `remove_dead_scratch` to the caller. It lists the folder, which many writes to one cannot each afford."""
+    previous = _sweeps.set(False)
+    try:
+        yield
+    finally:
+        _sweeps.reset(previous)
+
+
 def remove_dead_scratch(folder: Path) -> None:
-    """Remove what killed writers left in a folder. Every write does this first."""
+    """Remove what killed writers left in a folder. Each write does this first, unless it is `without_sweeping`."""
     for scratch in folder.glob(f"{SCRATCH_PREFIX}*"):
         with suppress(OSError, NotImplementedError):  # A lock that is held raises TimeoutError, an OSError.
             # On some network drives a lock is seen only on the machine that took it.

@@ -26,7 +26,8 @@ def was_trained_on(model: Model, planes: Planes, windows: Iterable[Window]) -> b
     A cropped or resized copy is not known.
     """
     lists = (stored for layer in model.layers if isinstance(stored := layer.provenance.get(PROVENANCE_KEY), list))
-    same_shape = {each for stored in lists for each in stored if str(each).startswith(_prefix(planes))}
+    prefix = _prefix(planes)
+    same_shape = {each for stored in lists for each in stored if str(each).startswith(prefix)}
     indices = (tuple(span.start for span in window[:-2]) for window in windows)
     return bool(same_shape) and any(found in same_shape for index in indices for found in _fingerprints(planes, index))
 

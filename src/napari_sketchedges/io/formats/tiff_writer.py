@@ -2,7 +2,6 @@
 
 import json
 import re
-import zlib
 from collections.abc import Iterator
 from math import ceil, prod
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import tifffile
+from imagecodecs import deflate_encode
 
 from ...core.arrays import Array, ImageLike
 from ...core.progress import Progress, track
@@ -85,7 +85,7 @@ def _encoded(
         else:
             pieces = [np.zeros((CHUNK, CHUNK, *block.shape[2:]), dtype)]
             pieces[0][whole(block.shape)] = block
-        return [zlib.compress(piece.tobytes(), 1) for piece in pieces]
+        return [bytes(deflate_encode(piece.tobytes(), level=1)) for piece in pieces]
 
     for pieces in track(in_threads(encode, windows), len(windows), progress, "Saving"):
         yield from pieces
