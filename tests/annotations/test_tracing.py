@@ -77,3 +77,14 @@ def test_each_kind_learns_a_loop_as_a_boundary_round_a_known_inside(kind):
     assert np.abs(RADIUS[truth.boundaries[0]] - 30).max() < 1.5
     assert ndi.binary_fill_holes(truth.boundaries[0])[48, 48] and truth.known[RADIUS < 29].all()
     assert not truth.known[RADIUS > 40].any()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("dtype", "full"), [("u1", 255), ("u2", 65535), ("f4", 255)])
+def test_a_lazy_map_has_one_scale_even_where_it_is_nearly_blank(dtype, full):
+    stored = np.rint(RING * full).astype(dtype)
+    stored[50, 50] = 1
+    points = [(18, 48), (48, 48), (78, 48)]
+    line = se.trace_boundary(stored, points)
+    assert (line == (48, 48)).all(axis=1).any()
+    assert_array_equal(se.trace_boundary(da.from_array(stored), points), line)

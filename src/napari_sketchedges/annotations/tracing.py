@@ -9,10 +9,10 @@ import numpy as np
 
 from ..core.arrays import Array, FloatImage, ImageLike, Window
 from ..core.errors import SketchEdgesError
-from ..core.image.edge_maps import as_edge_map
+from ..core.image.edge_maps import as_edge_map, full_scale
 from ..core.image.planes import as_array, is_lazy
 from ..core.threads import kernel
-from ..core.tiling import with_halo
+from ..core.tiling import whole, with_halo
 
 SNAP = 3.0
 """How far off its boundary a click usually is, in pixels."""
@@ -75,15 +75,9 @@ class LiveWire:
         """Drop the last click."""
         return replace(self, legs=self.legs[:-1], closed=False)
 
-    def _around(self, points: Array, margin: float) -> tuple[Window, Array]:
-        """The window round some pixels, and its corner."""
-        box = tuple(slice(int(axis.min()), int(axis.max()) + 1) for axis in points.T)
-        window = with_halo(box, ceil(margin), self.shape)
-        return window, np.array([span.start for span in window])
-
     def _snapped(self, point: Array, snap: float) -> Array:
         """The likeliest pixel to be meant, by its strength and a Gaussian error of the hand."""
-        window, corner = self._around(np.rint(point)[None], 2 * snap)
+        window, corner = _around(np.rint(point)[None], 2 * snap, self.shape)
         rows, columns = np.ogrid[window]
         nearness = np.exp(-((rows - point[0]) ** 2 + (columns - point[1]) ** 2) / (2 * snap**2))
         likelihood = (self.read(window) + FAINTEST) * nearness
@@ -91,7 +85,7 @@ class LiveWire:
 
     def _cheapest(self, start: Array, end: Array) -> Array:
         ends = np.array([start, end])
-        window, corner = self._around(ends, np.clip(hypot(*(end - start)) / 2, *DETOURS))
+        window, corner = _around(ends, np.clip(hypot(*(end - start)) / 2, *DETOURS), self.shape)
         strength, traced = np.array(self.read(window), np.float32), self.pixels
         # The line has to leave one end and reach the other, whatever is traced there.
         traced = traced[(np.abs(traced[:, None] - ends).max(axis=2) > CLEARANCE + 1).all(axis=1)]
@@ -149,12 +143,21 @@ def trace_boundary(edge_map: ImageLike, points: ImageLike, *, closed: bool = Fal
         )
     if not 0 <= snap < np.inf:
         raise SketchEdgesError(f"snap is a distance in pixels, from 0 up, not {snap!r}.")
-    # A map's full scale is judged from all of it, where that can be had.
-    whole = None if is_lazy(values) else as_edge_map(values)
-    wire = LiveWire(lambda window: as_edge_map(values[window]) if whole is None else whole[window], shape)
+    # The full scale is judged once: from the whole map or, if that is lazy, from the boundaries round the points.
+    near = [_around(np.rint(click)[None], DETOURS[1], shape)[0] for click in clicks]
+    seen = near if is_lazy(values) else [whole(shape)]
+    full = full_scale(np.concatenate([np.asarray(values[window]).ravel() for window in seen]))
+    wire = LiveWire(lambda window: as_edge_map(values[window], full), shape)
     for click in clicks:
         wire = wire.to(click, snap)
     return (wire.close() if closed else wire).pixels
+
+
+def _around(points: Array, margin: float, shape: tuple[int, ...]) -> tuple[Window, Array]:
+    """The window round some pixels, and its corner."""
+    box = tuple(slice(int(axis.min()), int(axis.max()) + 1) for axis in points.T)
+    window = with_halo(box, ceil(margin), shape)
+    return window, np.array([span.start for span in window])
 
 
 def _straight(start: Array, end: Array) -> Array:

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 import napari_sketchedges as se
 from napari_sketchedges.core.image.edge_maps import as_edge_map
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
+pytestmark = pytest.mark.filterwarnings("error")
 
 RAMP = np.linspace(0, 1, 600).reshape(20, 30)
 
@@ -27,8 +27,13 @@ def test_an_unknown_scale_makes_no_jump(factor):
         assert_allclose(as_edge_map(RAMP * factor), RAMP, atol=1e-6)
 
 
-def test_a_faint_16_bit_map_stays_faint_and_one_that_may_be_8_bit_is_refused():
-    with pytest.warns(se.SketchEdgesWarning, match="faint"):
-        assert_allclose(as_edge_map((RAMP * 0.05 * 65535).astype("u2")), RAMP * 0.05, atol=1e-4)
-    with pytest.raises(se.SketchEdgesError, match=r"stops at 200.*divide it"):
-        as_edge_map((RAMP * 200).astype("u2"))
+@pytest.mark.parametrize(("bits", "top"), [(12, 0.55), (12, 0.97), (8, 0.8)])
+def test_a_narrower_map_in_16_bits_keeps_its_strengths(bits, top):
+    with pytest.warns(se.SketchEdgesWarning, match=f"as {bits}-bit"):
+        assert_allclose(as_edge_map((RAMP * top * (2**bits - 1)).astype("u2")), RAMP * top, atol=2 / 2**bits)
+
+
+@pytest.mark.parametrize("top", [100, 300, 1023, 2000])
+def test_a_16_bit_map_that_fills_no_usual_scale_is_refused(top):
+    with pytest.raises(se.SketchEdgesError, match=rf"stops at {top}.*divide it"):
+        as_edge_map((RAMP * top).astype("u2"))
