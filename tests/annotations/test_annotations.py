@@ -201,7 +201,7 @@ def test_a_wrong_shape_names_both():
         as_truth(np.stack([bar()] * 5), "strokes")
 
 
-@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
+@pytest.mark.filterwarnings("error")
 def test_background_strokes_are_advised_until_any_image_has_one():
     with pytest.warns(SketchEdgesWarning, match="Background strokes"):
         check(bar(), bar() * 0)
@@ -216,7 +216,7 @@ def test_a_wide_margin_never_makes_a_window_longer_than_a_block_with_the_narrow_
     assert np.array_equal(truth.known, strokes[window] == 2)
 
 
-@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("kind", ["strokes", "outlines"])
 def test_a_filled_area_gets_advice_and_a_thick_line_does_not(kind):
     as_truth(bar(15), kind)

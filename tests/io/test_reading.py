@@ -1,3 +1,4 @@
+import gc
 import pickle
 
 import imagecodecs
@@ -302,3 +303,13 @@ def test_the_black_ground_of_labels_is_0_wherever_a_palette_has_it(tmp_path):
     labels = read_labels(path)
     assert_array_equal(labels == 0, ~colours.any(axis=2))
     assert len(np.unique(labels)) == 3
+
+
+def test_a_lazy_tiff_closes_its_file_when_it_is_dropped(tmp_path, recwarn):
+    tifffile.imwrite(path := tmp_path / "a.tif", pixels := noise(64, 64), compression="zlib")
+    data = read_image(path, lazy_above=0).data
+    assert is_lazy(data)
+    assert_array_equal(data[8:16], pixels[8:16])
+    del data
+    gc.collect()
+    assert not [each for each in recwarn if each.category is ResourceWarning and "a.tif" in str(each.message)]

@@ -19,7 +19,7 @@ def test_the_seed_alone_decides_the_image():
     assert not np.array_equal(first.labels, other.labels)
 
 
-@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("shape", [(16, 16), (17, 150), (96, 81)])
 def test_walls_lie_between_the_labels(shape):
     for seed in range(40):

@@ -17,8 +17,7 @@ from napari_sketchedges.core.image.planes import as_planes
 from napari_sketchedges.core.settings.detection import BUNDLED_MODELS
 from napari_sketchedges.synthetic import generate_cells
 
-# The garbage collector may close the lazily read file of an earlier test at any moment.
-pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
+pytestmark = pytest.mark.filterwarnings("error")
 
 COLOUR = data.astronaut()[40:200, 140:330]
 GREY = data.camera()[60:220, 150:340]

@@ -16,7 +16,7 @@ from napari_sketchedges.core.settings.detection import BUNDLED_MODELS
 from napari_sketchedges.core.tiling import whole
 from napari_sketchedges.synthetic import generate_cells
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
+pytestmark = pytest.mark.filterwarnings("error")
 
 RNG = np.random.default_rng(0)
 TISSUE = (1000 + 1000 * generate_cells(0, (192, 192)).image).astype(np.uint16)

@@ -1,5 +1,6 @@
 """A TIFF that stays on disk, and is read a window at a time."""
 
+import weakref
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -37,8 +38,11 @@ class TiffPixels:
 
     @cached_property
     def _decoded(self) -> Any:
-        with TiffFile(self.path) as file:  # The store reopens the file when it needs to.
-            return zarr.open_array(_ByteRanges(file.series[self.index].aszarr(level=self.level)), mode="r")
+        with TiffFile(self.path) as file:
+            store = file.series[self.index].aszarr(level=self.level)
+        # The store reopens the file at its first read, and keeps it open. Nobody thinks to close an array.
+        weakref.finalize(self, store.close)
+        return zarr.open_array(_ByteRanges(store), mode="r")
 
 
 class _ByteRanges(WrapperStore):
