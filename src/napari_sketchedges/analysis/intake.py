@@ -46,8 +46,8 @@ def read_placed_labels(path: str | Path, inputs: Inputs) -> tuple[ImageLike, lis
     """Read a label file, with the index in the image of its first pixel if it covers only a part."""
     file, image = read_image(Path(path).expanduser(), guess=True), inputs.calibration.geometry
     shape = tuple(file.data.shape)
-    if file.channel_axis is not None:
-        return read_labels(path), None  # A palette image: its indices are the labels.
+    if file.channel_axis is not None or file.is_lossy:
+        return read_labels(path), None  # A palette's indices are the labels, and a JPEG's ringing is none.
     if shape == inputs.image.shape or len(shape) != len(image.axes) or not file.geometry.origin:
         return file.data, None
     places = zip(file.axes, file.spacing, image.axes, image.spacing, strict=True)

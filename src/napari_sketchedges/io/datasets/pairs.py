@@ -81,7 +81,7 @@ def read_annotation(path: str | Path) -> Array | list[Array]:
     Parameters
     ----------
     path : str or Path
-        A JPEG is read as black and white, and refused if it holds more than that.
+        A JPEG or a lossy WebP is read as black and white, and refused if it holds more than that.
 
     Returns
     -------

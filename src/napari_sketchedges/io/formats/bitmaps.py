@@ -5,15 +5,13 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageSequence
 
-from ...core.arrays import Array, Mask
+from ...core.arrays import Array
 from ...core.errors import SketchEdgesError
 from ..geometry import Geometry
 from .registry import BITMAP
 from .stored import MARKED_IN_IMAGEJ, Request, StoredImage
 
-MIN_JPEG_CONTRAST = 64
-MAX_UNSURE_SHARE = 0.2
-"""Of the marked pixels of a JPEG annotation, so many may be neither dark nor bright."""
+_RIFF_HEADER_BYTES, _FRAME_HEADER_BYTES = 12, 16
 
 
 def series_names(path: Path) -> list[str]:
@@ -23,11 +21,12 @@ def series_names(path: Path) -> list[str]:
 def read(path: Path, index: int, request: Request) -> StoredImage:
     """Return the pixels as they are stored. Like napari, this does not turn them by the EXIF orientation."""
     with Image.open(path) as image:
+        codec = _lossy_codec(image, path)
         # A camera's JPEG can hold previews as further frames.
         if image.format != "MPO" and getattr(image, "n_frames", 1) > 1:
             mode = image.mode if image.mode in ("L", "I;16") else "RGB"
             frames = np.stack([np.asarray(frame.convert(mode)) for frame in ImageSequence.Iterator(image)])
-            return StoredImage([frames], Geometry("TYXS"[: frames.ndim]))
+            return StoredImage([frames], Geometry("TYXS"[: frames.ndim]), lossy_codec=codec)
         if image.format == "PNG" and image.tile[0].args in ("RGB;16B", "RGBA;16B", "LA;16B"):
             from imagecodecs import png_decode  # Pillow would drop the low byte.
 
@@ -38,10 +37,8 @@ def read(path: Path, index: int, request: Request) -> StoredImage:
             # Pillow's own booleans are bytes of 255, which compiled code would misread.
             pixels = np.array(image.convert("L")) > 0 if image.mode == "1" else np.array(image)
         if request.indices and image.mode == "P":
-            pixels = _with_black_ground_first(pixels, np.array(image.convert("L")) == 0)
-        if request.indices and image.format in ("JPEG", "MPO"):
-            pixels = _without_ringing(np.array(image.convert("L")), path.name)
-    return StoredImage([pixels], Geometry("YXS"[: pixels.ndim]))
+            pixels = _with_ground_first(pixels, *np.moveaxis(np.array(image.convert("RGBA").convert("LA")), -1, 0))
+    return StoredImage([pixels], Geometry("YXS"[: pixels.ndim]), lossy_codec=codec)
 
 
 def exif_orientation(path: str | Path) -> int:
@@ -55,29 +52,32 @@ def exif_orientation(path: str | Path) -> int:
         return 1
 
 
-def _with_black_ground_first(indices: Array, is_black: Mask) -> Array:
-    """A program that shrinks a picture to a palette numbers its colours in any order, and a black ground must be 0."""
-    ground = int(np.bincount(indices[is_black], minlength=1).argmax())
-    if is_black.mean() <= 0.5 or ground == MARKED_IN_IMAGEJ:
+def _with_ground_first(indices: Array, grey: Array, alpha: Array) -> Array:
+    """A program that shrinks a picture to a palette numbers its colours in any order, and the ground must be 0."""
+    is_clear = np.count_nonzero(alpha == 0) > np.count_nonzero(indices == 0)
+    is_ground = (alpha if is_clear else grey) == 0
+    ground = int(np.bincount(indices[is_ground], minlength=1).argmax())
+    if not is_clear and (is_ground.mean() <= 0.5 or ground == MARKED_IN_IMAGEJ):
         return indices
     order = np.arange(256, dtype=np.uint8)
     order[[0, ground]] = ground, 0
     return order[indices]
 
 
-def _without_ringing(grey: Array, name: str) -> Array:
-    """JPEG scatters faint values round every line, which would count as marks. Two far-apart values survive that."""
-    if not grey.any():
-        return grey
-    least, span = int(grey.min()), int(np.ptp(grey))
-    share = (grey - least) / max(span, 1)
-    is_bright, unsure = share > 0.5, np.count_nonzero(abs(share - 0.5) < 1 / 6)
-    if span < MIN_JPEG_CONTRAST or unsure > MAX_UNSURE_SHARE * min(is_bright.sum(), (~is_bright).sum()):
-        raise SketchEdgesError(
-            f'An annotation needs exact values, but "{name}" is a JPEG, which keeps only black and white apart. '
-            "Save it again from the original, as PNG or TIFF."
-        )
-    return is_bright * np.uint8(255)
+def _lossy_codec(image: Image.Image, path: Path) -> str:
+    if image.format in ("JPEG", "MPO"):
+        return "JPEG"
+    return "lossy WebP" if image.format == "WEBP" and _is_lossy_webp(path.read_bytes()) else ""
+
+
+def _is_lossy_webp(stored: bytes) -> bool:
+    """Pillow does not say. The file is a row of named chunks, and those of lossy pictures are "VP8 "."""
+    at = _RIFF_HEADER_BYTES
+    while at < len(stored) and (name := stored[at : at + 4]) != b"VP8 ":
+        # An animation's frame holds chunks of its own.
+        size = _FRAME_HEADER_BYTES if name == b"ANMF" else int.from_bytes(stored[at + 4 : at + 8], "little")
+        at += 8 + size + size % 2
+    return at < len(stored)
 
 
 def write_png(path: Path, pixels: Array) -> None:

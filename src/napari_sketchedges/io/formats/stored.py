@@ -30,6 +30,8 @@ class StoredImage:
     data_bar: int | None = None
     axes_advice: str = ""
     """What to tell a user who has not named the axes, where the file's own word on them is in doubt."""
+    lossy_codec: str = ""
+    """What a message calls the file, if it holds bytes that compression has changed."""
 
 
 def known_axes(names: Iterable[str]) -> str:

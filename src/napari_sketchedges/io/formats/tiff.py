@@ -7,7 +7,7 @@ from math import prod
 from pathlib import Path
 
 import numpy as np
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPageSeries
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPageSeries
 
 from ...core.arrays import Array
 from ...core.image.planes import require_fits_in_memory
@@ -34,6 +34,8 @@ def read(path: Path, index: int, request: Request) -> StoredImage:
         is_cmyk = page.photometric == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4
         axes = "Q" * (len(members) > 1) + axes
         image = StoredImage([], geometry_of(file, members[0], axes), marked_as_labels(file), data_bar(file), advice)
+        if page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG) and series.dtype == np.uint8:
+            image = replace(image, lossy_codec="TIFF with JPEG compression")
         if len(members) > 1:
             require_fits_in_memory((len(members), *series.shape), "Reading a TIFF of separate images")
             pixels = np.stack([file.series[member].asarray() for member in members])

@@ -26,6 +26,8 @@ class ImageFile:
     """The values number objects. ImageJ's own label images may hold those numbers as floats."""
     data_bar: int | None = None
     """The first row of the strip of text that an electron microscope put under the picture."""
+    is_lossy: bool = False
+    """Compression has changed the values, as JPEG's does."""
 
     @property
     def data(self) -> ImageLike:

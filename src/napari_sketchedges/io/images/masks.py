@@ -8,14 +8,12 @@ from ...core.arrays import ImageLike
 from ..formats.stored import MARKED_IN_IMAGEJ
 from .reading import read_image, read_labels
 
-_JPEG_SUFFIXES = (".jpg", ".jpeg", ".jfif")
-
 
 def read_mask(path: Path) -> ImageLike:
     """Return an array that is 0 where the file is 0, black or transparent. A large one stays on disk."""
-    if path.suffix.lower() in _JPEG_SUFFIXES:
-        return read_labels(path)
     file = read_image(path, guess=True)
+    if file.is_lossy:
+        return read_labels(path)
     if (axis := file.channel_axis) is None:
         return file.data
     planes, colours = file.planes(), np.asarray(file.data)

@@ -16,6 +16,7 @@ from ..formats.stored import Request, StoredImage
 from .axes import resolve_axes
 from .image_file import ImageFile
 from .labels import looks_like_labels
+from .ringing import without_ringing
 
 MAX_EAGER_BYTES = 2**27
 MAX_NAMES_SHOWN = 8
@@ -72,7 +73,9 @@ def read_image(
     if is_labels is None:
         with _explaining_failure(path):
             is_labels = geometry.channel_axis is None and looks_like_labels(data, f"{path.name} {name}")
-    return ImageFile(stored.levels, geometry, path.absolute(), name, is_labels, stored.data_bar)
+    return ImageFile(
+        stored.levels, geometry, path.absolute(), name, is_labels, stored.data_bar, bool(stored.lossy_codec)
+    )
 
 
 def list_series(path: str | Path) -> list[str]:
@@ -103,7 +106,8 @@ def list_series(path: str | Path) -> list[str]:
 def read_labels(path: str | Path) -> Array:
     """Read an annotation or a mask whole.
 
-    A palette image gives its indices, not their colours. A JPEG is read as black and white, or refused if it is not.
+    A palette image gives its indices, not their colours. A JPEG, a lossy WebP or a TIFF with JPEG compression is read
+    as black and white, or refused if it is not.
 
     Parameters
     ----------
@@ -121,7 +125,11 @@ def read_labels(path: str | Path) -> Array:
     >>> read_labels("mask.png").tolist()
     [[255, 0], [0, 255]]
     """
-    return np.asarray(_read(Path(path).expanduser(), "", Request(MAX_EAGER_BYTES, indices=True))[0].levels[0])
+    path = Path(path).expanduser()
+    stored = _read(path, "", Request(MAX_EAGER_BYTES, indices=True))[0]
+    with _explaining_failure(path):
+        values = np.asarray(stored.levels[0])
+    return without_ringing(values, stored.geometry.axes, path.name, codec) if (codec := stored.lossy_codec) else values
 
 
 def _read(path: Path, series: str, request: Request) -> tuple[StoredImage, str]:
