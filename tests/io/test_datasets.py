@@ -15,6 +15,7 @@ from napari_sketchedges.core.image.planes import Planes
 from napari_sketchedges.core.progress import Cancelled
 from napari_sketchedges.io.datasets import Dataset, pair_files, read_annotation, read_dataset, write_dataset
 from napari_sketchedges.io.geometry import Geometry
+from napari_sketchedges.io.images import write_image
 
 
 def noise(shape, seed=0, top=200, dtype=np.uint8):
@@ -227,3 +228,18 @@ def test_outlines_saved_as_jpeg_lose_their_ringing_and_labels_are_refused(tmp_pa
         Image.fromarray(values).save(path, quality=90)
         with pytest.raises(SketchEdgesError, match="is a JPEG"):
             read_annotation(path)
+
+
+@pytest.mark.parametrize(("folder", "white"), [("truth", 255), ("truth", 1), ("annotations", 255), ("annotations", 1)])
+def test_a_mask_of_filled_objects_is_regions_and_their_thick_rims_are_not(tmp_path, folder, white):
+    radius = np.tile(np.hypot(*np.mgrid[-40:40, -40:40]), (2, 2))
+    write_image(tmp_path / "images/a.png", noise(radius.shape))
+    for painted, is_filled in ((radius < 15, True), (abs(radius - 25) < 7, False)):
+        write_image(tmp_path / folder / "a.png", painted * np.uint8(white))
+        assert (read_dataset(tmp_path).kind == "regions") == is_filled
+
+
+def test_a_corrected_unit_is_saved(tmp_path):
+    for unit in ("µm", "nm"):
+        write_dataset(tmp_path, one_pair(geometries=[Geometry("YX", {"Y": 4, "X": 4}, unit)]))
+        assert read_dataset(tmp_path).geometries[0].unit == unit

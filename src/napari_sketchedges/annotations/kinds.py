@@ -8,7 +8,7 @@ from skimage.morphology import closing, disk, remove_small_objects
 from ..core.arrays import Array, Mask
 from ..core.errors import SketchEdgesError, advise
 from ..core.settings.training import BACKGROUND, BOUNDARY, NOT_BOUNDARY
-from .lines import centre_line, flanks, has_filled_area, without_pinholes
+from .lines import centre_line, filled_share, flanks, without_pinholes
 
 GAP_RADIUS = 3
 """A line of 0 up to twice this wide parts two regions. A wider one is an area of its own."""
@@ -16,6 +16,8 @@ SPECK_AREA = 4
 """A patch of 0 of up to this many pixels inside a region is a slip of the brush, and parts nothing."""
 MAX_OUTLINE_SHARE = 0.6
 """Outlines that cover more of a plane than this are really filled areas, or are inverted."""
+MAX_FILLED_SHARE = 0.05
+"""Less of the paint than this in blobs does no harm. Dense outlines have a few, where several cells meet."""
 MIN_SIDE_TO_JUDGE = 32
 """A plane narrower than this may well be mostly line."""
 
@@ -71,7 +73,7 @@ def sides_of(planes: Sequence[Array], kind: str, complete: bool) -> Array | None
 
 
 def _advise_of_filled_areas(painted: Mask) -> None:
-    if has_filled_area(painted):
+    if filled_share(painted) > MAX_FILLED_SHARE:
         advise(
             "A boundary is a line, but a filled area is painted as one, and only its middle counts. "
             'Erase it and paint along its rim, or set the kind to "regions".'

@@ -24,8 +24,6 @@ END_LENGTH = 4.0
 """The stretch of a line that gives the direction of its end."""
 BLOB_RADIUS, BLOB_LENGTH = 6, 3
 """A blob is wider than a dab of napari's default brush, and less than this many times as long as it is wide."""
-BLOB_SHARE = 0.05
-"""Less of the paint than this in blobs does no harm. Dense outlines have a few, where several cells meet."""
 
 _EIGHT_CONNECTED = np.ones((3, 3), bool)
 
@@ -62,17 +60,17 @@ def without_pinholes(painted: Mask) -> Mask:
     return remove_small_holes(painted, max_size=min(PINHOLE_AREA, np.count_nonzero(painted) // 4))
 
 
-def has_filled_area(painted: Mask) -> bool:
-    """Whether some paint is a blob rather than a line. What the border cuts off may be either, and is not judged."""
+def filled_share(painted: Mask) -> float:
+    """How much of the paint is blobs rather than lines. What the border cuts off may be either, and is not judged."""
     if widen(~painted, BLOB_RADIUS // 2).all():
-        return False
+        return 0.0
     blobs, count = ndi.label(painted, _EIGHT_CONNECTED)
     radii = np.zeros(count + 1)
     np.maximum.at(radii, blobs[painted], ndi.distance_transform_edt(painted)[painted])
     radii[np.r_[blobs[[0, -1]].ravel(), blobs[:, [0, -1]].ravel()]] = 0
     areas = np.bincount(blobs.ravel())
     is_blob = (radii > BLOB_RADIUS) & (areas < BLOB_LENGTH * (2 * radii) ** 2)
-    return bool(areas[is_blob].sum() > BLOB_SHARE * areas[1:].sum())
+    return float(areas[is_blob].sum() / areas[1:].sum())
 
 
 def enclosed(painted: Mask) -> Mask:

@@ -1,6 +1,7 @@
 """Reading our own annotation folders, and the usual layouts of public data sets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,8 @@ import numpy as np
 from scipy.ndimage import distance_transform_cdt
 
 from ...annotations import Annotation
-from ...core.arrays import Mask
+from ...annotations.lines import filled_share
+from ...core.arrays import Array, Mask
 from ...core.errors import SketchEdgesError
 from ...core.progress import Progress, silent, track
 from ...core.settings.training import BACKGROUND, BOUNDARY, NOT_BOUNDARY
@@ -21,6 +23,7 @@ DENSE_FOLDERS = ("truth", "groundTruth")
 ANNOTATION_FOLDERS = ("annotations", "strokes", *DENSE_FOLDERS)
 _WIDEST_LINE, _LEAST_ELONGATION = 16, 3
 """A line is at most so many pixels wide, and at least so many times as long."""
+_PLANES_JUDGED = 8
 
 
 def read_dataset(
@@ -122,20 +125,29 @@ def _annotations_beside(images: Path, kind: str | None) -> Path:
 def _kind(annotations: Sequence[Any], is_dense: bool) -> str:
     if any(isinstance(annotation, list) for annotation in annotations):
         return "outlines"
-    if not is_dense and all(annotation.max() <= NOT_BOUNDARY for annotation in annotations):
+    has_one_value = all(len(np.unique(annotation[annotation > 0])) <= 1 for annotation in annotations)
+    if has_one_value and _are_filled(annotations):
+        return "regions"
+    highest = max(annotation.max() for annotation in annotations)
+    if not is_dense and highest <= NOT_BOUNDARY:
         return "strokes"
     # Three labels may also be three regions, but then the first is no line.
-    if not is_dense and all(annotation.max() <= BACKGROUND for annotation in annotations):
-        planes = (plane for each in annotations for plane in (each == BOUNDARY).reshape(-1, *each.shape[-2:]))
-        if all(map(_is_lines, planes)):
-            return "strokes"
+    if not is_dense and highest <= BACKGROUND and all(_is_lines(plane == BOUNDARY) for plane in _planes(annotations)):
+        return "strokes"
     # Outlines have one value, and leave most of the image blank.
-    marks = [(annotation[annotation > 0], annotation.size) for annotation in annotations]
-    return (
-        "outlines"
-        if all(len(np.unique(values)) <= 1 and len(values) < size / 2 for values, size in marks)
-        else "regions"
-    )
+    is_sparse = all(np.count_nonzero(annotation) < annotation.size / 2 for annotation in annotations)
+    return "outlines" if has_one_value and is_sparse else "regions"
+
+
+def _planes(annotations: Sequence[Array]) -> Iterator[Array]:
+    return (plane for annotation in annotations for plane in annotation.reshape(-1, *annotation.shape[-2:]))
+
+
+def _are_filled(annotations: Sequence[Array]) -> bool:
+    """Whether these are masks of objects. The first few planes with any paint tell."""
+    painted = (plane > 0 for plane in _planes(annotations) if plane.any())
+    shares = [filled_share(plane) for plane in islice(painted, _PLANES_JUDGED)]
+    return sum(shares) > len(shares) / 2
 
 
 def _is_lines(painted: Mask) -> bool:

@@ -153,14 +153,14 @@ def _storable(array: ImageLike) -> ImageLike:
 
 
 def _holds(path: Path, array: ImageLike, geometry: Geometry | None, progress: Progress) -> bool:
-    """Whether the file holds just these pixels, and at this spacing if a geometry is given."""
+    """Whether the file holds just these pixels, and of this size if a geometry is given."""
     try:
         stored = read_image(path, axes=geometry.axes if geometry else "", guess=True)
     except SketchEdgesError:
         return False
     if tuple(stored.data.shape) != tuple(array.shape):
         return False
-    if geometry and not np.allclose(stored.spacing, geometry.spacing):
+    if geometry and not (stored.unit == geometry.unit and np.allclose(stored.spacing, geometry.spacing, atol=0)):
         return False
     tile = [2048 if axis in "YX" else size for axis, size in zip(stored.axes, array.shape, strict=True)]
     windows = tiles(whole(array.shape), tile[stored.axes.index("Y") :])
