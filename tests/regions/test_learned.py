@@ -31,7 +31,9 @@ def measured(probability, regions=None, mask=None, steps=None):
     steps = np.ones(probability.ndim) if steps is None else steps
     basins, graph = find_graph(probability, mask, None, np.ones(probability.ndim), 1.0)
     regions = np.arange(len(graph.sizes)) if regions is None else regions
-    return basins, columns.measure(basins, regions, graph.walls.basins, probability, np.array([1 - probability]), steps)
+    return basins, columns.gather_statistics(
+        basins, regions, graph.walls.basins, probability, np.array([1 - probability]), steps
+    )
 
 
 @pytest.mark.parametrize("shape", [(30, 41), (9, 14, 17)])
@@ -67,7 +69,9 @@ def test_halves_of_a_ball_look_like_halves_of_a_disc_at_any_scale():
         places = (np.indices((50 * scale,) * axes) + 0.5) / scale - 25
         labels = (np.linalg.norm(places, axis=0) < 20) * (1 + (places[0] > 0))
         flat, pairs = np.full(labels.shape, 0.5, np.float32), np.array([[0, 1], [0, 2], [1, 2]])
-        found = columns.measure(labels, np.arange(3), pairs, flat, np.array([flat] * 2), np.ones(axes) / scale)
+        found = columns.gather_statistics(
+            labels, np.arange(3), pairs, flat, np.array([flat] * 2), np.ones(axes) / scale
+        )
         return wall_features(found, np.array([2]))[:, 0]
 
     disc = features(2, 1)

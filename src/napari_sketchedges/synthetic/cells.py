@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, FloatImage, Mask
-from ..core.errors import SketchEdgesError
 from . import clutter
+from .arguments import check_arguments
 from .layout import lay_out_cells
 from .microscope import emitted, transmitted
 from .random_fields import RandomFields
@@ -14,7 +14,6 @@ from .walls import Tissue, stain_walls
 
 STYLES = {"electron": 0.45, "fluorescence": 0.43, "brightfield": 0.12}
 """Each look, and its share of the images."""
-SIDES = range(16, 2049)
 SAMPLE_SEED = 24
 
 
@@ -59,12 +58,10 @@ def generate_cells(seed: int, shape: tuple[int, int] = (256, 256), *, style: str
     >>> image.shape, bool(image[walls].mean() > image[~walls].mean())
     ((64, 96), True)
     """
-    check_shape(shape)
-    if style is not None and style not in STYLES:
-        raise SketchEdgesError(f"style must be one of {', '.join(STYLES)}, not {style!r}.")
+    check_arguments(shape, style, STYLES)
     random = RandomFields(seed, shape)
     inverted = style is None and random.happens(1 / 8)
-    style = style or str(random.rng.choice(list(STYLES), p=list(STYLES.values())))
+    style = style or random.one_of(STYLES)
     electron = style == "electron"
 
     # Most walls are of middling width, with a tail to each extreme.
@@ -92,11 +89,6 @@ def sample_cells() -> Cells:
     (512, 512)
     """
     return generate_cells(SAMPLE_SEED, (512, 512), style="fluorescence")
-
-
-def check_shape(shape: tuple[int, int]) -> None:
-    if len(shape) != 2 or any(side not in SIDES for side in shape):
-        raise SketchEdgesError(f"shape must be rows and columns, each from {SIDES[0]} to {SIDES[-1]}, not {shape}.")
 
 
 def _contents(random: RandomFields, tissue: Tissue, electron: bool) -> FloatImage:

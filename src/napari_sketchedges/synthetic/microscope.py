@@ -14,9 +14,8 @@ def emitted(random: RandomFields, stain: FloatImage, width: float) -> FloatImage
         light += random.uniform(0.1, 1) * ndi.uniform_filter(ndi.uniform_filter(light, 13), int(random.uniform(9, 35)))
     if random.happens(0.4):  # Other layers, out of focus.
         light += random.uniform(0.05, 0.4) * random.patches(random.log_uniform(5, 40), random.uniform(0, 1.5))
-    light = light * np.exp(random.log_uniform(0.05, 0.5) * random.field(random.uniform(40, 120))) + random.log_uniform(
-        0.005, 0.2
-    )
+    shading = np.exp(random.log_uniform(0.05, 0.5) * random.field(random.uniform(40, 120)))
+    light = light * shading + random.log_uniform(0.005, 0.2)
     # A wide wall can be seen with fewer photons a pixel.
     photons = random.log_uniform(10, 600) / width
     light = (random.rng.poisson(np.maximum(light, 0) * photons) / photons).astype(np.float32)

@@ -8,7 +8,7 @@ from scipy import ndimage as ndi
 
 from ..core.arrays import Array, FloatImage
 from ..core.errors import SketchEdgesError
-from .cells import check_shape
+from .arguments import check_arguments
 from .microscope import recorded
 from .random_fields import RandomFields
 
@@ -63,13 +63,11 @@ def generate_objects(
     >>> bool(image[labels > 0].mean() > image[labels == 0].mean())
     True
     """
-    check_shape(shape)
-    if style is not None and style not in STYLES:
-        raise SketchEdgesError(f"style must be one of {', '.join(STYLES)}, not {style!r}.")
+    check_arguments(shape, style, STYLES)
     if diameter is not None and not 4 <= diameter <= max(shape):
         raise SketchEdgesError(f"diameter must be from 4 to the image's side, {max(shape)}, not {diameter!r}.")
     random = RandomFields(seed, shape)
-    style = style or str(random.rng.choice(list(STYLES), p=list(STYLES.values())))
+    style = style or random.one_of(STYLES)
     is_empty = diameter is None and random.happens(0.04)
     radius = (diameter or random.log_uniform(9, 56)) / 2
     labels, distance = _lay_out(random, style, radius)

@@ -1,5 +1,6 @@
 """The random numbers and random fields that one synthetic image is made from."""
 
+from collections.abc import Mapping
 from math import exp, log
 
 import numpy as np
@@ -17,6 +18,9 @@ class RandomFields:
 
     def happens(self, probability: float) -> bool:
         return self.rng.random() < probability
+
+    def one_of(self, shares: Mapping[str, float]) -> str:
+        return str(self.rng.choice(list(shares), p=list(shares.values())))
 
     def uniform(self, low: float, high: float) -> float:
         return low + (high - low) * self.rng.random()

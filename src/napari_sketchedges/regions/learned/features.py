@@ -12,6 +12,9 @@ from ...core.threads import kernel
 from .statistics import AMOUNT, BORDER, CORE, CUES, IN_CORE, MAP, PLACE, REACHED, SPREAD, Statistics
 
 _OF_WALL, _OF_SIDE, _OF_UNION, _OF_CUE = 12, 19, 13, 7
+"""How many features each of the functions of these names gives. Model files depend on their order."""
+_LEAST_CONTRAST, _LEAST_TEXTURE = 0.03, 0.01
+"""In normalised brightness. Added to what is divided by, so that a flat region gives no huge ratio."""
 _RIM, _RIM_MAP, _RIM_BRIGHTNESS, _NEAR_SIZE, _NEAR_BRIGHTNESS = range(5)
 """The columns of the sums round each region: over its walls, and over the neighbours behind them."""
 
@@ -94,8 +97,8 @@ def _of_side(wall: Array, region: Array, rim: Array, shape: tuple, axes: int) ->
         brightness - inside,
         brightness - rest_brightness,
         rest_brightness - inside,
-        min(max((brightness - inside) / (abs(rest_brightness - inside) + 0.03), -1.0), 3.0),
-        asinh((brightness - inside) / (texture + 0.01)),
+        min(max((brightness - inside) / (abs(rest_brightness - inside) + _LEAST_CONTRAST), -1.0), 3.0),
+        asinh((brightness - inside) / (texture + _LEAST_TEXTURE)),
         log(radius) - rim[_NEAR_SIZE] / rim[_RIM],
         inside - rim[_NEAR_BRIGHTNESS] / rim[_RIM],
     )
@@ -170,6 +173,7 @@ def _radius(amount: float, axes: int) -> float:
 
 @kernel
 def _length(extent: float, axes: int) -> float:
+    """In a volume, the side of a square of this area."""
     return extent if axes == 2 else sqrt(extent)
 
 
@@ -226,6 +230,7 @@ def _mean_and_spread(sums: Array, column: int, weight: int) -> tuple:
 
 @kernel
 def _put(row: Array, at: int, values: tuple) -> int:
+    """Write values from a column on, and return the next column."""
     for index in range(len(values)):
         row[at + index] = values[index]
     return at + len(values)

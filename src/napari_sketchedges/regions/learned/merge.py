@@ -12,7 +12,7 @@ from ..graph import RateWalls, WallGraph
 from ..merging import merge_basins, regions_after
 from .features import wall_features
 from .rounds import merge_in_rounds
-from .statistics import AMOUNT, CORE, CUES, DRAWN, IN_CORE, MAP, Statistics, measure
+from .statistics import AMOUNT, CORE, CUES, DRAWN, IN_CORE, MAP, Statistics, gather_statistics
 
 FAINT = 0.1
 """Walls that are lower than this, as erased ones are, go unasked. The regions that remain are the fragments."""
@@ -67,9 +67,8 @@ def find_fragments(
 ) -> tuple[Array, Statistics]:
     """Return the merges that make the fragments of a plane or a volume, and their statistics."""
     merges = merge_basins(graph.walls, graph.floors, graph.apart, FAINT)[0]
-    return merges, measure(
-        basins, regions_after(merges, len(graph.sizes)), graph.walls.basins, probability, cues, steps
-    )
+    fragments = regions_after(merges, len(graph.sizes))
+    return merges, gather_statistics(basins, fragments, graph.walls.basins, probability, cues, steps)
 
 
 def likeness_to_walls(brightness: FloatImage, fragments: Statistics) -> ByteImage:

@@ -12,6 +12,10 @@ from ..walls import group_pairs
 LEVELS = (0.1, 0.3, 0.5, 0.7, 1.0)
 """A wall keeps the extent that reaches each of these probabilities. Only a drawn edge reaches the last."""
 
+_CORE_FALL, _LEAST_CORE = 5, 0.01
+"""A pixel counts less for its region's core as its probability rises to 1/5. It always counts a little, so that no core
+is empty."""
+
 # The columns of both tables. Lengths are in pixels at a scale of 1.
 AMOUNT = 0
 """A region's area or volume, and a wall's length or area. The other columns are sums weighted by it."""
@@ -63,7 +67,7 @@ class Statistics(NamedTuple):
         return Statistics(regions, walls, sides, self.basins[first], merged[self.members], self.axes), first
 
 
-def measure(
+def gather_statistics(
     basins: Array, regions: Array, pairs: Array, probability: FloatImage, cues: FloatImage, steps: Array
 ) -> Statistics:
     """Measure a plane or a volume.
@@ -119,13 +123,15 @@ def _sum_regions(labels: Array, probability: FloatImage, cues: FloatImage, steps
                     middle = (start + stop - 1) / 2
                     for column, value in enumerate(_moments(z * steps[0], y * steps[1], middle * steps[2])):
                         sums[region, column] += pixel * length * value
+                    # A run is no point: it has a variance along the row.
                     sums[region, SPREAD + 2] += pixel * length * (length**2 - 1) / 12 * steps[2] ** 2
                     total = squares = core = in_core = squares_in_core = 0.0
                     for x in range(start, stop):
                         value, cue = probability[z, y, x], cues[0, z, y, x]
-                        weight = max(1 - 5 * value, 0.01)
+                        weight = max(1 - _CORE_FALL * value, _LEAST_CORE)
                         total, squares, core = total + value, squares + value * value, core + weight
                         in_core, squares_in_core = in_core + weight * cue, squares_in_core + weight * cue * cue
+                    # The 0 steps over `BORDER`, which is summed with the walls.
                     for column, value in enumerate((total, squares, 0.0, core, in_core, squares_in_core)):
                         sums[region, MAP + column] += pixel * value
                     for cue in range(len(cues)):
@@ -149,7 +155,10 @@ def _sum_walls(
     sums: Array,
     regions: Array,
 ) -> None:
-    """The walls of region `a` with higher ones are the rows from `starts[a]`, whose `partners` are in order."""
+    """The walls of region `a` with higher ones are the rows from `starts[a]`, whose `partners` are in order.
+
+    A face with a region on one side alone is added to that region's `BORDER`.
+    """
     depth, height, width = labels.shape
     outside, crossings = np.full(width, -1, labels.dtype), np.empty(width + 1, np.int64)
     for axis in range(first_axis, 3):
