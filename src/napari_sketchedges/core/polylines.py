@@ -47,15 +47,25 @@ class Polyline:
     def samples(self) -> Array:
         """Points along the line, just under a pixel apart along the longer axis, which leaves no hole in its pixels."""
         path = self.path
-        travelled = np.concatenate([[0], np.abs(np.diff(path, axis=0)).max(axis=1).cumsum()])
-        stops = np.linspace(0, travelled[-1], int(travelled[-1]) + 2)
-        return np.column_stack([np.interp(stops, travelled, axis) for axis in path.T])
+        steps, travelled = np.abs(path[1:] - path[:-1]), np.zeros(len(path))
+        np.maximum(steps[:, 0], steps[:, 1]).cumsum(out=travelled[1:])
+        samples = np.empty((int(travelled[-1]) + 2, 2))
+        stops = np.arange(len(samples)) * (travelled[-1] / (len(samples) - 1))
+        stops[-1] = travelled[-1]
+        for axis in (0, 1):
+            samples[:, axis] = np.interp(stops, travelled, path[:, axis])
+        return samples
 
     def pixels(self, shape: tuple[int, ...]) -> tuple[Array, Array]:
         """The rows and columns of an 8-connected line, less those outside the last two axes of `shape`."""
-        pixels = np.floor(self.samples() + 0.5).astype(int)
-        rows, columns = pixels[((pixels >= 0) & (pixels < shape[-2:])).all(axis=1)].T
-        return rows, columns
+        return nearest_pixels(self.samples(), shape)
+
+
+def nearest_pixels(points: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """The row and column of each point that lies within the last two axes of `shape`."""
+    rows, columns = np.floor(points + 0.5).astype(int).T
+    is_inside = (rows >= 0) & (rows < shape[-2]) & (columns >= 0) & (columns < shape[-1])
+    return rows[is_inside], columns[is_inside]
 
 
 def step_lengths(path: Array) -> Array:

@@ -6,9 +6,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-from skimage.measure import approximate_polygon
 
 from ..core.arrays import Array
+from ..core.polylines import find_corners
 from ..grouping.contours import Contour, named_measurements
 
 TOLERANCE = 0.25
@@ -64,7 +64,8 @@ def write_svg(
 
 
 def _simplified(contour: Contour) -> Array:
-    vertices = approximate_polygon(contour.path, TOLERANCE)
+    path = np.ascontiguousarray(contour.path, float)
+    vertices = path[find_corners(path, np.arange(len(path)) == len(path) - 1, TOLERANCE)]
     return vertices[:-1] if contour.closed else vertices
 
 

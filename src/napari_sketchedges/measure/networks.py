@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ..core.arrays import Array, Mask
-from ..core.polylines import Polyline
+from ..core.polylines import Polyline, nearest_pixels
 from ..core.thinning.links import skeleton_chains
 from ..core.thinning.skeleton import skeleton
 from .curves import Curves
@@ -68,18 +68,17 @@ class Network:
 def drawn(contours: Sequence[Polyline], shape: tuple[int, ...]) -> Mask:
     """The pixels of one plane's contours, with each loose end joined to any line that it nearly meets."""
     lines = np.zeros(shape, bool)
-    for line in (*contours, *_joints(contours)):
-        lines[line.pixels(shape)] = True
+    if contours:
+        samples = [contour.samples() for contour in contours]
+        joints = _joints(samples, np.array([contour.closed for contour in contours]))
+        lines[nearest_pixels(np.concatenate([*samples, *(joint.samples() for joint in joints)]), shape)] = True
     return lines
 
 
-def _joints(contours: Sequence[Polyline]) -> list[Polyline]:
+def _joints(samples: Sequence[Array], is_closed: Mask) -> list[Polyline]:
     """Short lines across the gaps where a contour ends near another, or where two bend away from a crossing."""
-    if not contours:
-        return []
-    samples = [contour.samples() for contour in contours]
     owners, points = np.arange(len(samples)).repeat([len(each) for each in samples]), np.concatenate(samples)
-    sizes, is_open = np.bincount(owners)[owners], np.array([not contour.closed for contour in contours])[owners]
+    sizes, is_open = np.bincount(owners)[owners], ~is_closed[owners]
     a, b = KDTree(points).query_pairs(JOINING_REACH, output_type="ndarray").T
     # A contour may come back to itself, but the stretch round a point is no other line.
     apart = np.where(is_open[a], b - a, np.minimum(b - a, sizes[a] - (b - a)))
