@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage as ndi
+from skimage import morphology
 
 from napari_sketchedges.annotations import Truth
 from napari_sketchedges.core.errors import SketchEdgesError
 from napari_sketchedges.core.settings.evaluation import EvaluateSettings
 from napari_sketchedges.evaluation import FALSE_ALARM, HIT, MISS, evaluate, match_map
+from napari_sketchedges.evaluation.matching import match_pixels
 from napari_sketchedges.io.datasets import pair_files, read_annotation
 from napari_sketchedges.io.scores import write_image_scores_csv, write_scores_csv, write_scores_plot
 
@@ -140,3 +142,16 @@ def test_saved_scores_read_back_and_names_stay_text(tmp_path):
     assert not [element for element in ElementTree.parse(tmp_path / "curve.svg").iter() if "script" in element.tag]
     with pytest.raises(SketchEdgesError, match=r"curve\.doc"):
         write_scores_plot(tmp_path / "curve.doc", {"a": scores})
+
+
+@pytest.mark.parametrize("people", [1, 2])
+def test_the_curve_is_that_of_thinning_and_matching_afresh_at_each_threshold(people):
+    rng = np.random.default_rng(people)
+    strength = (rng.random((50, 60)) * (rng.random((50, 60)) < 0.3)).round(1).astype(np.float32)
+    strength += (strength > 0) * rng.uniform(-0.04, 0, strength.shape)
+    truth = Truth(rng.random((people, 50, 60)) < 0.12, np.ones((50, 60), bool))
+    scores = evaluate([strength], [truth], settings=EvaluateSettings(tolerance_px=2.5))
+    for threshold, counts in zip(scores.thresholds, scores.counts[0], strict=True):
+        detected = morphology.thin(strength >= np.float32(threshold))
+        right, found = zip(*(match_pixels(detected, person, 2.5) for person in truth.boundaries), strict=True)
+        assert counts.tolist() == [np.sum(found), truth.boundaries.sum(), np.any(right, axis=0).sum(), detected.sum()]

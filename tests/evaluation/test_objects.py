@@ -42,6 +42,15 @@ def test_what_is_found_on_zero_is_false_only_where_zero_is_background():
     assert se.evaluate_objects(found, truth, masks=truth).f1 == 1
 
 
+@pytest.mark.parametrize("white", [True, np.uint8(255)])
+def test_each_piece_of_a_black_and_white_mask_is_an_object(white):
+    labels = np.repeat([[1, 0, 2, 0, 3]] * 9, 9, axis=1)
+    for pair in ((labels, (labels > 0) * white), ((labels > 0) * white, labels)):
+        scores = se.evaluate_objects(*pair)
+        assert (scores.true, scores.found, scores.f1) == (3, 3, 1)
+    assert se.evaluate_objects(7 * (labels > 0), labels).merges == 2
+
+
 def test_a_band_of_wall_gives_the_cells_between():
     cells = mosaic(2, 12)
     scores = se.evaluate_objects(cells, 255 * find_boundaries(cells), "outlines")

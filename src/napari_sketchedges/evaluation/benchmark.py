@@ -1,6 +1,8 @@
 """The Berkeley boundary benchmark: threshold, thin, and match with each person's boundaries."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,9 +14,9 @@ from ..core.image.planes import as_array
 from ..core.progress import Progress, silent, track
 from ..core.settings.evaluation import EvaluateSettings
 from ..core.thinning.skeleton import skeleton, thin_points
-from ..core.threads import in_threads
+from ..core.threads import in_bands, in_threads
 from .cases import Case, list_cases
-from .matching import Pairs, match_pixels
+from .matching import FREE, Pairs, match_pixels
 from .scores import Scores
 
 HIT, MISS, FALSE_ALARM = 1, 2, 3
@@ -139,23 +141,28 @@ def _count_matches(strength: FloatImage, truth: Truth, thresholds: Array, radius
     candidates = strength >= levels[0]
     values, points = strength[candidates], np.flatnonzero(np.pad(candidates, 1))
     people = [Pairs.between(candidates, person, radius) for person in truth.boundaries]
-    canvas = np.zeros(np.add(strength.shape, 2), np.uint8)
-    counts = np.zeros((len(levels), 4), np.int64)
-    above = np.arange(len(values))
-    listed = len(above)
-    for step, level in enumerate(levels):
-        previous, above = above, above[values[above] >= level]
-        if step and len(above) == len(previous):
-            counts[step] = counts[step - 1]
-            continue
-        if len(above) < _PRUNE_BELOW * listed:
-            people, listed = [pairs.among(values >= level) for pairs in people], len(above)
-        canvas.reshape(-1)[points[previous]] = 0
-        detected, right = np.zeros((2, len(values)), bool)
-        detected[above] = thin_points(canvas, points[above])
-        for pairs in people:
-            matched, found = pairs.match(detected)
-            right |= matched
-            counts[step, :2] += int(np.count_nonzero(found)), len(found)
-        counts[step, 2:] = np.count_nonzero(right), np.count_nonzero(detected)
-    return counts
+
+    def count(batch: Array, people: list[Pairs], start: int, stop: int) -> list[Array]:
+        rows, earlier = [], None
+        for level in batch[start:stop]:
+            above = np.flatnonzero(values >= level)
+            detected = np.zeros(len(values), bool)
+            detected[above] = thin_points(np.zeros(np.add(strength.shape, 2), np.uint8), points[above])
+            matched, partners = zip(*(pairs.match(detected, earlier) for pairs in people), strict=True)
+            # With one person, only the size of the matching counts. With several, it matters which pixels it has.
+            earlier = partners[0] if len(people) == 1 else None
+            found, right = np.concatenate(partners) != FREE, np.any(matched, axis=0)
+            rights, detections = np.count_nonzero(right), np.count_nonzero(detected)
+            rows.append(np.array([np.count_nonzero(found), len(found), rights, detections]))
+        return rows
+
+    # Thresholds that leave the same pixels are counted once.
+    below, firsts, alike = np.unique(np.sort(values).searchsorted(levels), return_index=True, return_inverse=True)
+    levels, left = levels[firsts], len(values) - below
+    counts: list[Array] = []
+    while (done := len(counts)) < len(levels):
+        if done:
+            people = [pairs.among(values >= levels[done]) for pairs in people]
+        batch = levels[done : np.count_nonzero(left >= _PRUNE_BELOW * left[done])]
+        counts += chain(*in_bands(partial(count, batch, people), len(batch)))
+    return np.array(counts, np.int64)[alike]

@@ -41,16 +41,22 @@ def list_cases(thin_maps: Any, truths: Any, masks: Any) -> list[Case]:
             f"not {type(thin_maps).__name__} and {type(truths).__name__}."
         )
     thin_maps, truths = list(thin_maps), [truths] if isinstance(truths, Truth) else list(truths)
-    masks = [None] * len(thin_maps) if masks is None else list(masks)
     if not thin_maps:
         raise SketchEdgesError("Scoring needs at least one edge map, but there are none.")
+    return [case for items in lined_up(thin_maps, truths, masks, "edge map") for case in _planes(*items)]
+
+
+def lined_up(results: Any, truths: Any, masks: Any, noun: str) -> list[tuple[Any, Any, Any]]:
+    """Each result with its truth, and its mask or None. `noun` is what an error calls a result."""
+    masks = [None] * len(results) if masks is None else list(masks)
     for name, items in (("truth", truths), ("mask", masks)):
-        if len(items) != len(thin_maps):
+        if len(items) != len(results):
+            nouns = f"{noun.split()[-1]}s"
             raise SketchEdgesError(
-                f"Each edge map needs one {name}, but there are {len(thin_maps)} maps and {len(items)} {name}s. "
-                "Give a list with one item for each map."
+                f"Each {noun} needs one {name}, but there are {len(results)} {nouns} and {len(items)} {name}s. "
+                f"Give a list with one item for each {noun}."
             )
-    return [case for items in zip(thin_maps, truths, masks, strict=True) for case in _planes(*items)]
+    return list(zip(results, truths, masks, strict=True))
 
 
 def _has_item_per_plane(truths: Any, stack: ImageLike) -> bool:

@@ -4,7 +4,7 @@ The nearest pairs are taken first, and augmenting paths then make the matching a
 for the Berkeley benchmark's minimum-cost assignment, at a small fraction of the time.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from ..core.threads import kernel
 MAX_LOOKUPS = 2**30
 """Pixels looked at round the true ones, which bounds the time."""
 MAX_PAIRS = 2**27
-"""Pairs within the tolerance, which bounds their list to 1 GiB."""
+"""Pairs within the tolerance, which bounds their lists to 1.5 GiB."""
+ABSENT, FREE = -2, -1
+"""In place of a partner: the pixel is not detected at this threshold, or it has no partner yet."""
 
 
 def match_pixels(detected: Mask, truth: Mask, tolerance_px: float) -> tuple[Mask, Mask]:
@@ -37,7 +39,8 @@ def match_pixels(detected: Mask, truth: Mask, tolerance_px: float) -> tuple[Mask
     detected, truth = detected.astype(bool, copy=False), truth.astype(bool, copy=False)
     pairs = Pairs.between(detected, truth, tolerance_px)
     matched_detected, matched_truth = np.zeros_like(detected), np.zeros_like(truth)
-    matched_detected[detected], matched_truth[truth] = pairs.match(np.ones(pairs.detected_count, bool))
+    matched_detected[detected], partners = pairs.match(np.ones(pairs.detected_count, bool))
+    matched_truth[truth] = partners != FREE
     return matched_detected, matched_truth
 
 
@@ -49,6 +52,14 @@ class Pairs:
     """(pairs, 2): the detected pixel, and the true one."""
     detected_count: int
     true_count: int
+    starts: Array
+    """Where each true pixel's run of `neighbours` starts, and where the last one stops."""
+    neighbours: Array
+    """The detected pixel of each pair again, sorted by the true one, and still nearest first."""
+
+    @classmethod
+    def of(cls, ends: Array, detected_count: int, true_count: int) -> "Pairs":
+        return cls(ends, detected_count, true_count, *_by_true_pixel(ends, true_count))
 
     @classmethod
     def between(cls, detected: Mask, truth: Mask, radius: float) -> "Pairs":
@@ -66,20 +77,25 @@ class Pairs:
         ends = np.empty((min(true_count * len(steps), MAX_PAIRS) + 1, 2), np.int32)
         count = _list_pairs(numbers.reshape(-1), points, steps, ends)
         _require_within_limit(count, MAX_PAIRS, radius)
-        return cls(ends[:count], detected_count, true_count)
+        return cls.of(ends[:count], detected_count, true_count)
 
     def among(self, detected: Mask) -> "Pairs":
         """Keep the pairs of some detected pixels, so that later matches have less to read."""
-        return replace(self, ends=self.ends.compress(detected.take(self.ends[:, 0]), axis=0))
+        ends = self.ends.compress(detected.take(self.ends[:, 0]), axis=0)
+        return self.of(ends, self.detected_count, self.true_count)
 
-    def match(self, present: Mask) -> tuple[Mask, Mask]:
-        """Say which detected and which true pixels find a partner, when only `present` ones are detected."""
-        partner_of_detected = np.full(self.detected_count, -1, np.int32)
-        partner_of_true = np.full(self.true_count, -1, np.int32)
-        first_pair, next_pair = np.full(self.true_count, -1, np.int32), np.empty(len(self.ends), np.int32)
-        _pair_nearest(self.ends, present, partner_of_detected, partner_of_true, first_pair, next_pair)
-        _augment(self.ends, partner_of_detected, partner_of_true, first_pair, next_pair)
-        return partner_of_detected >= 0, partner_of_true >= 0
+    def match(self, present: Mask, earlier: Array | None = None) -> tuple[Mask, Array]:
+        """Say which of the `present` detected pixels find a partner, and give each true pixel's partner, or `FREE`.
+
+        Going on from the `earlier` partners of the true pixels is quicker. It matches as many, but not the nearest.
+        """
+        partner_of_detected = np.where(present, np.int32(FREE), np.int32(ABSENT))
+        partner_of_true = np.full(self.true_count, FREE, np.int32)
+        if earlier is not None:
+            _keep_partners(earlier, partner_of_detected, partner_of_true)
+        _pair_nearest(self.ends, partner_of_detected, partner_of_true)
+        _augment(self.starts, self.neighbours, partner_of_detected, partner_of_true)
+        return partner_of_detected >= 0, partner_of_true
 
 
 def _require_within_limit(work: float, limit: int, radius: float) -> None:
@@ -104,45 +120,55 @@ def _list_pairs(numbers: Array, points: Array, steps: Array, ends: Array) -> int
 
 
 @kernel
-def _pair_nearest(
-    ends: Array, present: Mask, partner_of_detected: Array, partner_of_true: Array, first_pair: Array, next_pair: Array
-) -> None:
-    """Match greedily, and chain each true pixel's pairs, nearest first, through `first_pair` and `next_pair`."""
+def _by_true_pixel(ends: Array, true_count: int) -> tuple[Array, Array]:
+    """`Pairs.starts` and `Pairs.neighbours`, by a counting sort."""
+    starts, neighbours = np.zeros(true_count + 1, np.uint32), np.empty(len(ends), np.uint32)
     for pair in range(len(ends)):
-        detected, true = np.uint32(ends[pair, 0]), np.uint32(ends[pair, 1])
-        if present[detected] & (partner_of_detected[detected] < 0) & (partner_of_true[true] < 0):
-            partner_of_detected[detected], partner_of_true[true] = true, detected
+        starts[ends[pair, 1]] += 1
+    for true in range(true_count):
+        starts[true + 1] += starts[true]
     for pair in range(len(ends) - 1, -1, -1):
-        detected, true = np.uint32(ends[pair, 0]), np.uint32(ends[pair, 1])
-        next_pair[pair] = first_pair[true]
-        first_pair[true] = pair if present[detected] else first_pair[true]
+        starts[ends[pair, 1]] -= 1
+        neighbours[starts[ends[pair, 1]]] = ends[pair, 0]
+    return starts, neighbours
 
 
 @kernel
-def _augment(
-    ends: Array, partner_of_detected: Array, partner_of_true: Array, first_pair: Array, next_pair: Array
-) -> None:
+def _keep_partners(earlier: Array, partner_of_detected: Array, partner_of_true: Array) -> None:
+    for true, detected in enumerate(earlier):
+        if detected != FREE and partner_of_detected[detected] == FREE:
+            partner_of_detected[detected], partner_of_true[true] = true, detected
+
+
+@kernel
+def _pair_nearest(ends: Array, partner_of_detected: Array, partner_of_true: Array) -> None:
+    for pair in range(len(ends)):
+        detected, true = np.uint32(ends[pair, 0]), np.uint32(ends[pair, 1])
+        if (partner_of_detected[detected] == FREE) & (partner_of_true[true] == FREE):
+            partner_of_detected[detected], partner_of_true[true] = true, detected
+
+
+@kernel
+def _augment(starts: Array, neighbours: Array, partner_of_detected: Array, partner_of_true: Array) -> None:
     """From each unmatched true pixel, search breadth first for a free detected one, and swap partners on the way."""
-    queue = np.empty(len(partner_of_true), np.int32)
+    queue = np.empty(len(partner_of_true), np.uint32)
     parent = np.full(len(partner_of_true), -1, np.int32)
     for root in range(len(partner_of_true)):
-        if partner_of_true[root] >= 0:
+        if partner_of_true[root] != FREE:
             continue
         queue[0] = parent[root] = root
         head, tail, true, free = 0, 1, root, -1
         while head < tail and free < 0:
             true = queue[head]
             head += 1
-            pair = first_pair[true]
-            while pair >= 0:
-                partner = partner_of_detected[ends[pair, 0]]
-                if partner < 0:
-                    free = ends[pair, 0]
+            for pair in range(starts[true], starts[true + 1]):
+                partner = partner_of_detected[neighbours[pair]]
+                if partner == FREE:
+                    free = neighbours[pair]
                     break
-                if parent[partner] < 0:
-                    parent[partner], queue[tail] = true, partner
+                if partner != ABSENT and parent[np.uint32(partner)] < 0:
+                    parent[np.uint32(partner)], queue[tail] = true, partner
                     tail += 1
-                pair = next_pair[pair]
         # What a failed search has visited can never lead to a free pixel, so it stays marked.
         if free < 0:
             continue

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import ndimage as ndi
 
 from ..annotations import Annotation
 from ..core.arrays import Array, ImageLike, Mask
@@ -13,9 +14,12 @@ from ..core.image.measuring import measured_axes
 from ..core.image.planes import as_array
 from ..core.progress import Progress, silent, track
 from ..core.settings.evaluation import EvaluateSettings
+from .cases import lined_up
 
 SMALLEST = 30
 """In pixels. Where only the true objects' pixels are scored, slivers smaller than this are not counted."""
+WHITES = (1, 255, 65535)
+"""Labels that hold only one of these beside 0 are a black and white mask."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +117,8 @@ def evaluate_objects(
         For each, the truth in its shape. As in training, a plane of a stack with no paint is left out.
     kind : {"regions", "outlines"}
         The truth has a label for each object, or it is the walls between them, thin or thick. Each area of at least 30
-        pixels between the walls is then an object, and the walls' own pixels are not scored.
+        pixels between the walls is then an object, and the walls' own pixels are not scored. In a black and white
+        mask of regions, true or found, each connected piece is an object.
     complete : bool
         For regions: 0 is background, so what is found there is false. Otherwise 0 is unlabelled, and is not scored.
     settings : EvaluateSettings, optional
@@ -151,7 +156,8 @@ def evaluate_objects(
     if kind not in ("regions", "outlines"):
         raise SketchEdgesError(f'Objects are scored against "regions" or "outlines", not {kind!r}.')
     iou, has_background = EvaluateSettings.or_default(settings).iou, complete and kind == "regions"
-    images = _listed(labels, truths, masks)
+    is_list = isinstance(labels, list | tuple)
+    images = lined_up(labels, truths, masks, "label image") if is_list else [(labels, truths, masks)]
     counts = [
         _count(truth, found, iou, has_background)
         for image in track(images, len(images), progress, "Scoring objects")
@@ -165,19 +171,6 @@ def evaluate_objects(
     return scores
 
 
-def _listed(labels: Any, truths: Any, masks: Any) -> list[tuple[Any, Any, Any]]:
-    if not isinstance(labels, list | tuple):
-        return [(labels, truths, masks)]
-    masks = [None] * len(labels) if masks is None else masks
-    for name, items in (("truth", truths), ("mask", masks)):
-        if len(items) != len(labels):
-            raise SketchEdgesError(
-                f"Each label image needs one {name}, but there are {len(labels)} images and {len(items)} {name}s. "
-                "Give a list with one item for each image."
-            )
-    return list(zip(labels, truths, masks, strict=True))
-
-
 def _scored_pixels(
     labels: ImageLike, truth: Any, mask: ImageLike | None, kind: str, has_background: bool, volume: bool
 ) -> Iterator[tuple[Array, Array]]:
@@ -188,29 +181,37 @@ def _scored_pixels(
         raise SketchEdgesError(f"A mask must have the shape of its labels, {shape}, but it has {mask.shape}.")
     axes = measured_axes(shape, volume)
     for index in np.ndindex(shape[:-axes]):
-        true, found = theirs.labels(index), ours.labels(index)
+        true, found = theirs.labels(index), _numbered_if_mask(ours.labels(index))
         if index and not true.any():
             continue
         scored = np.ones(true.shape, bool) if mask is None else np.asarray(mask[index]) != 0
-        if kind == "outlines":
-            true = _between_walls(scored & (true == 0))
+        true = _between_walls(scored & (true == 0)) if kind == "outlines" else _numbered_if_mask(true)
         if not has_background:
             scored &= true > 0
         yield true[scored], found[scored]
 
 
-def _between_walls(is_open: Mask) -> Array:
-    from scipy.ndimage import label
+def _numbered_if_mask(labels: Array) -> Array:
+    """Many data sets give their objects as a mask, in which each connected piece is one."""
+    is_mask = (top := labels.max()) in WHITES and not ((labels > 0) & (labels < top)).any()
+    return ndi.label(labels)[0] if is_mask else labels
 
-    areas = label(is_open)[0]
+
+def _between_walls(is_open: Mask) -> Array:
+    areas = ndi.label(is_open)[0]
     return areas * (np.bincount(areas.ravel()) >= SMALLEST)[areas]
 
 
 def _count(truth: Array, found: Array, iou: float, has_background: bool) -> list[float]:
     """One row of `ObjectScores.counts`."""
-    truth, found = _renumbered(truth), _renumbered(found)
-    true_sizes, found_sizes = np.bincount(truth), np.bincount(found)
-    pairs, shared = np.unique(truth * len(found_sizes) + found, return_counts=True)
+    # Pixels come in long runs with the same two labels, and sorting the runs is far quicker.
+    is_start = np.ones(len(truth), bool)
+    is_start[1:] = (truth[1:] != truth[:-1]) | (found[1:] != found[:-1])
+    lengths = np.diff(np.flatnonzero(is_start), append=len(truth))
+    truth, found = _renumbered(truth[is_start]), _renumbered(found[is_start])
+    true_sizes, found_sizes = np.bincount(truth, lengths), np.bincount(found, lengths)
+    pairs, pair_of_run = np.unique(truth * len(found_sizes) + found, return_inverse=True)
+    shared = np.bincount(pair_of_run, lengths)
     rows, columns = np.divmod(pairs, max(len(found_sizes), 1))
     is_counted = found_sizes >= (1 if has_background else SMALLEST)
     are_objects = (rows > 0) & (columns > 0)
