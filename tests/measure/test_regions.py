@@ -183,3 +183,9 @@ def test_a_frame_of_0_round_a_tissue_is_the_border(tissue):
 
 def test_one_number_is_the_spacing_along_every_axis():
     assert measure_regions(np.ones((4, 4, 4), int), spacing=0.5, volume=True)["volume"].tolist() == [8]
+
+
+def test_a_black_and_white_mask_is_said_to_be_one_region():
+    mask = np.tile([[0, 255, 255, 0]], (5, 8))
+    with pytest.warns(UserWarning, match="number them first"):
+        assert measure_regions(mask)["area"].tolist() == [80]

@@ -19,8 +19,6 @@ from .gaps import without_lines
 from .numbering import Numbered, runs
 from .outlines import Outlines
 
-MOST_PIECES = 5
-"""One label that lies in more pieces than this, or parts the rest into more, is no single grain."""
 SPECK_SHARE = 0.05
 """Of a typical grain's area. A smaller piece that lies apart from the rest of its label is stray pixels."""
 JUNCTION_RADIUS = 5
@@ -146,7 +144,7 @@ def grain_size(
 
 
 def _measure(grains: Numbered, field: Field, gap: int | None) -> Table:
-    if gap != 0 and _is_black_and_white(grains):
+    if gap != 0 and grains.is_black_and_white:
         raise SketchEdgesError(
             "A grain size needs a label for each grain, but this image is black and white. "
             "Number the grains first, as with scipy.ndimage.label."
@@ -167,12 +165,6 @@ def _measure(grains: Numbered, field: Field, gap: int | None) -> Table:
         "G_planimetric": _g_of_density(ratio(count, area_mm2)),
         "G_intercept": _g_of_intercept(length),
     }
-
-
-def _is_black_and_white(grains: Numbered) -> bool:
-    """Two values in many pieces, such as 0 and 255 from a threshold, or 1 and 2 from a pixel classifier."""
-    values = np.unique(grains.owners)
-    return len(values) == 2 and max(ndi.label(grains.index == value)[1] for value in values) > MOST_PIECES
 
 
 def _uncut(index: Array, outlines: Outlines, kept: Mask | None) -> Mask | None:

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import ndimage as ndi
 
 from ..core.arrays import Array, ImageLike, Mask
 from ..core.errors import SketchEdgesError
+
+MOST_PIECES = 5
+"""One label that lies in more pieces than this, or parts the rest into more, is no single region."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,12 @@ class Numbered:
     def count(self) -> int:
         """Of the numbers, 0 included."""
         return len(self.labels)
+
+    @property
+    def is_black_and_white(self) -> bool:
+        """Two values in many pieces, such as 0 and 255 from a threshold, or 1 and 2 from a pixel classifier."""
+        values = np.flatnonzero(np.bincount(self.owners))
+        return len(values) == 2 and max(ndi.label(self.index == value)[1] for value in values) > MOST_PIECES
 
 
 def runs(values: Array) -> tuple[Array, Array]:

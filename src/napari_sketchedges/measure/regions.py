@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..core.arrays import Array, ImageLike, Table
+from ..core.errors import advise
 from ..core.image.measuring import Spacing
 from ..core.image.planes import as_array
 from ..core.threads import kernel
@@ -79,6 +80,11 @@ def measure_regions(
 
 
 def _measure(regions: Numbered, field: Field, gap: int | None) -> Table:
+    if gap != 0 and regions.is_black_and_white:
+        advise(
+            "These labels are black and white, so all the pieces of one value are measured as one region. "
+            "For a row for each piece, number them first, as with scipy.ndimage.label."
+        )
     sizes, shapes = shape_columns(regions, field)
     counts, listed = _neighbours(without_lines(regions.index, field.kept, gap), regions.labels)
     inner = ... if gap == 0 else inside_frame(regions.index)
