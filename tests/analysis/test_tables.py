@@ -99,3 +99,29 @@ def test_nan_in_a_mask_leaves_out_whether_it_is_lazy_or_not(grid):
     mask = np.where(np.indices(grid.shape)[1] < 50, np.nan, 1)
     for given in (mask, da.from_array(mask)):
         assert np.array_equal(se.Analysis(grid, mask=given).mask, mask == 1)
+
+
+@pytest.fixture
+def comb():
+    """Another tool's map of a line 280 long, with seven teeth of 15, and a speck of 15 that touches nothing."""
+    edges = np.zeros((100, 300), np.float32)
+    edges[50, 10:291], edges[51:66, 30:290:40], edges[20, 100:116] = 0.9, 0.6, 0.6
+    return edges
+
+
+@pytest.mark.parametrize("area", [None, np.s_[1:2, 10:90, 5:300]])
+def test_side_branches_too_short_to_be_contours_count_in_the_length(comb, area):
+    work = se.Analysis(np.stack([0 * comb, comb]), None)
+    work.area = area
+    assert [round(contour.length) for contour in work.contours] == [280]
+    assert work.lines.totals["length"] == pytest.approx(280 + 7 * 15, rel=0.01) and work.lines.totals["junctions"] == 7
+    work.settings = replace(work.settings, threshold=0.7)
+    assert work.lines.totals["length"] == pytest.approx(280, rel=0.01)
+
+
+def test_a_contour_that_is_filtered_out_does_not_come_back_as_a_side_branch(comb):
+    comb[20:50, 50] = 0.9
+    work = se.Analysis(comb, None)
+    assert len(work.contours) == 2 and work.lines.totals["length"] == pytest.approx(415, rel=0.01)
+    work.settings = se.ContourFilter(min_length=50)
+    assert work.lines.totals["length"] == pytest.approx(385, rel=0.01)

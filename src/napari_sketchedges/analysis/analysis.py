@@ -231,7 +231,7 @@ class Analysis:
 
     @property
     def lines(self) -> "measure.Lines":
-        """The contours as cracks or fibres, as `measure_lines` gives them, in `unit`."""
+        """The contours and the short edges that hang on them, as `measure_lines` measures cracks, in `unit`."""
         return self.results.lines()
 
     # Edits

@@ -44,7 +44,7 @@ _DEPENDS: dict[str, tuple[str | None, Callable[[Inputs], tuple]]] = {
     "region_table": ("labels", lambda it: (it.calibration,)),
     "walls": ("labels", lambda it: (it.calibration,)),
     "grain_size": ("labels", lambda it: (it.calibration,)),
-    "lines": ("contours", lambda it: ()),
+    "lines": ("contours", lambda it: (it.settings.threshold,)),
 }
 """For each stage, the stage above it and the inputs that it reads itself. Large inputs compare by identity."""
 
@@ -215,7 +215,9 @@ class Results:
 
     def lines(self, progress: Progress = silent) -> "measure.Lines":
         def compute() -> measure.Lines:
-            return tables.lines(self.inputs, self.contours(progress), self._coverage().pictured)
+            contours = self.contours(progress)
+            stubs = stages.stubs(self.inputs, self.edges(), contours, self.grouped())
+            return tables.lines(self.inputs, [*contours, *stubs], self._coverage().pictured)
 
         return self._once("lines", compute)
 

@@ -12,6 +12,7 @@ from ..core.arrays import Array, Window
 from ..core.errors import SketchEdgesError
 from ..core.image.edge_maps import as_edge_map
 from ..core.image.planes import require_fits_in_memory
+from ..core.polylines import Polyline
 from ..core.progress import Progress, silent
 from ..core.settings.detection import DetectSettings
 from ..core.thinning.nms import thin_edges
@@ -114,6 +115,17 @@ def group(inputs: Inputs, edges: Edges, progress: Progress) -> list[Contour]:
 
     found = group_contours(edges.thin, settings=inputs.settings.group, scale=edges.scale, progress=progress)
     return [contour.moved(inputs.origin) for contour in found]
+
+
+def stubs(inputs: Inputs, edges: Edges, kept: list[Contour], found: list[Contour]) -> list[Polyline]:
+    """The short edges on show that hang on the kept contours, in the pixels of the whole image."""
+    from ..grouping.stubs import find_stubs
+
+    settings, origin = inputs.settings.group, inputs.origin
+    # Loose ends cost an edge of middling strength about as many pixels as `open_cost`. A longer one had its chance.
+    threshold, longest = max(edges.threshold, settings.threshold), settings.open_cost * edges.scale
+    in_area = ([contour.moved(-origin) for contour in contours] for contours in (kept, found))
+    return [stub.moved(origin) for stub in find_stubs(edges.thin, threshold, longest, *in_area)]
 
 
 def depth_last(inputs: Inputs, values: Array) -> Array:

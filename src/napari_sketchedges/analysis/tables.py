@@ -9,9 +9,9 @@ import numpy as np
 from .. import measure
 from ..core.arrays import Array, FloatImage, Mask, Table
 from ..core.errors import SketchEdgesError
+from ..core.polylines import Polyline
 from ..core.tiling import shape_of
 from ..edges.detection.channels import choose_channels
-from ..grouping.contours import Contour
 from ..io.geometry import LENGTHS, MICRON
 from ..measure.fields import inserted
 from .edits import TakeLabels
@@ -55,7 +55,7 @@ def grain_size(inputs: Inputs, labels: Array, kept: Mask | None) -> "measure.Gra
     return replace(size, table=_timed(inputs, size.table | planes))
 
 
-def lines(inputs: Inputs, contours: Sequence[Contour], kept: Mask | None) -> "measure.Lines":
+def lines(inputs: Inputs, contours: Sequence[Polyline], kept: Mask | None) -> "measure.Lines":
     """The widths are measured in the channels that the lines were found in."""
     image = choose_channels(inputs.image, inputs.model, None, None) if inputs.model else inputs.image
     found = measure.measure_lines(
