@@ -6,6 +6,7 @@ napari's own workers share one pool, where a batch would hold up a slider, and e
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ from ...core.progress import Cancelled, Progress
 
 Work = Callable[[Progress], Any]
 Done = Callable[[Any], str | None]
+PROGRESS_PAUSE = 0.15
+"""Seconds between two moves of a bar. Each repaints the window, which takes the interpreter from the job."""
 
 
 class Reporter(Protocol):
@@ -104,14 +107,15 @@ class JobRunner(QObject):
         self._thread.submit(int).result()
 
     def _run(self, job: _Job, work: Work, first_step: str) -> Any:
-        last = (-1, first_step)
+        shown_step, due = first_step, 0.0
 
         def report(share: float, step: str) -> None:
-            nonlocal last
+            nonlocal shown_step, due
             if job.cancelled or not (self.saves or threading.main_thread().is_alive()):
                 raise Cancelled
-            if job.is_shown and last != (last := (round(100 * share), step or last[1])):
-                self._progressed.emit(job, share, last[1])
+            if job.is_shown and (step not in ("", shown_step) or time.monotonic() >= due):
+                shown_step, due = step or shown_step, time.monotonic() + PROGRESS_PAUSE
+                self._progressed.emit(job, share, shown_step)
 
         with collecting_advice() as job.advice:
             report(0.0, first_step)
