@@ -87,6 +87,23 @@ def test_evaluate_scores_the_regions_too(user, viewer, docks):
     dock = user.open(EvaluateWidget)
     dock.kind.value = "regions"
     assert "0 split and 1 merged of 12" in user.press(dock)
-    assert dock.evaluation.objects.matched == pytest.approx(10.5, abs=0.5)
+    assert dock.scorer.latest.evaluation.objects.matched == pytest.approx(10.5, abs=0.5)
     docks.work.undo()
-    assert dock.evaluation is None
+    assert dock.scorer.latest is None and "changed" in dock.status.text and not dock.save_button.enabled
+
+
+def test_scores_and_their_settings_outlast_the_dock_and_are_dropped_without_one(user, viewer, docks, qtbot):
+    rows, columns = np.indices((120, 160)) // 40
+    viewer.add_labels(1 + 4 * rows + columns)
+    first = user.open(EvaluateWidget)
+    first.kind.value, first.form["tolerance_px"].value = "regions", 3
+    said = user.press(first)
+    second = user.open(EvaluateWidget)
+    assert (second.status.text, second.form["tolerance_px"].value, second.apply.enabled) == (said, 3, True)
+    for dock in (first, second):
+        user.panels.remove(dock)
+        with qtbot.waitSignal(dock.native.destroyed):
+            dock.native.deleteLater()
+    assert viewer.layers["a matches"].visible
+    docks.work.join((20, 20), (20, 60))
+    assert not viewer.layers["a matches"].visible and not user.open(EvaluateWidget).apply.enabled

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -117,8 +118,11 @@ def test_a_deleted_strokes_layer_is_offered_back_and_can_be_discarded(user, view
     dock = user.open(TrainWidget)
     user.press(dock, dock.painter.boundary)
     viewer.layers["a strokes"].data[...] = lattice[1]
+    # So slow a removal that the preview of these strokes falls due before the workspace sees that they have gone.
+    viewer.layers.events.removing.connect(lambda _: time.sleep(0.05), position="last")
     viewer.layers.remove("a strokes")
     settle(user, dock)
+    assert not dock.status.failed
     ((unsaved,),) = dock.workspace.autosaver.offers
     assert_array_equal(se.Analysis(unsaved.analysis().results).strokes, lattice[1])
     monkeypatch.setattr(TrainWidget, "confirm", lambda *_: True)

@@ -368,7 +368,7 @@ def test_evaluate_scores_as_the_api_does_and_applies_its_threshold(user, viewer,
     viewer.add_labels(labels)
     dock.kind.value, dock.form["tolerance_px"].value = "regions", 2
     user.press(dock)
-    limited = dock.evaluation.scores.ods
+    limited = dock.scorer.latest.evaluation.scores.ods
     dock.limited.value = False
     assert "trained on" not in user.press(dock)
 
@@ -377,7 +377,7 @@ def test_evaluate_scores_as_the_api_does_and_applies_its_threshold(user, viewer,
 
     thin = se.detect_edges(discs, "fast").thin
     expected = se.evaluate([thin], [as_truth(labels, "regions", complete=True)], settings=dock.form.value)
-    assert dock.evaluation.scores.ods == expected.ods != limited
+    assert dock.scorer.latest.evaluation.scores.ods == expected.ods != limited
     assert (viewer.layers["a matches"].data[:, :64] == HIT).sum() > 50
     assert HIT not in viewer.layers["a matches"].data[:, 64:]
     assert FALSE_ALARM in viewer.layers["a matches"].data

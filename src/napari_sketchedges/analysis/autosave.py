@@ -116,7 +116,7 @@ class Autosave:
 
         def work() -> None:
             with suppress(Timeout):
-                (lock := _lock_of(unsaved.folder)).acquire()
+                (lock := _lock_of(unsaved.folder)).acquire(timeout=1)  # `left_behind` may be looking at it.
                 self._slots[key] = _Slot(unsaved.folder, lock)
 
         return self._writer.submit(work)

@@ -190,5 +190,7 @@ class LivePreview:
         self._is_pending = False
         if self._jobs.busy:
             self._wait(VIEW_PAUSE_MS)  # A move of the view is no reason to abandon a fit.
+        elif self._workspace.has_unread_layers:
+            self._wait(STROKE_PAUSE_MS)  # The strokes that the analysis holds may be those of a deleted layer.
         elif self._is_on:
             reporting(self._panel.status, self.redraw)

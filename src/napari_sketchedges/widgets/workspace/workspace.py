@@ -30,6 +30,7 @@ from .jobs import reporting
 from .library import LIBRARY
 from .measurer import Measurer
 from .preselection import Preselection
+from .scorer import Scorer
 from .view import View
 
 NO_IMAGE = "There is no image to work on. Open one (File ▸ Open, or File ▸ Open Sample), and choose it as Image."
@@ -78,6 +79,8 @@ class Workspace:
         The latest such analysis that is of an image.
     model, settings
         Those of `current`. An image that has no results yet takes them over, and Batch runs with them.
+    has_unread_layers : bool
+        Layers have come or gone, and the analyses will follow in a moment.
     """
 
     changed = Signal()
@@ -93,8 +96,8 @@ class Workspace:
         self.autosaver, self._lines = Autosaver(self.views), ZoomedOutLines(viewer)
         # An image that cannot be judged keeps the model on show, and Detect says what is wrong with it.
         self.preselection = Preselection(Broadcast(), self._on_view)
-        self.measurer = Measurer(self.views, self.news)
-        self.has_docks = self._is_pending = False
+        self.measurer, self.scorer = Measurer(self.views, self.news), Scorer(self.views)
+        self.has_docks = self.has_unread_layers = False
         self._pause = QSignalDebouncer()
         self._pause.setTimeout(0)
         self._pause.triggered.connect(self._on_pause)
@@ -114,7 +117,7 @@ class Workspace:
     @property
     def busy(self) -> bool:
         parts: tuple[Any, ...] = (self._lines, self.preselection.jobs, self.measurer, *self.views.values())
-        return self._is_pending or any(part.busy for part in parts)
+        return self.has_unread_layers or any(part.busy for part in parts)
 
     def view_of(self, layer: Layer, as_map: bool = False) -> View:
         if (layer, as_map) not in self.views:
@@ -253,6 +256,7 @@ class Workspace:
         if self.current is not None:
             self.model, self.settings = self.current.analysis.model or self.model, self.current.analysis.settings
         self.measurer.follow(self.current)
+        self.scorer.drop_if_outdated()
         self.changed.emit()
 
     def _offer(self, layer: Layer | None) -> None:
@@ -310,11 +314,11 @@ class Workspace:
 
     def notice_layers(self) -> None:
         """Adding layers while napari is still adding others would upset it, so that waits a moment."""
-        self._is_pending = True
+        self.has_unread_layers = True
         self._pause.throttle()
 
     def _on_pause(self) -> None:
-        self._is_pending = False
+        self.has_unread_layers = False
         reporting(self.news, self._read_layers)
 
     def _read_layers(self) -> None:
