@@ -36,7 +36,9 @@ def _fingerprints(planes: Planes, index: tuple[int, ...]) -> Iterator[str]:
     """One for each channel, by value rather than by type. A blank channel is the same in any image, and has none."""
     middle = (slice(max(size - _SIDE, 0) // 2, min((size + _SIDE) // 2, size)) for size in planes.shape[-2:])
     for channel in planes.read((*(slice(at, at + 1) for at in index), *middle), planes.channels):
-        values = np.nan_to_num(channel.astype("<f4", order="C"), copy=False)
+        values = channel.astype("<f4", order="C")
+        if channel.dtype.kind == "f":
+            np.nan_to_num(values, copy=False)
         if values.min() < values.max():
             yield _prefix(planes) + hashlib.sha256(values.data).hexdigest()[:16]
 
