@@ -243,3 +243,11 @@ def test_a_corrected_unit_is_saved(tmp_path):
     for unit in ("µm", "nm"):
         write_dataset(tmp_path, one_pair(geometries=[Geometry("YX", {"Y": 4, "X": 4}, unit)]))
         assert read_dataset(tmp_path).geometries[0].unit == unit
+
+
+@pytest.mark.parametrize(("sizes", "unit"), [({"Y": 4, "X": 4}, "um"), ({"Y": 1, "X": 1}, "pixel"), ({}, "µm")])
+def test_a_unit_that_is_read_back_in_other_words_is_no_change(tmp_path, sizes, unit):
+    for _ in range(2):
+        write_dataset(tmp_path, one_pair(geometries=[Geometry("YX", sizes, unit)]))
+    assert read_dataset(tmp_path).geometries[0].unit != unit
+    assert not (tmp_path / "earlier").exists()

@@ -106,3 +106,8 @@ def test_labels_are_marked_and_narrowed(tmp_path, name, top, dtype):
     file = read_image(tmp_path / name)
     assert file.is_labels and file.axes == "QYX"
     assert_array_equal(file.data, labels.astype(dtype), strict=True)
+
+
+def test_a_pixel_size_that_no_tiff_holds_is_refused(tmp_path):
+    with pytest.raises(SketchEdgesError, match=r"1e-10 m\. Give it in a smaller unit"):
+        write_image(tmp_path / "a.tif", np.eye(4), Geometry("YX", {"Y": 1e-10, "X": 1e-10}, "m"))

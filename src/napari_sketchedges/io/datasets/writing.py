@@ -14,8 +14,8 @@ from ...core.errors import SketchEdgesError
 from ...core.image.planes import Planes, as_array
 from ...core.progress import Progress, part, silent, track
 from ...core.tiling import tiles, whole
-from ..geometry import Geometry, unnamed_axes
-from ..images import read_image, stem_of, write_image
+from ..geometry import Geometry, calibrated, unnamed_axes
+from ..images import ImageFile, read_image, stem_of, write_image
 from .dataset import Dataset
 from .manifest import MANIFEST, Entry, Manifest, read_manifest
 
@@ -160,7 +160,7 @@ def _holds(path: Path, array: ImageLike, geometry: Geometry | None, progress: Pr
         return False
     if tuple(stored.data.shape) != tuple(array.shape):
         return False
-    if geometry and not (stored.unit == geometry.unit and np.allclose(stored.spacing, geometry.spacing, atol=0)):
+    if geometry and not _has_pixel_size(stored, geometry):
         return False
     tile = [2048 if axis in "YX" else size for axis, size in zip(stored.axes, array.shape, strict=True)]
     windows = tiles(whole(array.shape), tile[stored.axes.index("Y") :])
@@ -168,6 +168,11 @@ def _holds(path: Path, array: ImageLike, geometry: Geometry | None, progress: Pr
         np.array_equal(np.asarray(stored.data[window]), np.asarray(array[window]), equal_nan=True)
         for window in track(windows, len(windows), progress, "Saving")
     )
+
+
+def _has_pixel_size(stored: ImageFile, geometry: Geometry) -> bool:
+    unit_as_read = calibrated(geometry.axes, {"X": (geometry.sizes.get("X"), geometry.unit)}).unit
+    return stored.unit == unit_as_read and np.allclose(stored.spacing, geometry.spacing, atol=0)
 
 
 def _move(source: Path, target: Path) -> None:

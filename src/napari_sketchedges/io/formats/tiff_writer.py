@@ -12,6 +12,7 @@ import tifffile
 from imagecodecs import deflate_encode
 
 from ...core.arrays import Array, ImageLike
+from ...core.errors import SketchEdgesError
 from ...core.progress import Progress, track
 from ...core.threads import in_threads
 from ...core.tiling import tiles, whole
@@ -19,6 +20,7 @@ from ..geometry import CHUNK, LENGTHS, MICRON, Geometry
 from .tiff_metadata import CONTENT_KEY
 
 MAX_CLASSIC_BYTES = 2**32 - 2**28
+MAX_RESOLUTION = 2**32 - 1
 STRIP_BYTES = 2**18
 
 
@@ -93,7 +95,13 @@ def _encoded(
 
 def _resolution(geometry: Geometry) -> dict[str, Any]:
     width = geometry.sizes.get("X", 1.0)
-    return {"resolution": (1 / width, 1 / geometry.sizes.get("Y", width)), "resolutionunit": "none"}
+    height = geometry.sizes.get("Y", width)
+    if min(width, height) < 1 / MAX_RESOLUTION:
+        raise SketchEdgesError(
+            f"A TIFF holds pixel sizes down to {1 / MAX_RESOLUTION:.1e} of their unit, but this one is "
+            f"{min(width, height):g} {geometry.unit}. Give it in a smaller unit, such as nm."
+        )
+    return {"resolution": (1 / width, 1 / height), "resolutionunit": "none"}
 
 
 def _exact_description(geometry: Geometry, shape: tuple[int, ...], dtype: np.dtype, as_ome: bool) -> str:
