@@ -4,6 +4,7 @@ Close up, the gap between two dark walls looks just like a bright wall. So a mod
 lines alone, and an image with dark ones is inverted.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import log2, prod, sqrt
@@ -11,6 +12,7 @@ from typing import Literal
 
 import numpy as np
 
+from ...core.arrays import FloatImage
 from ...core.errors import advise
 from ...core.image.blobs import find_blobs
 from ...core.image.colour import to_luv
@@ -21,9 +23,11 @@ from ...core.image.probes import Probe, take_probes
 from ...core.memory import recall
 from ...core.settings.detection import DetectSettings, clip_scale
 from ...core.threads import together
+from ...core.tiling import whole
 from ..model import Base, Model
 from ..sizes import LearntSizes, follows_magnification
 from ..tokens.maps import scale_maps
+from .prediction import predict
 
 Lines = Literal["auto", "bright", "dark"]
 _POLARITIES: tuple[Lines, ...] = ("bright", "dark")
@@ -38,8 +42,10 @@ _PIXEL_VARIANCE = 0.35
 """What the pixel grid adds to the square of any line's width."""
 _GRAIN_SCALE = 0.45
 """Lines thin enough to ask for a scale below this may be the grain of a surface, and have to pass a stricter test."""
-_CLEAR, _ONE_SIDED = 0.007, 2.0
-"""That test: their clarity reaches the first, or is the second times that of the other polarity."""
+_CLEAR, _UNMISTAKABLE = 0.007, 0.012
+"""Grain seldom reaches the first clarity, and never the second."""
+_ONE_SIDED = 2.0
+"""Lines are this many times clearer in one polarity than in the other, whereas grain looks alike in both."""
 _PROBES, _THOROUGH_PROBES = (2, 112), (3, 160)
 """How many, and their side in the model's pixels."""
 _SURROUND_SIGMA = 4.0
@@ -86,13 +92,13 @@ def _settle(image: ScaledImage, model: Model, settings: DetectSettings) -> Detec
     trial = _Trial(image, model, stated or _scale_of_lines(image, sizes), lines)
     if not stated and trial.scale != 1:
         # A width comes from any lines or grain at all, so the model has to agree that they are the ones it knows.
-        plain = _Trial(image, model, 1.0, lines, thorough=trial.scale < _GRAIN_SCALE and trial.is_in_doubt)
+        plain = _Trial(image, model, 1.0, lines, thorough=trial.may_be_grain)
         gain = _LEAST_GAIN_ONE_SPECIMEN if sizes.is_one_specimen else _LEAST_GAIN
-        if trial.may_be_grain or trial.clarity(trial.lines) <= gain * plain.clarity(trial.lines):
+        if trial.is_grain(plain) or trial.clarity(trial.lines) <= gain * plain.clarity(trial.lines):
             trial = plain
     if trial.is_in_doubt:
         trial = _Trial(image, model, trial.scale, lines, thorough=True)
-    return replace(settings, scale=trial.scale, lines=trial.lines)
+    return replace(settings, scale=trial.scale, lines=trial.final_lines())
 
 
 def _scale_of_cells(diameter: float, sizes: LearntSizes) -> float | None:
@@ -156,24 +162,40 @@ class _Trial:
         return max(_POLARITIES, key=self.clarity) if self.asked_lines == "auto" else self.asked_lines
 
     @property
+    def one_sidedness(self) -> float:
+        """How many times clearer the one polarity is than the other."""
+        worse, better = sorted(map(self.clarity, _POLARITIES))
+        return better / max(worse, 1e-9)
+
+    @property
     def may_be_grain(self) -> bool:
-        if self.scale >= _GRAIN_SCALE or (clarity := self.clarity(self.lines)) >= _CLEAR:
+        return self.scale < _GRAIN_SCALE and self.clarity(self.lines) < _UNMISTAKABLE
+
+    def is_grain(self, plain: "_Trial") -> bool:
+        """Whether these lines are faint and of both polarities, or hide others that show at a scale of 1."""
+        if not self.may_be_grain:
             return False
-        return clarity < _ONE_SIDED * self.clarity("dark" if self.lines == "bright" else "bright")
+        is_featureless = self.clarity(self.lines) < _CLEAR and self.one_sidedness < _ONE_SIDED
+        return is_featureless or plain.one_sidedness > _ONE_SIDED * self.one_sidedness
 
     @property
     def is_in_doubt(self) -> bool:
         """The probes may have missed the lines, so that the polarity is a guess."""
         if self.asked_lines != "auto" or self.thorough:
             return False
-        worse, better = sorted(map(self.clarity, _POLARITIES))
-        return better < max(_CLEAR, _ONE_SIDED * worse)
+        return self.clarity(self.lines) < _CLEAR or self.one_sidedness < _ONE_SIDED
+
+    def final_lines(self) -> Lines:
+        """As `lines`. But the forest can hardly tell a faint line from grain, so the booster decides a close call."""
+        if self.asked_lines != "auto" or self.one_sidedness >= _ONE_SIDED or not self.model.booster:
+            return self.lines
+        return max(_POLARITIES, key=lambda lines: self._summed(self._sure_length, lines))
 
     def clarity(self, lines: str) -> float:
         """How far the forest's lines stand out from their surroundings, against its output on a typical boundary."""
         if lines not in self._clarities:
-            total = sum(together(*(partial(self._relief, probe, lines) for probe in self._probes)))
-            self._clarities[lines] = total / max(sum(float(probe.weight.sum()) for probe in self._probes), 1)
+            area = sum(float(probe.weight.sum()) for probe in self._probes)
+            self._clarities[lines] = self._summed(self._relief, lines) / max(area, 1)
         return self._clarities[lines]
 
     @cached_property
@@ -186,13 +208,22 @@ class _Trial:
         probes = take_probes(self.image, size, side, count * side**2, **reading)
         return [probe.enlarged(1 / scale) if scale < 1 else probe for probe in probes]
 
-    def _relief(self, probe: Probe, lines: str) -> float:
-        model, is_colour = self.model, self.model.input.colour
-        pixels = np.repeat(probe.pixels, model.input.count // len(probe.pixels), axis=0)
-        pixels = 1 - pixels if lines == "dark" else pixels
-        forest = model.recipe.forest
+    def _summed(self, measure: Callable[[FloatImage], FloatImage], lines: str) -> float:
+        """Sum a map over the probes, as the model would see them if their lines were bright or dark."""
+
+        def of_probe(probe: Probe) -> float:
+            pixels = np.repeat(probe.pixels, self.model.input.count // len(probe.pixels), axis=0)
+            return float((measure(1 - pixels if lines == "dark" else pixels) * probe.weight).sum())
+
+        return sum(together(*(partial(of_probe, probe) for probe in self._probes)))
+
+    def _relief(self, pixels: FloatImage) -> FloatImage:
+        model, is_colour, forest = self.model, self.model.input.colour, self.model.recipe.forest
         alternate = forest.alternate and forest.trees >= 2 * _FEWEST_VOTES
         recipe = replace(model.recipe, forest=replace(forest, octaves=1, alternate=alternate))
         (boundary,) = scale_maps(model.forest, to_luv(pixels) if is_colour else pixels, is_colour, recipe)
-        relief = np.maximum(boundary - blur(boundary, _SURROUND_SIGMA), 0) / model.forest.typical
-        return float((relief**3 * probe.weight).sum())
+        return (np.maximum(boundary - blur(boundary, _SURROUND_SIGMA), 0) / model.forest.typical) ** 3
+
+    def _sure_length(self, pixels: FloatImage) -> FloatImage:
+        """The thin map, to a power that leaves only what the model is sure of."""
+        return predict(self.model, pixels, whole(pixels.shape[1:]))[1] ** 4
