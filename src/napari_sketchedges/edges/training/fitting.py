@@ -14,7 +14,7 @@ from ...core.settings.grouping import GroupSettings
 from ..calibration import Curve
 from ..model import Base
 from .evidence import LEVEL_SPREAD, LEVELS, STRETCH, Evidence, Tally, level_prior, ramp
-from .length import length_by_base, wanted_share
+from .length import length_by_base, length_by_strokes, wanted_share
 from .share import SHARES, own_share
 
 THRESHOLD = 0.36
@@ -76,7 +76,8 @@ def fit_map(evidence: Evidence, terms: Terms) -> Fit:
     if terms.complete:
         length = float(held_out.drawn(LEVELS[held_out.f_score(LEVELS, None).argmax()]))
     else:
-        length = float(held_out.drawn(expit(softmax(_log_posterior(evidence, share, base_threshold)) @ logit(LEVELS))))
+        level = expit(softmax(_log_posterior(evidence, share, base_threshold)) @ logit(LEVELS))
+        length = length_by_strokes(held_out, level)
         if base_threshold is not None:
             wanted = wanted if share else 1
             length = length**doubt * (length_by_base(base, base_threshold, share) * wanted) ** (1 - doubt)

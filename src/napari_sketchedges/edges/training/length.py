@@ -1,8 +1,8 @@
-"""How long the true boundaries are, to judge by what a base draws and what the strokes say of that."""
+"""How long the true boundaries are, to judge by what a map draws and what the strokes say of that."""
 
 import numpy as np
 
-from .evidence import USUAL_RECALL, Evidence, Tally, ramp
+from .evidence import LEVELS, USUAL_RECALL, Evidence, Tally, ramp
 
 _DILUTION = 1.3
 """Fainter lines are less often right, so finding twice as many strokes takes 2 to this power times the length."""
@@ -12,6 +12,15 @@ _WEAKEST = 0.02
 """The quantile that stands for the weakest of the painted lines."""
 _DENIALS = 25, 75
 """Pixels of denied line from which they begin to count, and count in full. Fewer are strokes that graze a wall."""
+
+
+def length_by_strokes(held_out: Tally, level: float) -> float:
+    """What a map draws at the `level` that fits the strokes best. People paint clear lines, so that is too high a level
+    where boundaries fade by degrees. There it is lowered until the usual share of the strokes is found.
+    """
+    length, found = float(held_out.drawn(level)), held_out.found(LEVELS)
+    finding = float(np.interp(-USUAL_RECALL * found[0], -found, held_out.drawn(LEVELS)))
+    return length * max(finding / length, 1) ** (1 - held_out.decisiveness(level))
 
 
 def length_by_base(base: Tally, threshold: float, share: float) -> float:
