@@ -11,6 +11,9 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
+
+from .arrays import Array
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -114,6 +117,15 @@ def together(*tasks: Callable[[], Any]) -> list[Any]:
 
 def in_bands(function: Callable[[int, int], R], length: int) -> list[R]:
     """Call `function(start, stop)` on equal parts of `range(length)`, one for each thread."""
-    count = max(1, min(thread_count(), length))
-    bounds = [length * band // count for band in range(count + 1)]
-    return together(*(partial(function, *band) for band in pairwise(bounds)))
+    bounds = _equal_parts(length, max(min(thread_count(), length), 1))
+    return together(*(partial(function, *band) for band in bounds))
+
+
+def in_chunks(function: Callable[[slice], Array], length: int, most: int) -> Array:
+    """Call `function` on equal parts of `range(length)`, of at `most` so many, and join the results' last axes."""
+    bounds = _equal_parts(length, max(-(-length // most), 1))
+    return np.concatenate(together(*(partial(function, slice(*chunk)) for chunk in bounds)), axis=-1)
+
+
+def _equal_parts(length: int, count: int) -> Iterable[tuple[int, int]]:
+    return pairwise(length * index // count for index in range(count + 1))

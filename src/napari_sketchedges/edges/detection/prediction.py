@@ -87,7 +87,7 @@ def _describe(
     tokens = area_read(grid, window)
     described, *windows = together(describe, *(partial(readout.of_window, grid, one) for one in grid.windows(tokens)))
     return described and with_readout(
-        described, readout.features(grid, tokens, windows, described.scored), grid.settings
+        described, readout.features(grid, tokens, windows, described.anchors.edgels), grid.settings
     )
 
 

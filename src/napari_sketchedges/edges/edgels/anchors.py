@@ -15,6 +15,7 @@ from .links import LINK_RADIUS
 class Anchors:
     """The edgels that are scored, and how each edgel takes its score from them."""
 
+    edgels: Edgels
     indices: Array
     """Among all the edgels."""
     ends: Array
@@ -33,7 +34,8 @@ class Anchors:
         ends, share = np.empty((2, len(edgels)), np.uint32), np.empty(len(edgels), np.float32)
         _walk_to_crossings(following, is_crossing, stride, ends, share)
         is_anchor = ends[0] == np.arange(len(edgels))
-        return cls(np.flatnonzero(is_anchor), (np.cumsum(is_anchor) - 1).take(ends), share)
+        indices = np.flatnonzero(is_anchor)
+        return cls(edgels[indices], indices, (np.cumsum(is_anchor) - 1).take(ends), share)
 
     def interpolate(self, values: FloatImage) -> FloatImage:
         """From a value for each anchor to one for each edgel."""

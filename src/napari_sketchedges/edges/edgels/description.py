@@ -14,12 +14,12 @@ from ...core.settings.recipe import BoosterSettings, Recipe
 from ...core.threads import together
 from ...core.tiling import whole
 from ..tokens.forest import Forest
-from ..tokens.maps import fuse_maps, scale_maps
+from ..tokens.maps import scale_maps
 from .anchors import Anchors
 from .appearance import Appearance
-from .candidates import Edgels, Slopes, find_candidates
+from .candidates import Edgels
+from .curves import Curves
 from .features import layout_features, own_features, project_descriptors
-from .links import link
 from .projection import Projection
 from .pursuit import Pursuit
 from .sift import SiftPlanes
@@ -45,11 +45,6 @@ class EdgelFeatures:
     signals: FloatImage
     """The planes of `Appearance.signals`, which each later pass reads again."""
 
-    @property
-    def scored(self) -> Edgels:
-        """The anchors' edgels."""
-        return self.edgels[self.anchors.indices]
-
     def with_directions(self, projected: FloatImage, pursuit: Pursuit | None) -> Self:
         """Add the projected descriptors. Those of a pursuit read the first group of features too."""
         return self.with_features(pursuit.features(projected, self.groups[0]) if pursuit else to_bytes(projected))
@@ -65,9 +60,8 @@ class EdgelFeatures:
         """The features that a pass reads. Each pass after the first adds the layout of the `scores` so far."""
         if not index:
             return np.concatenate(self.groups)
-        edgels, strength = self.edgels, logistic(self.for_every_edgel(scores))
-        layout = layout_features(edgels, link(edgels, strength), strength, self.signals, self.anchors.indices, settings)
-        return np.concatenate([*self.groups, layout])
+        curves = Curves.rescored(self.edgels, logistic(self.for_every_edgel(scores)), self.anchors)
+        return np.concatenate([*self.groups, layout_features(curves, self.signals, settings)])
 
 
 def describe_edgels(
@@ -90,41 +84,28 @@ def describe_edgels(
     assert settings is not None
     block = to_luv(pixels) if is_colour else pixels
     image, maps = np.ascontiguousarray(block[:, *area]), scale_maps(forest, block, is_colour, recipe, area)
-    del block
+    del block  # Each plane is dropped once it is read, since a tile's size is limited by its memory.
     # Steps that need nothing from each other run side by side, since few of them could keep two cores busy alone.
-    probability, slopes = together(
-        lambda: forest.probability(fuse_maps(maps, image, recipe)), partial(Slopes.of, image)
-    )
-    planes, (edgels, strength, following, anchors), appearance = together(
-        lambda: projection and descriptor_planes(pixels[:, *area], is_colour, channels, settings),
-        partial(_find_curves, probability, slopes, settings, recipe.forest.junctions, window),
+    curves, appearance = together(
+        partial(Curves.find, image, maps, forest, recipe, window or whole(image.shape[1:])),
         partial(Appearance.of, image if len(image) == len(channels) else image[channels], is_colour, settings.context),
     )
-    if not len(edgels):
+    del image
+    if not len(curves.edgels):
         return None
-    scored = edgels[anchors.indices]
-    layout = partial(layout_features, edgels, following, strength, appearance.signals, anchors.indices, settings)
+    anchors, signals = curves.anchors, appearance.signals.copy()
+    descriptors = partial(descriptor_planes, pixels[:, *area], is_colour, channels, settings)
     projected, *groups = together(
-        lambda: projection and project_descriptors(planes, scored, projection),
-        partial(own_features, scored, maps, appearance, settings),
-        *([layout] if settings.context == "full" else []),
+        lambda: projection and project_descriptors(descriptors(), anchors.edgels, projection),
+        partial(own_features, anchors.edgels, maps, appearance, settings),
+        *([partial(layout_features, curves, signals, settings)] if settings.context == "full" else []),
     )
-    odds = (strength + _PRIOR_SMOOTHING) / (1 - strength + _PRIOR_SMOOTHING)
+    odds = (curves.strength + _PRIOR_SMOOTHING) / (1 - curves.strength + _PRIOR_SMOOTHING)
     log_odds = np.log(odds) if settings.scales else np.zeros_like(odds)
     prior = log_odds[anchors.indices]
     detail = log_odds - anchors.interpolate(prior)
-    described = EdgelFeatures(edgels, anchors, prior, detail, tuple(groups), appearance.signals)
+    described = EdgelFeatures(curves.edgels, anchors, prior, detail, tuple(groups), signals)
     return described.with_directions(projected, pursuit) if projection else described
-
-
-def _find_curves(
-    probability: FloatImage, slopes: Slopes, settings: BoosterSettings, junctions: bool, window: Window | None
-) -> tuple[Edgels, FloatImage, Array, Anchors]:
-    """The candidates in a window, the forest's probability of each, their links and their anchors."""
-    edgels = find_candidates(probability, slopes, settings.floor, junctions, window)
-    strength = edgels.read(probability)
-    following = link(edgels, strength)
-    return edgels, strength, following, Anchors.of(edgels, following, settings.stride)
 
 
 def descriptor_planes(

@@ -6,13 +6,14 @@ from itertools import chain
 
 import numpy as np
 
-from ...core.arrays import Array, ByteImage, FloatImage
+from ...core.arrays import ByteImage, FloatImage
 from ...core.image.filters import halve, to_bytes
 from ...core.settings.recipe import BoosterSettings
-from ...core.threads import together
+from ...core.threads import in_chunks, together
 from .appearance import Appearance, ordered
 from .candidates import Edgels
 from .chains import CHAIN_REACH, chain_features
+from .curves import Curves
 from .enclosure import ENCLOSURE_REACH, enclosure_features
 from .nearby import NEARBY_REACH, nearby_edge_features
 from .projection import Projection
@@ -37,10 +38,7 @@ def project_descriptors(planes: SiftPlanes, edgels: Edgels, projection: Projecti
     if not planes.words:
         return np.repeat(projection.offset[:, None], len(edgels), axis=1)
 
-    def project(start: int) -> FloatImage:
-        return projection.apply(planes.describe(edgels[start : start + _CHUNK]))
-
-    return np.concatenate(together(*(partial(project, start) for start in range(0, len(edgels), _CHUNK))), axis=1)
+    return in_chunks(lambda some: projection.apply(planes.describe(edgels[some])), len(edgels), _CHUNK)
 
 
 def own_features(
@@ -48,13 +46,13 @@ def own_features(
 ) -> ByteImage:
     """What the image, and the forest's `maps` at each scale, say about each edgel."""
 
-    def describe(start: int) -> ByteImage:
-        some = edgels[start : start + _NEIGHBOURS]
+    def describe(chunk: slice) -> ByteImage:
+        some = edgels[chunk]
         scales = scale_features(maps, some) if settings.scales else ()
         context = appearance.features(some) if settings.context != "none" else ()
         return as_bytes(chain([np.empty((0, len(some)), np.float32)], scales, context))
 
-    return np.concatenate(together(*(partial(describe, start) for start in range(0, len(edgels), _NEIGHBOURS))), axis=1)
+    return in_chunks(describe, len(edgels), _NEIGHBOURS)
 
 
 def scale_features(maps: list[FloatImage], edgels: Edgels) -> Iterator[FloatImage]:
@@ -71,14 +69,12 @@ def scale_features(maps: list[FloatImage], edgels: Edgels) -> Iterator[FloatImag
             yield np.sqrt(2 * ordered(*(edgels.sample(boundary, level, along=sign * along) for sign in (1, -1))))
 
 
-def layout_features(
-    edgels: Edgels, following: Array, scores: FloatImage, signals: FloatImage, chosen: Array, settings: BoosterSettings
-) -> ByteImage:
-    """What the scores of all the edgels say about each `chosen` one. `following` is their `link`."""
-    some, thin = edgels[chosen], edgels.draw(scores)
+def layout_features(curves: Curves, signals: FloatImage, settings: BoosterSettings) -> ByteImage:
+    """What the scores of all the edgels say about each anchor."""
+    some, thin = curves.anchors.edgels, curves.edgels.draw(curves.strength)
     half = halve(thin)
     groups = [
-        chain_features(edgels, following, scores, signals, chosen),
+        chain_features(curves.edgels, curves.following, curves.strength, signals, curves.anchors.indices),
         *(enclosure_features(some, half, signals, squarings) for squarings in _SQUARINGS[settings.context]),
         nearby_edge_features(some, thin, half),
     ]

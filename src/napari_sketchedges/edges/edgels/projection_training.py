@@ -41,7 +41,7 @@ def learn_projection(
             one.known[drawn[index]],
             descriptor_planes(one.example.pixels, one.example.is_colour, channels, settings),
         )
-        descriptors = planes.describe(one.described.scored[rows])
+        descriptors = planes.describe(one.described.anchors.edgels[rows])
         return np.hstack([descriptors, one.described.groups[0].T[rows]]) if settings.is_pursued else descriptors
 
     described = track(in_threads(describe, range(len(labelled))), len(labelled), progress, "Reducing descriptors")

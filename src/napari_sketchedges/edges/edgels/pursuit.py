@@ -11,11 +11,13 @@ import numpy as np
 from ...core.arrays import ByteImage, FloatImage
 from ...core.errors import SketchEdgesError
 from ...core.image.filters import to_bytes
-from ...core.threads import in_bands
+from ...core.threads import in_chunks
 from .projection import Projection
 
 HINGE = 128
 """The byte at which every hinge bends."""
+_CHUNK = 4096
+"""Edgels projected at a time, so that their features are transposed within the cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +37,8 @@ class Pursuit:
         if len(context) != self.context.weights.shape[1]:
             raise SketchEdgesError("This model is damaged: its projection does not fit its features.")
 
-        def of_band(start: int, stop: int) -> ByteImage:
-            directions = to_bytes(projected[:, start:stop] + self.context.apply(context[:, start:stop].T.copy()))
+        def describe(some: slice) -> ByteImage:
+            directions = to_bytes(projected[:, some] + self.context.apply(context[:, some].T.copy()))
             return np.concatenate([to_bytes(self.total.apply(np.maximum(directions, HINGE).T.copy())), directions])
 
-        return np.concatenate(in_bands(of_band, context.shape[1]), axis=1)
+        return in_chunks(describe, context.shape[1], _CHUNK)

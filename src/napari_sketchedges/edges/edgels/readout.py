@@ -11,7 +11,7 @@ from ...core.arrays import Array, ByteImage, FloatImage, Window
 from ...core.errors import SketchEdgesError
 from ...core.image.filters import to_bytes
 from ...core.settings.recipe import PretrainedSettings
-from ...core.threads import in_threads, kernel
+from ...core.threads import in_chunks, kernel
 from ...core.tiling import with_halo
 from ..pretrained.network import WIDTH
 from ..pretrained.weights import SHA256
@@ -132,12 +132,12 @@ def readout_features(components: Components, patches: FloatImage, probe: Project
     """`patches` is what each token paints, as (rows, columns, cells). Edgels count from the first token's corner."""
     painted = _paint(patches) if patches.size else None
 
-    def describe(start: int) -> ByteImage:
-        some = edgels[start : start + _CHUNK]
+    def describe(chunk: slice) -> ByteImage:
+        some = edgels[chunk]
         profile = () if painted is None else _profile(painted, components.stride // CELLS, some)
         return as_bytes(chain([probe.apply(components.describe(some))], components.compare(some), profile))
 
-    return np.concatenate(list(in_threads(describe, range(0, len(edgels), _CHUNK))), axis=1)
+    return in_chunks(describe, len(edgels), _CHUNK)
 
 
 def _paint(patches: FloatImage) -> FloatImage:

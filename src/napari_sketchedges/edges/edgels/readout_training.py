@@ -57,13 +57,13 @@ def train_readout(
     found = track(in_threads(read, range(len(grids))), len(grids), part(progress, 0.55, 0.9), _STEP)
     components, patches = zip(*found, strict=True)
     edgel_folds = [
-        own[one.described.scored.rows // stride, one.described.scored.columns // stride]
+        own[one.described.anchors.edgels.rows // stride, one.described.anchors.edgels.columns // stride]
         for one, own in zip(labelled, folds, strict=True)
     ]
     probes = _fit_probes(labelled, components, edgel_folds, settings.penalty, rng)
 
     def describe(index: int) -> ByteImage:
-        edgels, own = labelled[index].described.scored, edgel_folds[index]
+        edgels, own = labelled[index].described.anchors.edgels, edgel_folds[index]
         groups = [
             readout_features(components[index], patches[index][fold], probes[fold], edgels[own == fold])
             for fold in np.unique(own)
@@ -153,7 +153,7 @@ def _fit_probes(
     for one, own, own_folds in zip(labelled, components, folds, strict=True):
         drawn = rng.random(len(one.known)) < share
         rows = one.known[drawn]
-        regression.add(own.describe(one.described.scored[rows]), one.targets[drawn, None], own_folds[rows])
+        regression.add(own.describe(one.described.anchors.edgels[rows]), one.targets[drawn, None], own_folds[rows])
     return _cross_fitted(regression, penalty)
 
 

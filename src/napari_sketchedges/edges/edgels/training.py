@@ -62,7 +62,7 @@ def train_booster(
         # In place, so that the features of all the examples are never held twice.
         one = labelled[index]
         planes = descriptor_planes(one.example.pixels, one.example.is_colour, channels, settings)
-        projected = project_descriptors(planes, one.described.scored, projection)
+        projected = project_descriptors(planes, one.described.anchors.edgels, projection)
         labelled[index] = replace(one, described=one.described.with_directions(projected, pursuit))
 
     if settings.directions:
@@ -141,7 +141,7 @@ def _label_edgels(
     example: Example, forest: Forest, channels: Array, recipe: Recipe, tolerance: float
 ) -> LabelledEdgels | None:
     described = describe_edgels(example.pixels, example.is_colour, forest, recipe, channels)
-    if described is None or not len(known := np.flatnonzero(described.scored.read(example.known))):
+    if described is None or not len(known := np.flatnonzero(described.anchors.edgels.read(example.known))):
         return None
     targets = edgel_targets(described.edgels, described.for_every_edgel(described.prior), example.boundaries, tolerance)
     return LabelledEdgels(example, described, known, targets[described.anchors.indices[known]])
