@@ -6,7 +6,8 @@ from sklearn.ensemble import RandomForestClassifier
 from napari_sketchedges.core.image.filters import blur
 from napari_sketchedges.core.settings.recipe import ChannelSettings, ForestSettings, Recipe
 from napari_sketchedges.edges.tokens.features import channel_of, feature_count, feature_planes
-from napari_sketchedges.edges.tokens.forest import Forest, find_leaves, pack_nodes
+from napari_sketchedges.edges.tokens.forest import Forest
+from napari_sketchedges.edges.tokens.walking import find_leaves, pack_nodes
 from napari_sketchedges.edges.tokens.leaves import encode_patches
 from napari_sketchedges.edges.tokens.vocabulary import TOKEN_SIDE, learn_tokens, nearest_token
 from napari_sketchedges.edges.trees import LEAF, Trees

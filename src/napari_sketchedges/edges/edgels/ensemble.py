@@ -11,8 +11,6 @@ MAX_NODES = 255
 """A node's number within its tree must fit a byte."""
 _BLOCK = 2048
 """Samples that go through all the trees together, so that their features stay in the cache."""
-Split = tuple[np.uint64, np.uint8, np.uint8, np.uint8]
-"""Where its feature's row starts, its threshold, its node, and that one's first child."""
 
 
 def add_trees(scores: FloatImage, features: ByteImage, trees: Trees, values: FloatImage, chosen: range) -> None:
@@ -47,33 +45,15 @@ def _descend(
 
     That is far more comparisons than walking each sample down, but they run 32 or 64 at a time, and so it is quicker.
     """
-    splits, count = np.zeros((4, end - root + 3), np.int64), 0
-    for node in range(root, end):
-        splits[0, count], splits[1, count] = feature[node] * features.shape[1] + start, threshold[node]
-        splits[2, count], splits[3, count] = node - root, first_child[node] - root
-        count += feature[node] >= 0
-    # Four splits share each load and store. Those that make up the number are of a node that no sample is at.
-    for spare in range(count, count + 3):
-        splits[0, spare], splits[2, spare] = start, MAX_NODES
-    flat = features.reshape(-1)
     for i in range(len(at)):
         at[i] = 0
-    for k in range(0, count, 4):
-        a, b, c, d = _split(splits, k), _split(splits, k + 1), _split(splits, k + 2), _split(splits, k + 3)
-        for i in range(np.uint64(len(at))):
-            at[i] = _step(_step(_step(_step(at[i], flat, i, a), flat, i, b), flat, i, c), flat, i, d)
-
-
-@kernel
-def _split(splits: Array, k: int) -> Split:
-    return np.uint64(splits[0, k]), np.uint8(splits[1, k]), np.uint8(splits[2, k]), np.uint8(splits[3, k])
-
-
-@kernel
-def _step(at: np.uint8, flat: ByteImage, sample: int, split: Split) -> np.uint8:
-    row, limit, node, child = split
-    below = np.uint8(child + np.uint8(flat[row + sample] > limit))
-    return below if at == node else at
+    for node in range(root, end):
+        if feature[node] >= 0:
+            row, limit = features[feature[node], start:], np.uint8(threshold[node])
+            here, child = np.uint8(node - root), np.uint8(first_child[node] - root)
+            for i in range(len(at)):
+                below = np.uint8(child + np.uint8(row[i] > limit))
+                at[i] = below if at[i] == here else at[i]
 
 
 @kernel

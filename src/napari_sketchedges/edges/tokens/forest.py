@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Self
 
 import numpy as np
@@ -11,14 +11,13 @@ from ...core.arrays import Array, ByteImage, FloatImage
 from ...core.errors import SketchEdgesError
 from ...core.settings.recipe import ForestSettings
 from ...core.threads import in_bands, kernel, together
-from ..trees import LEAF, Trees
+from ..trees import Trees
 from .features import FeaturePlanes
+from .walking import find_leaves, pack_nodes
 
-_THRESHOLD_BITS = 9
-"""A packed test holds its feature above these bits, and in them its threshold (−255 to 255) plus 256."""
 _FULL_WEIGHT = 255**2 // 16
 """The weight of a leaf of full strength. It is divided by 16 so that a row's votes add up within 32 bits."""
-_PLACES_AT_ONCE = 2**14
+_PLACES_AT_ONCE = 2**15
 """So many places walk one tree before the next, while their features stay in the cache."""
 _TYPICAL_ODDS = 7 / 3
 """Those of a probability of 0.7."""
@@ -95,11 +94,15 @@ class Forest:
 
         A thread takes a tree at a time, since fetching its nodes from memory costs as much as walking them.
         """
-        leaves = np.zeros((len(self.trees), *places.shape), np.uint32)
-        walk = partial(_walk_rows, features.planes.ravel(), features.offsets, places, self._nodes)
-        roots = self.trees.roots
-        together(*(partial(walk, roots[tree], top + tree, skip, own) for tree, own in enumerate(leaves)))
-        return leaves
+        leaves, phases = np.zeros((len(self.trees), places.size), np.uint32), _checkerboard(places.shape, skip)
+
+        def walk(tree: int) -> None:
+            chosen = phases[(top + tree) % skip]
+            found = find_leaves(self._nodes, self.trees.roots[tree], features, places.take(chosen))
+            leaves[tree][chosen] = self._nodes[:, 1][found]
+
+        together(*(partial(walk, tree) for tree in range(len(leaves))))
+        return leaves.reshape(-1, *places.shape)
 
     def _votes(self, leaves: Array, settings: ForestSettings, start: int, stop: int) -> tuple[int, Array]:
         stride, side = settings.stride, settings.output
@@ -117,20 +120,11 @@ class Forest:
         return np.ascontiguousarray(self.shapes.transpose(0, 2, 1)).reshape(len(self.shapes), -1)
 
 
-def pack_nodes(trees: Trees, leaf_values: Array | int = 0) -> Array:
-    """Eight bytes a node, so that a step costs one cache line: (first child, test), or for a leaf (0, its value)."""
-    splits = trees.feature != LEAF
-    test = trees.feature.astype(np.int64) << _THRESHOLD_BITS | (trees.threshold + 256)
-    return np.column_stack([np.where(splits, trees.first_child, 0), np.where(splits, test, leaf_values)]).astype(
-        np.uint32
-    )
-
-
-def find_leaves(nodes: Array, root: int, features: FeaturePlanes, places: Array) -> Array:
-    """Return the node at which each place ends in the tree that starts at `root`."""
-    leaves, unfinished = np.empty((2, len(places)), np.uint32)
-    _walk(features.planes.ravel(), features.offsets, places, nodes, root, leaves, unfinished)
-    return leaves
+@lru_cache(maxsize=16)
+def _checkerboard(shape: tuple[int, ...], colours: int) -> list[Array]:
+    """The flat indices of each colour's squares."""
+    colour = np.indices(shape).sum(axis=0) % colours
+    return [np.flatnonzero(colour == each) for each in range(colours)]
 
 
 def _coverage(places: int, stride: int, side: int) -> FloatImage:
@@ -138,50 +132,6 @@ def _coverage(places: int, stride: int, side: int) -> FloatImage:
     starts = np.zeros(places * stride, np.float32)
     starts[::stride] = 1
     return np.convolve(starts, np.ones(side, np.float32))
-
-
-@kernel
-def _walk(
-    planes: ByteImage, offsets: Array, places: Array, nodes: Array, root: int, at: Array, unfinished: Array
-) -> None:
-    """Step all the places down one tree together, without branches, so that their cache misses overlap."""
-    active = len(places)
-    for sample in range(active):
-        at[sample], unfinished[sample] = root, sample
-    while active:
-        kept = np.uint64(0)
-        for i in range(active):
-            sample = unfinished[i]
-            node, place = at[sample], np.uint64(places[sample])
-            child = nodes[node, 0]
-            is_split = np.uint64(child != 0)
-            test = nodes[node, 1] * is_split
-            feature, threshold = test >> np.uint64(_THRESHOLD_BITS), np.int64(test & np.uint64(511)) - 256
-            value = np.int64(planes[place + offsets[feature, 0]]) - np.int64(planes[place + offsets[feature, 1]])
-            at[sample] = node + is_split * (child + np.uint64(value > threshold) - node)
-            unfinished[kept] = sample
-            kept += is_split
-        active = int(np.int64(kept))
-
-
-@kernel
-def _walk_rows(
-    planes: ByteImage, offsets: Array, places: Array, nodes: Array, root: int, phase: int, skip: int, values: Array
-) -> None:
-    """Write the value of the leaf at every `skip`th place, like a checkerboard whose first row is `phase`."""
-    rows, columns = places.shape
-    chosen, count = np.empty(places.size, np.int64), 0
-    for row in range(rows):
-        for column in range((row + phase) % skip, columns, skip):
-            chosen[count] = places[row, column]
-            count += 1
-    leaves = np.empty(count, np.uint32)
-    _walk(planes, offsets, chosen[:count], nodes, root, leaves, np.empty(count, np.uint32))
-    count = 0
-    for row in range(rows):
-        for column in range((row + phase) % skip, columns, skip):
-            values[row, column] = nodes[leaves[count], 1]
-            count += 1
 
 
 @kernel

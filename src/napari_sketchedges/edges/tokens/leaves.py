@@ -8,8 +8,8 @@ from sklearn.cluster import MiniBatchKMeans
 from ...core.arrays import Array, ByteImage, FloatImage
 from ...core.threads import kernel
 from ..trees import Trees
-from .forest import find_leaves, pack_nodes
 from .samples import Samples
+from .walking import find_leaves, pack_nodes
 
 _CODEBOOK_SAMPLES_PER_SHAPE = 20
 _MIN_PEAK = 0.002
