@@ -19,6 +19,7 @@ T = TypeVar("T")
 MAX_BYTES = 2**28
 _ENTRY_BYTES = 2**16
 """Each result counts at least this much, which bounds the number of small ones."""
+_CACHE_LINE = 64
 
 _in_use: ContextVar["Memory | None"] = ContextVar("memory", default=None)
 
@@ -86,6 +87,11 @@ def keep_freed_pages() -> None:
     32 MiB. So this frees such a block, which is never touched, and does nothing under other allocators.
     """
     np.empty(2**25 - 2**16, np.uint8)
+
+
+def prefetch(table: Array) -> None:
+    """Read a contiguous table from end to end, which brings it into the cache far sooner than look-ups at random do."""
+    table.reshape(-1)[:: _CACHE_LINE // table.itemsize].max()
 
 
 def _digest(part: Any) -> Hashable:

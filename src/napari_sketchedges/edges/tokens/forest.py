@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage
 from ...core.errors import SketchEdgesError
+from ...core.memory import prefetch
 from ...core.settings.recipe import ForestSettings
 from ...core.threads import in_bands, kernel, together
 from ..trees import Trees
@@ -97,8 +98,9 @@ class Forest:
         leaves, phases = np.zeros((len(self.trees), places.size), np.uint32), _checkerboard(places.shape, skip)
 
         def walk(tree: int) -> None:
-            chosen = phases[(top + tree) % skip]
-            found = find_leaves(self._nodes, self.trees.roots[tree], features, places.take(chosen))
+            chosen, (root, end) = phases[(top + tree) % skip], self.trees.roots[tree : tree + 2]
+            prefetch(self._nodes[root:end])
+            found = find_leaves(self._nodes, root, features, places.take(chosen))
             leaves[tree][chosen] = self._nodes[:, 1][found]
 
         together(*(partial(walk, tree) for tree in range(len(leaves))))
@@ -107,6 +109,7 @@ class Forest:
     def _votes(self, leaves: Array, settings: ForestSettings, start: int, stop: int) -> tuple[int, Array]:
         stride, side = settings.stride, settings.output
         votes = np.zeros(((stop - start) * stride + side, leaves.shape[2] * stride + side), np.int64)
+        prefetch(self._patches_by_column)
         _paint(leaves, self._patches_by_column, start, stop, stride, votes)
         return start, votes
 
