@@ -1,10 +1,14 @@
 """An image's candidate edgels, joined into curves."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from ...core.arrays import Array, FloatImage, Window
-from ...core.settings.recipe import BoosterSettings
+from ...core.settings.recipe import Recipe
+from ...core.threads import together
+from ..tokens.forest import Forest
+from ..tokens.maps import fuse_maps
 from .anchors import Anchors
 from .candidates import Edgels, Slopes, find_candidates
 from .links import link
@@ -20,11 +24,14 @@ class Curves:
     anchors: Anchors
 
     @classmethod
-    def find(
-        cls, probability: FloatImage, slopes: Slopes, settings: BoosterSettings, junctions: bool, window: Window | None
-    ) -> Self:
-        """Those in a window of the forest's map."""
-        edgels = find_candidates(probability, slopes, settings.floor, junctions, window)
+    def find(cls, image: FloatImage, maps: list[FloatImage], forest: Forest, recipe: Recipe, window: Window) -> Self:
+        """Those in a window of the image, from the forest's `maps` at each scale."""
+        settings = recipe.booster
+        assert settings is not None
+        probability, slopes = together(
+            lambda: forest.probability(fuse_maps(maps, image, recipe)), partial(Slopes.of, image)
+        )
+        edgels = find_candidates(probability, slopes, settings.floor, recipe.forest.junctions, window)
         strength = edgels.read(probability)
         following = link(edgels, strength)
         return cls(edgels, strength, following, Anchors.of(edgels, following, settings.stride))

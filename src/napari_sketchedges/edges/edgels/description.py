@@ -14,10 +14,10 @@ from ...core.settings.recipe import BoosterSettings, Recipe
 from ...core.threads import together
 from ...core.tiling import whole
 from ..tokens.forest import Forest
-from ..tokens.maps import fuse_maps, scale_maps
+from ..tokens.maps import scale_maps
 from .anchors import Anchors
 from .appearance import Appearance
-from .candidates import Edgels, Slopes
+from .candidates import Edgels
 from .curves import Curves
 from .features import layout_features, own_features, project_descriptors
 from .projection import Projection
@@ -83,26 +83,20 @@ def describe_edgels(
     settings, area = recipe.booster, area or whole(pixels.shape[1:])
     assert settings is not None
     block = to_luv(pixels) if is_colour else pixels
-    image = np.ascontiguousarray(block[:, *area])
-    # Steps that need nothing from each other run side by side, since few of them could keep two cores busy alone.
-    maps, slopes = together(partial(scale_maps, forest, block, is_colour, recipe, area), partial(Slopes.of, image))
+    image, maps = np.ascontiguousarray(block[:, *area]), scale_maps(forest, block, is_colour, recipe, area)
     del block  # Each plane is dropped once it is read, since a tile's size is limited by its memory.
-
-    def find_curves(image: FloatImage, slopes: Slopes) -> Curves:
-        probability = forest.probability(fuse_maps(maps, image, recipe))
-        return Curves.find(probability, slopes, settings, recipe.forest.junctions, window)
-
-    curves, appearance = together(
-        partial(find_curves, image, slopes),
+    # Steps that need nothing from each other run side by side, since few of them could keep two cores busy alone.
+    planes, curves, appearance = together(
+        lambda: projection and descriptor_planes(pixels[:, *area], is_colour, channels, settings),
+        partial(Curves.find, image, maps, forest, recipe, window or whole(image.shape[1:])),
         partial(Appearance.of, image if len(image) == len(channels) else image[channels], is_colour, settings.context),
     )
-    del image, slopes
+    del image
     if not len(curves.edgels):
         return None
     anchors, signals = curves.anchors, appearance.signals.copy()
-    descriptors = partial(descriptor_planes, pixels[:, *area], is_colour, channels, settings)
     projected, *groups = together(
-        lambda: projection and project_descriptors(descriptors(), anchors.edgels, projection),
+        lambda: projection and project_descriptors(planes, anchors.edgels, projection),
         partial(own_features, anchors.edgels, maps, appearance, settings),
         *([partial(layout_features, curves, signals, settings)] if settings.context == "full" else []),
     )

@@ -5,18 +5,19 @@ one question reads them all, and a hundred trees do the work of several hundred.
 """
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
 from ...core.arrays import ByteImage, FloatImage
 from ...core.errors import SketchEdgesError
 from ...core.image.filters import to_bytes
-from ...core.threads import in_chunks
+from ...core.threads import in_chunks, thread_count
 from .projection import Projection
 
 HINGE = 128
 """The byte at which every hinge bends."""
-_CHUNK = 4096
+_CHUNK = 8192
 """Edgels projected at a time, so that their features are transposed within the cache."""
 
 
@@ -41,4 +42,5 @@ class Pursuit:
             directions = to_bytes(projected[:, some] + self.context.apply(context[:, some].T.copy()))
             return np.concatenate([to_bytes(self.total.apply(np.maximum(directions, HINGE).T.copy())), directions])
 
-        return in_chunks(describe, context.shape[1], _CHUNK)
+        count = context.shape[1]
+        return in_chunks(describe, count, min(ceil(count / thread_count()), _CHUNK))
