@@ -77,56 +77,54 @@ class Ranges:
 
 
 def _local_ranges(low: Array, high: Array, is_busy: Mask, sparse: bool) -> tuple[Array, Array]:
-    busy_low, busy_high = (np.where(is_busy, extremes, np.nan) for extremes in (low, high))
-    busy, close_busy = (_count(_neighbourhoods(busy_low, side)) for side in (_WIDE, _CLOSE))
-    is_dense = close_busy >= np.maximum(_LEAST_BUSY_SHARE * _count(_neighbourhoods(low, _CLOSE)), _FEWEST_BUSY)
-
-    def typical(extremes: Array) -> Array:
-        level = _quantile(_neighbourhoods(extremes, _CLOSE), 0.5)
-        # The squares that only graze scattered objects outnumber those that show their full height.
-        level[~is_dense] = _quantile(_neighbourhoods(extremes, _WIDE)[~is_dense], 0.75)
-        return np.where(busy >= _FEWEST_BUSY, level, np.nan)
-
-    typical_low, typical_high = -typical(-busy_low), typical(busy_high)
-    trimmed = (_TRIMMED_SHARE * busy).astype(int)
-    bottom = -_top(_neighbourhoods(-low, _WIDE), -typical_high, -typical_low, trimmed)
-    top = _top(_neighbourhoods(high, _WIDE), typical_low, typical_high, trimmed)
+    extremes = np.array([-low, high, *np.where(is_busy, [-low, high], np.nan)])
+    wide, close = _neighbourhoods(extremes, _WIDE), _neighbourhoods(extremes[1:], _CLOSE)
+    # Negated, the lows are highs, so both ends are found at once.
+    ends, busy_ends, close_busy_ends = wide[:2], wide[2:], close[1:]
+    busy, (close_known, close_busy) = _count(busy_ends[0]), _count(close[:2])
+    is_dense = close_busy >= np.maximum(_LEAST_BUSY_SHARE * close_known, _FEWEST_BUSY)
+    typical = _quantile(close_busy_ends, 0.5)
+    # The squares that only graze scattered objects outnumber those that show their full height.
+    typical[:, ~is_dense] = _quantile(busy_ends[:, ~is_dense], 0.75)
+    typical[:, busy < _FEWEST_BUSY] = np.nan
+    tops = _top(ends, -typical[::-1], typical, (_TRIMMED_SHARE * busy).astype(int))
     if sparse:
-        room = _HEADROOM * (top - bottom)
-        lows, highs = _neighbourhoods(low, _WIDE), _neighbourhoods(high, _WIDE)
-        bottom = np.fmin(np.fmin.reduce(lows, axis=1, where=lows >= (bottom - room)[:, None], initial=np.nan), bottom)
-        top = np.fmax(np.fmax.reduce(highs, axis=1, where=highs <= (top + room)[:, None], initial=np.nan), top)
-    shape = [-(-size // _STEP) for size in low.shape]
-    return bottom.reshape(shape), top.reshape(shape)
+        is_near = ends <= (tops + _HEADROOM * tops.sum(axis=0))[..., None]
+        tops = np.fmax(np.fmax.reduce(ends, axis=-1, where=is_near, initial=np.nan), tops)
+    depth, top = tops.reshape(2, *(-(-size // _STEP) for size in low.shape))
+    return -depth, top
 
 
 def _top(highs: Array, base: Array, typical: Array, trimmed: Array) -> Array:
-    """The highest of each row that is no blemish, less a few more. Heights count from `base`."""
+    """The highest along the last axis that is no blemish, less a few more. Heights count from `base`."""
     highs = np.sort(highs)
-    heights, usual = highs - base[:, None], (typical - base)[:, None]
-    before = np.maximum(np.column_stack([usual, heights[:, :-1]]), usual)
+    heights, usual = highs - base[..., None], (typical - base)[..., None]
+    before = np.maximum(np.concatenate([usual, heights[..., :-1]], axis=-1), usual)
     is_out = np.isnan(highs) | (heights > _GAP * before) | (heights > _FENCE * usual)
-    kept = np.where(is_out.any(axis=1), is_out.argmax(axis=1), highs.shape[1])
-    return np.fmax(highs[np.arange(len(highs)), np.maximum(kept - 1 - trimmed, 0)], typical)
+    kept = np.where(is_out.any(axis=-1), is_out.argmax(axis=-1), highs.shape[-1])
+    return np.fmax(_pick(highs, np.maximum(kept - 1 - trimmed, 0)), typical)
 
 
-def _neighbourhoods(squares: Array, side: int) -> Array:
-    """A row for each place, of the `side` × `side` squares round it, with NaN beyond the border."""
-    margin = (side - _STEP) // 2
-    rows, columns = squares.shape
-    padded = np.full([size + -size % _STEP + 2 * margin for size in squares.shape], np.nan)
-    padded[margin : margin + rows, margin : margin + columns] = squares
-    return sliding_window_view(padded, (side, side))[::_STEP, ::_STEP].reshape(-1, side * side)
+def _neighbourhoods(planes: Array, side: int) -> Array:
+    """For each plane of squares, a row for each place, of the `side` × `side` round it, with NaN beyond the border."""
+    margin, (count, rows, columns) = (side - _STEP) // 2, planes.shape
+    padded = np.full([count, *(size + -size % _STEP + 2 * margin for size in (rows, columns))], np.nan)
+    padded[:, margin : margin + rows, margin : margin + columns] = planes
+    return sliding_window_view(padded, (side, side), (1, 2))[:, ::_STEP, ::_STEP].reshape(count, -1, side * side)
 
 
 def _count(rows: Array) -> Array:
-    return np.count_nonzero(~np.isnan(rows), axis=1)
+    return np.count_nonzero(~np.isnan(rows), axis=-1)
 
 
 def _quantile(rows: Array, share: float) -> Array:
-    """The quantile of each row, less NaN. NumPy's `nanquantile` takes the rows one at a time."""
+    """The quantile along the last axis, less NaN. NumPy's `nanquantile` takes the rows one at a time."""
     count = _count(rows)
-    return np.sort(rows)[np.arange(len(rows)), np.minimum(share * count, count - 1).astype(int)]
+    return _pick(np.sort(rows), np.minimum(share * count, count - 1).astype(int))
+
+
+def _pick(rows: Array, indices: Array) -> Array:
+    return np.take_along_axis(rows, indices[..., None], -1)[..., 0]
 
 
 @kernel

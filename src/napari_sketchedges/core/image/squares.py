@@ -118,13 +118,22 @@ def _mean_around(values: Array, radius: int) -> Array:
 @kernel
 def _local_means(values: Array, radius: int, means: Array) -> None:
     """Leave out what is NaN. Unlike a running sum, this rounds alike wherever a tile starts."""
-    for channel, row, column in np.ndindex(values.shape):
-        total, count = 0.0, 0
-        for y in range(max(row - radius, 0), min(row + radius + 1, values.shape[1])):
-            for x in range(max(column - radius, 0), min(column + radius + 1, values.shape[2])):
-                if not np.isnan(values[channel, y, x]):
-                    total, count = total + values[channel, y, x], count + 1
-        means[channel, row, column] = total / count if count else np.nan
+    channels, rows, columns = values.shape
+    totals, counts = np.empty(columns), np.empty(columns)
+    for channel in range(channels):
+        for row in range(rows):
+            for x in range(columns):
+                totals[x] = counts[x] = 0.0
+            for y in range(max(row - radius, 0), min(row + radius + 1, rows)):
+                for x in range(columns):
+                    value = values[channel, y, x]
+                    totals[x] += 0.0 if np.isnan(value) else value
+                    counts[x] += not np.isnan(value)
+            for column in range(columns):
+                total = count = 0.0
+                for x in range(max(column - radius, 0), min(column + radius + 1, columns)):
+                    total, count = total + totals[x], count + counts[x]
+                means[channel, row, column] = total / count
 
 
 @kernel
