@@ -31,7 +31,9 @@ class Memory:
         self._kept: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
         self._room, self._keeping = max_bytes, threading.Lock()
 
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def recall(self, compute: Callable[[], T], *parts: Hashable | Array) -> T:
+        """As the function of this name, in this memory."""
+        key = compute.__code__, *map(_digest, parts)
         with self._keeping:
             if key in self._kept:
                 self._kept.move_to_end(key)
@@ -74,9 +76,8 @@ def recall(compute: Callable[[], T], *key: Hashable | Array) -> T:
 
     `key` is all that the result depends on. Arrays count by their contents.
     """
-    if (memory := _in_use.get()) is None:
-        return compute()
-    return memory.get((compute.__code__, *(_digest(part) for part in key)), compute)
+    memory = _in_use.get()
+    return memory.recall(compute, *key) if memory else compute()
 
 
 @cache

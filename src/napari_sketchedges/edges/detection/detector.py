@@ -29,14 +29,10 @@ from .alignment import LOWERING_REACH, draws_high, lowered
 from .blending import BLENDING_REACH, blend, calibrated
 from .channels import check_channels, choose_channels
 from .grid import Grid
-from .prediction import FAINTEST_EDGE, load_networks, map_count, predict, reach
+from .prediction import FAINTEST_EDGE, load_networks, map_count, predict, reach, tile_side
 from .probing import settle
 
 _MOST_PIXELS = 2**30
-_HALOS_A_TILE = 16
-"""With tiles this many halos wide, about a quarter of the work is done twice."""
-_WIDEST_TILE, _FEW_CHANNELS, _WIDEST_TILE_OF_MANY_CHANNELS = 1536, 4, 512
-"""In the model's pixels. These keep a thread under a gigabyte."""
 _TILE_STEP = 256
 """Tiles are whole chunks of a stored image."""
 _ON_A_LINE = 0.15
@@ -117,8 +113,7 @@ class Detector:
     @property
     def tile(self) -> int:
         """The side of a tile, in pixels of the image."""
-        widest = _WIDEST_TILE if self.model.input.count <= _FEW_CHANNELS else _WIDEST_TILE_OF_MANY_CHANNELS
-        suited = min(_HALOS_A_TILE * max(map(reach, self.model.layers)), widest) * self.scale
+        suited = tile_side(self.model) * self.scale
         return max(self.settings.tile or min(ceil(suited / _TILE_STEP) * _TILE_STEP, MAX_TILE), ALIGNMENT)
 
     @property

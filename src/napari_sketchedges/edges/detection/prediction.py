@@ -25,6 +25,11 @@ FAINTEST_EDGE = 0.01
 """Fainter crests are left out of the thin map. It is the lowest threshold at which edges are scored."""
 _MIN_OWN_SHARE = 0.35
 """An edgel whose score is under this share of the dense map there lies on a stronger one's flank, and is no crest."""
+_HALOS_A_TILE = 16
+"""With tiles this many halos wide, about a quarter of the work is done twice."""
+_WIDEST_TILE, _WIDEST_SPARSE_TILE, _WIDEST_TILE_OF_MANY_CHANNELS = 1536, 2048, 512
+"""These keep a thread under a gigabyte. A sparse model scores only some of its edgels, and holds fewer features."""
+_FEW_CHANNELS, _SPARSE_STRIDE = 4, 4
 
 
 def reach(model: Model) -> int:
@@ -32,6 +37,20 @@ def reach(model: Model) -> int:
     forest = map_reach(model.recipe) + NMS_REACH
     edges = booster_reach(model.recipe, forest) if model.recipe.booster else forest
     return max(edges, interior_reach(model.recipe.interior) if model.recipe.interior else 0)
+
+
+def tile_side(model: Model) -> int:
+    """The side of a tile that suits a model and its bases, in its own pixels."""
+
+    def widest(layer: Model) -> int:
+        booster = layer.recipe.booster
+        if layer.input.count > _FEW_CHANNELS:
+            return _WIDEST_TILE_OF_MANY_CHANNELS
+        return (
+            _WIDEST_SPARSE_TILE if booster and booster.stride >= _SPARSE_STRIDE and not layer.interior else _WIDEST_TILE
+        )
+
+    return min(_HALOS_A_TILE * max(map(reach, model.layers)), *map(widest, model.layers))
 
 
 def map_count(model: Model) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.arrays import Array, ByteImage, FloatImage, Window
 from ...core.errors import SketchEdgesError
 from ...core.image.filters import to_bytes
+from ...core.memory import Memory
 from ...core.settings.recipe import PretrainedSettings
 from ...core.threads import in_chunks, kernel
 from ...core.tiling import with_halo
@@ -32,6 +33,8 @@ _SIDE_DISTANCE = 0.65
 """Where a descriptor samples the two sides, in tokens."""
 _CHUNK = 4096
 """Edgels described at a time, so that their components stay in the cache."""
+_RECENT = Memory(2**27)
+"""The latest results of `Readout.of_window`. Tiles that adjoin share many windows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +63,13 @@ class Readout:
 
     def of_window(self, grid: TokenGrid, window: Window) -> FloatImage:
         """Run the network in one window. Return (rows, columns, components and then painted cells)."""
-        tokens = grid.tokens(window)
-        return np.concatenate([project(tokens, self.components), project(tokens, self.painter)], axis=2)
+        pixels = grid.pixels(window)
+
+        def compute() -> FloatImage:
+            tokens = grid.tokens(pixels)
+            return np.concatenate([project(tokens, self.components), project(tokens, self.painter)], axis=2)
+
+        return _RECENT.recall(compute, self, pixels)
 
     def features(self, grid: TokenGrid, area: Window, windows: Sequence[FloatImage], edgels: Edgels) -> ByteImage:
         """Describe the block's edgels, given the result `of_window` for each of the area's windows."""

@@ -79,7 +79,7 @@ def train_readout(
 
 def _tokens(grid: TokenGrid) -> ByteImage:
     area = whole(grid.shape)
-    return np.rint(grid.blend(area, [grid.tokens(window) for window in grid.windows(area)])).astype(np.uint8)
+    return np.rint(grid.blend(area, [grid.tokens(grid.pixels(window)) for window in grid.windows(area)])).astype(np.uint8)
 
 
 def _folds(examples: Sequence[Example], shapes: Sequence[tuple[int, ...]], stride: int) -> list[Array]:

@@ -4,7 +4,6 @@ The windows follow from the picture's shape alone, and each is always read whole
 asks for it.
 """
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -16,7 +15,7 @@ import numpy as np
 from ...core.arrays import Array, ByteImage, FloatImage, Window
 from ...core.image.filters import to_bytes
 from ...core.image.resampling import Resampler
-from ...core.memory import Memory
+from ...core.memory import recall
 from ...core.settings.recipe import PretrainedSettings
 from ...core.tiling import overlap, shape_of, whole, within
 from .network import PATCH, TRAINED_SIDE, load_network
@@ -25,8 +24,6 @@ _OVERLAP = 6
 """The least that two windows share, in tokens."""
 _DEVIATIONS_KEPT = 8
 """A standardised token is clipped to this, to fit bytes. Under one value in a thousand lies beyond."""
-_RECENT = Memory(2**27)
-"""The latest windows' tokens, by their pixels. Tiles that adjoin share many, and so do the folds of a training."""
 
 
 @dataclass(frozen=True)
@@ -66,9 +63,9 @@ class TokenGrid:
         """Those in which the network runs, and which reach into an area."""
         return [window for window in product(*map(_spans, self.shape)) if overlap(window, area)]
 
-    def tokens(self, window: Window) -> ByteImage:
-        """Run the network in one of the `windows`. Return (rows, columns, values)."""
-        stride, layers = self.settings.stride, self.settings.layers
+    def pixels(self, window: Window) -> FloatImage:
+        """What the network is shown in one of the `windows`."""
+        stride = self.settings.stride
         spans = zip(window, self.picture.shape, strict=True)
         pixels = self.picture.read(tuple(slice(span.start * stride, min(span.stop * stride, n)) for span, n in spans))
         missing = np.multiply(shape_of(window), stride) - pixels.shape[1:]
@@ -76,6 +73,11 @@ class TokenGrid:
         if stride != PATCH:
             size = [side * PATCH for side in shape_of(window)]
             pixels = Resampler.to_window(whole(size), pixels.shape[1:], size).apply(pixels)
+        return pixels
+
+    def tokens(self, pixels: FloatImage) -> ByteImage:
+        """Run the network on a window's `pixels`. Return (rows, columns, values). The folds of a training share them."""
+        layers = self.settings.layers
 
         def run() -> ByteImage:
             tokens = load_network(layers).run(pixels)
@@ -83,7 +85,7 @@ class TokenGrid:
             tokens += 0.5
             return to_bytes(tokens)
 
-        return _RECENT.get((layers, pixels.shape, hashlib.sha256(np.ascontiguousarray(pixels).data).digest()), run)
+        return recall(run, layers, pixels)
 
     def blend(self, area: Window, parts: Sequence[Array]) -> FloatImage:
         """Join an area from (rows, columns, values) for each of its `windows`."""
