@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from napari_sketchedges.core.progress import Cancelled
-from napari_sketchedges.core.threads import in_bands, in_threads, thread_count, together
+from napari_sketchedges.core.threads import in_bands, in_chunks, in_threads, thread_count, together
 from napari_sketchedges.core.tiling import fill_by_tiles, whole
 
 
@@ -72,3 +72,11 @@ def test_an_error_in_any_task_is_raised_once_none_is_running(failing):
     with pytest.raises(ZeroDivisionError):
         together(*(partial(task, index) for index in range(3)))
     assert not running
+
+
+@pytest.mark.parametrize("length", [0, 1, 7, 8, 23])
+def test_chunks_cover_every_column_once_and_none_is_too_long(length):
+    table = np.arange(2 * length).reshape(2, length)
+    assert np.array_equal(in_chunks(lambda some: table[:, some], length, 7), table)
+    widths = in_chunks(lambda some: np.array([some.stop - some.start]), length, 7)
+    assert widths.max() <= 7 and np.ptp(widths) <= 1

@@ -7,6 +7,8 @@ from skimage.transform import downscale_local_mean, resize
 
 from napari_sketchedges.core.image import filters
 from napari_sketchedges.core.image.colour import to_luv
+from napari_sketchedges.core.image.gradients import gradients
+from napari_sketchedges.core.image.pyramids import double, halve
 from napari_sketchedges.core.image.resampling import Resampler
 from napari_sketchedges.core.tiling import whole
 
@@ -32,7 +34,7 @@ def test_box_mean_matches_scipy():
 @pytest.mark.parametrize("shape", SHAPES)
 def test_gradients_are_central_differences(shape):
     plane = noise(*shape)
-    for axis, gradient in enumerate(filters.gradients(plane)):
+    for axis, gradient in enumerate(gradients(plane)):
         assert_allclose(gradient, ndi.correlate1d(plane, [-0.5, 0, 0.5], axis), atol=1e-6)
 
 
@@ -40,10 +42,10 @@ def test_gradients_are_central_differences(shape):
 def test_halve_and_double_match_scikit_image(shape):
     plane = noise(*shape)
     even = np.pad(plane, [(0, size % 2) for size in shape], "edge")
-    half = filters.halve(plane)
+    half = halve(plane)
     assert_allclose(half, downscale_local_mean(even, 2), atol=1e-6)
     expected = resize(half, even.shape, order=1, mode="edge")[: shape[0], : shape[1]]
-    assert_allclose(filters.double(half, shape), expected, atol=1e-6)
+    assert_allclose(double(half, shape), expected, atol=1e-6)
 
 
 def test_luv_matches_scikit_image():

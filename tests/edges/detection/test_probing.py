@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import dask.array as da
+import imageio.v3 as iio
 import numpy as np
 import pytest
 from scipy import ndimage as ndi
@@ -11,7 +12,7 @@ from skimage.segmentation import find_boundaries
 from skimage.transform import rescale, resize
 
 import napari_sketchedges as se
-from benchmarks.common import load_task
+from benchmarks.common import DATA, load_task
 from napari_sketchedges.core.image.intensity import scale_image
 from napari_sketchedges.core.image.magnification import line_width
 from napari_sketchedges.edges.detection.detector import Detector
@@ -60,7 +61,9 @@ def test_a_bar_and_a_flash_do_not_move_the_scale():
 
 
 def test_grain_is_not_taken_for_tiny_cells_and_a_lone_crack_sets_the_polarity(shared_data):
-    roads = load_task("crackforest").images
+    # In the first two the grain is as clear as faint cells. In the others the crack is too faint for the forest.
+    hard = [iio.imread(DATA / f"crackforest/images/{name}.jpg") for name in ("001", "035", "023", "059")]
+    roads = hard + load_task("crackforest").images
     assert np.median([line_width(scale_image(road)).sigma for road in roads]) < 1, (
         "the asphalt must look like thin lines"
     )

@@ -3,7 +3,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage as ndi
 from skimage.draw import circle_perimeter
 
-from napari_sketchedges.core.image.filters import blur, halve
+from napari_sketchedges.core.image.filters import blur
+from napari_sketchedges.core.image.pyramids import halve
 from napari_sketchedges.edges.edgels.anchors import Anchors
 from napari_sketchedges.edges.edgels.candidates import Edgels, Slopes, find_candidates
 from napari_sketchedges.edges.edgels.chains import chain_features

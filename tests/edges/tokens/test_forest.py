@@ -7,9 +7,9 @@ from napari_sketchedges.core.image.filters import blur
 from napari_sketchedges.core.settings.recipe import ChannelSettings, ForestSettings, Recipe
 from napari_sketchedges.edges.tokens.features import channel_of, feature_count, feature_planes
 from napari_sketchedges.edges.tokens.forest import Forest
-from napari_sketchedges.edges.tokens.walking import find_leaves, pack_nodes
 from napari_sketchedges.edges.tokens.leaves import encode_patches
 from napari_sketchedges.edges.tokens.vocabulary import TOKEN_SIDE, learn_tokens, nearest_token
+from napari_sketchedges.edges.tokens.walking import find_leaves, pack_nodes
 from napari_sketchedges.edges.trees import LEAF, Trees
 
 SHAPE = (25, 34)
@@ -100,3 +100,15 @@ def test_the_codebook_keeps_each_patchs_shape_and_strength():
     strength, shape, shapes = encode_patches(patches, 40, 0)
     assert len(shapes) < 50
     assert_allclose((strength[:, None] / 255) ** 2 * shapes[shape] / 255, patches, atol=0.01)
+
+
+@pytest.mark.parametrize("crowd_goes_right", [False, True])
+def test_a_crowd_goes_down_a_tree_that_is_one_long_chain(crowd_goes_right):
+    features, matrix = planes_and_matrix(small_recipe())
+    places, depth = features.places(*np.indices(SHAPE).reshape(2, -1)), 200
+    nodes = np.zeros((2 * depth + 1, 2), np.uint32)
+    splits = np.r_[0, 2 * np.arange(depth - 1) + 1 + crowd_goes_right]
+    threshold = -1 if crowd_goes_right else 255
+    assert matrix[:, 0].min() >= 0 and matrix[:, 0].max() <= 255
+    nodes[splits] = np.column_stack([2 * np.arange(depth) + 1, np.full(depth, threshold + 256)])
+    assert set(find_leaves(nodes, 0, features, places)) == {2 * depth - 1 + crowd_goes_right}

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, FloatImage
-from .filters import blur, halve
+from .filters import blur
 from .intensity import ScaledImage
 from .probes import Probe, take_probes
+from .pyramids import halve
 
 SIGMAS = 2 ** (np.arange(13) / 2)
 """The sizes that are tried, as the σ of a Gaussian in pixels: 1 to 64."""

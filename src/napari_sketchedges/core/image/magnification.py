@@ -10,9 +10,10 @@ import numpy as np
 from ..arrays import Array, FloatImage
 from ..threads import kernel, together
 from ..tiling import scatter
-from .filters import blur, halve
+from .filters import blur
 from .intensity import ScaledImage
 from .probes import Probe, take_probes
+from .pyramids import halve
 
 _SIGMAS = 2 ** (np.arange(-1, 10) / 2)
 """The widths that are tried, as the σ of a Gaussian in pixels: 0.7 to 23."""

@@ -11,7 +11,10 @@ from typing import Self
 import numpy as np
 
 from ...core.arrays import FloatImage
-from ...core.image.filters import blur, gradient_magnitude, gradient_tensor, halve, signed_root
+from ...core.image.filters import blur
+from ...core.image.gradients import gradient_magnitude, gradient_tensor
+from ...core.image.pyramids import halve
+from ...core.image.quantising import signed_root
 from .candidates import Edgels
 
 APPEARANCE_REACH = {"none": 16, "near": 36, "wide": 76, "full": 152}

@@ -6,7 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...core.arrays import Array, FloatImage, Mask, Window
-from ...core.image.filters import blur, blur_radius, gradient_magnitude
+from ...core.image.filters import blur, blur_radius
+from ...core.image.gradients import gradient_magnitude
 from ...core.thinning.nms import find_crests
 from ...core.threads import kernel
 from ...core.tiling import whole

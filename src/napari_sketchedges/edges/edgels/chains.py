@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...core.arrays import Array, FloatImage
-from ...core.image.filters import signed_root
+from ...core.image.quantising import signed_root
 from ...core.threads import kernel
 from .appearance import SIDE_DISTANCE, column_norms, ordered
 from .candidates import Edgels

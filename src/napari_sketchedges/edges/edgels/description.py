@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage, Window
 from ...core.image.colour import to_luv, to_opponent
-from ...core.image.filters import to_bytes
+from ...core.image.quantising import to_bytes
 from ...core.settings.recipe import BoosterSettings, Recipe
 from ...core.threads import together
 from ...core.tiling import whole

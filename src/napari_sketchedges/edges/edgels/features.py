@@ -7,7 +7,8 @@ from itertools import chain
 import numpy as np
 
 from ...core.arrays import ByteImage, FloatImage
-from ...core.image.filters import halve, to_bytes
+from ...core.image.pyramids import halve
+from ...core.image.quantising import to_bytes
 from ...core.settings.recipe import BoosterSettings
 from ...core.threads import in_chunks, together
 from .appearance import Appearance, ordered

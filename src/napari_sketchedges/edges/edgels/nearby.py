@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...core.arrays import FloatImage
-from ...core.image.filters import blur, halve
+from ...core.image.filters import blur
+from ...core.image.pyramids import halve
 from .appearance import SIDE_DISTANCE, ordered
 from .candidates import Edgels
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.arrays import ByteImage, FloatImage
 from ...core.errors import SketchEdgesError
-from ...core.image.filters import to_bytes
+from ...core.image.quantising import to_bytes
 from ...core.threads import in_chunks, thread_count
 from .projection import Projection
 

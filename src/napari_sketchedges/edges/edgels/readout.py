@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage, Window
 from ...core.errors import SketchEdgesError
-from ...core.image.filters import to_bytes
+from ...core.image.quantising import to_bytes
 from ...core.memory import Memory
 from ...core.settings.recipe import PretrainedSettings
 from ...core.threads import in_chunks, kernel

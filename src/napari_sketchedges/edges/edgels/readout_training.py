@@ -79,7 +79,8 @@ def train_readout(
 
 def _tokens(grid: TokenGrid) -> ByteImage:
     area = whole(grid.shape)
-    return np.rint(grid.blend(area, [grid.tokens(grid.pixels(window)) for window in grid.windows(area)])).astype(np.uint8)
+    parts = [grid.tokens(grid.pixels(window)) for window in grid.windows(area)]
+    return np.rint(grid.blend(area, parts)).astype(np.uint8)
 
 
 def _folds(examples: Sequence[Example], shapes: Sequence[tuple[int, ...]], stride: int) -> list[Array]:

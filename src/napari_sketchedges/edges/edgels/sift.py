@@ -11,7 +11,9 @@ from typing import Self
 import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage
-from ...core.image.filters import blur, blur_radius, gradients, pyramid
+from ...core.image.filters import blur, blur_radius
+from ...core.image.gradients import gradients
+from ...core.image.pyramids import pyramid
 from ...core.threads import kernel, together
 from ...core.tiling import strips
 from .candidates import Edgels, offset_on_grid

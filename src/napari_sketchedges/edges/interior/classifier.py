@@ -12,7 +12,9 @@ import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage, Mask, Window
 from ...core.errors import SketchEdgesError
-from ...core.image.filters import blur, blur_radius, box_mean, double, halve, to_bytes
+from ...core.image.filters import blur, blur_radius, box_mean
+from ...core.image.pyramids import double, halve
+from ...core.image.quantising import to_bytes
 from ...core.settings.recipe import ChannelSettings, InteriorSettings
 from ...core.threads import together
 from ...core.tiling import halved, strips, whole, with_halo, within

@@ -10,7 +10,8 @@ from typing import Self
 import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage
-from ...core.image.filters import blur, blur_radius, gradient_magnitude
+from ...core.image.filters import blur, blur_radius
+from ...core.image.gradients import gradient_magnitude
 from ...core.threads import kernel
 
 _SIGMAS = (0.7, 1.4, 2.8, 5.6, 11.2)

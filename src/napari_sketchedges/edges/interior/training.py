@@ -9,7 +9,9 @@ from scipy import ndimage as ndi
 
 from ...core.arrays import Array, FloatImage, Mask
 from ...core.errors import SketchEdgesError
-from ...core.image.filters import blur, gradient_magnitude, halve
+from ...core.image.filters import blur
+from ...core.image.gradients import gradient_magnitude
+from ...core.image.pyramids import halve
 from ...core.progress import Progress, part, track
 from ...core.settings.recipe import BoosterSettings, InteriorSettings
 from ...core.threads import in_threads

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage
 from ...core.errors import SketchEdgesError
-from ...core.image.filters import to_bytes
+from ...core.image.quantising import to_bytes
 from ..edgels.description import logistic
 from ..edgels.ensemble import MAX_NODES, add_trees
 from ..trees import Trees

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage, Window
-from ...core.image.filters import to_bytes
+from ...core.image.quantising import to_bytes
 from ...core.image.resampling import Resampler
 from ...core.memory import recall
 from ...core.settings.recipe import PretrainedSettings
@@ -76,7 +76,7 @@ class TokenGrid:
         return pixels
 
     def tokens(self, pixels: FloatImage) -> ByteImage:
-        """Run the network on a window's `pixels`. Return (rows, columns, values). The folds of a training share them."""
+        """Run the network on a window's `pixels`. Return (rows, columns, values)."""
         layers = self.settings.layers
 
         def run() -> ByteImage:
@@ -85,7 +85,7 @@ class TokenGrid:
             tokens += 0.5
             return to_bytes(tokens)
 
-        return recall(run, layers, pixels)
+        return recall(run, layers, pixels)  # The folds of a training share them.
 
     def blend(self, area: Window, parts: Sequence[Array]) -> FloatImage:
         """Join an area from (rows, columns, values) for each of its `windows`."""

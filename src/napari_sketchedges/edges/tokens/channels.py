@@ -14,7 +14,10 @@ from math import ceil
 import numpy as np
 
 from ...core.arrays import Array, FloatImage
-from ...core.image.filters import blur, blur_radius, gradient_magnitude, gradient_tensor, gradients, halve, signed_root
+from ...core.image.filters import blur, blur_radius
+from ...core.image.gradients import gradient_magnitude, gradient_tensor, gradients
+from ...core.image.pyramids import halve
+from ...core.image.quantising import signed_root
 from ...core.settings.recipe import ChannelSettings
 from ...core.threads import kernel, together
 

@@ -11,7 +11,8 @@ from math import ceil
 import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage
-from ...core.image.filters import as_byte, box_mean, reflect
+from ...core.image.filters import box_mean, reflect
+from ...core.image.quantising import as_byte
 from ...core.memory import recall
 from ...core.settings.recipe import Recipe
 from ...core.threads import kernel

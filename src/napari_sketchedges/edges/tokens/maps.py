@@ -5,7 +5,9 @@ from functools import partial
 import numpy as np
 
 from ...core.arrays import FloatImage, Window
-from ...core.image.filters import blur, blur_radius, double, gradient_magnitude, pyramid
+from ...core.image.filters import blur, blur_radius
+from ...core.image.gradients import gradient_magnitude
+from ...core.image.pyramids import double, pyramid
 from ...core.memory import recall
 from ...core.settings.recipe import Recipe
 from ...core.threads import together

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage, Mask
-from ...core.image.filters import blur, gradient_magnitude, to_bytes, widen
+from ...core.image.filters import blur, widen
+from ...core.image.gradients import gradient_magnitude
+from ...core.image.quantising import to_bytes
 from ...core.settings.recipe import Recipe
 from ..examples import Example
 from .features import FeaturePlanes, feature_planes

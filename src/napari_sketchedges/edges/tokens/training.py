@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from ...core.arrays import Array, FloatImage
 from ...core.errors import SketchEdgesError
-from ...core.image.filters import to_bytes
+from ...core.image.quantising import to_bytes
 from ...core.progress import Progress, part, track
 from ...core.settings.recipe import ForestSettings, Recipe
 from ...core.threads import in_threads

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ...core.arrays import FloatImage
-from ...core.image.filters import blur, blur_radius, gradient_magnitude
+from ...core.image.filters import blur, blur_radius
+from ...core.image.gradients import gradient_magnitude
 
 _SIGMA = 1.0
 CUE_REACH = blur_radius(_SIGMA) + 1

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage
-from ...core.image.filters import to_bytes
+from ...core.image.quantising import to_bytes
 from ..graph import RateWalls, WallGraph
 from ..merging import merge_basins, regions_after
 from .features import wall_features
