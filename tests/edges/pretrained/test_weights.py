@@ -1,10 +1,15 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
 import pytest
 from huggingface_hub import constants
 from skimage import data, io
 
 import napari_sketchedges as se
 from napari_sketchedges.cli import main
-from napari_sketchedges.edges.pretrained import weights
+from napari_sketchedges.edges.detection.detector import Detector
+from napari_sketchedges.edges.pretrained import network, weights
 from tests.edges.pretrained.hub import CONTENT, join_downloads
 
 
@@ -36,6 +41,34 @@ def test_a_stalled_download_shows_its_share_and_can_be_cancelled_and_repeated(hu
     join_downloads()
     assert not weights.has_weights()
     assert se.fetch_weights().read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize("way", ["load", "fetch"])
+def test_a_job_that_waits_for_the_download_of_another_can_be_cancelled(hub, monkeypatch, way):
+    monkeypatch.setattr(network, "Network", lambda path, layers: path)
+    is_half_way, reports = threading.Event(), []
+
+    def cancel_once_waiting(share, step):
+        reports.append(step)
+        if len(reports) == 2:
+            raise se.Cancelled
+
+    def second_job():
+        if way == "load":
+            network.load_network((1,), cancel_once_waiting)
+        else:
+            se.fetch_weights(progress=cancel_once_waiting)
+
+    hub.may_finish.clear()
+    with ThreadPoolExecutor(2) as jobs:
+        try:
+            first = jobs.submit(network.load_network, (1,), lambda share, step: share == 0.5 and is_half_way.set())
+            assert is_half_way.wait(10)
+            assert isinstance(jobs.submit(second_job).exception(10), se.Cancelled)
+            assert not first.done()
+        finally:
+            hub.may_finish.set()
+    assert first.result().read_bytes() == CONTENT
 
 
 @pytest.mark.parametrize(
@@ -100,3 +133,11 @@ def test_only_running_deep_asks_the_server(hub, grid, tmp_path):
     assert not hub.requests
     refusal(lambda: se.detect_edges(grid, "deep"))
     assert hub.requests
+
+
+def test_a_close_call_of_polarity_starts_no_download_that_could_not_be_cancelled(hub):
+    hub.status, deep = 403, se.load_model("deep")
+    model = replace(deep, recipe=replace(deep.recipe, either_polarity=True))
+    steps = data.checkerboard()[:100, :100]  # Inverted, it looks the same.
+    assert Detector.prepare(steps, model).settings.lines in ("bright", "dark")
+    assert not hub.requests

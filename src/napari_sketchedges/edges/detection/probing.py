@@ -187,7 +187,9 @@ class _Trial:
 
     def final_lines(self) -> Lines:
         """As `lines`. But the forest can hardly tell a faint line from grain, so the booster decides a close call."""
-        if self.asked_lines != "auto" or self.one_sidedness >= _ONE_SIDED or not self.model.booster:
+        # Probing reports no progress, so it must not start the download of a network.
+        can_decide = self.model.booster and not self.model.is_pretrained
+        if self.asked_lines != "auto" or self.one_sidedness >= _ONE_SIDED or not can_decide:
             return self.lines
         return max(_POLARITIES, key=lambda lines: self._summed(self._sure_length, lines))
 

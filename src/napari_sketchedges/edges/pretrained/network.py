@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Array, FloatImage
 from ...core.progress import Progress, silent
-from .weights import fetch_weights
+from .weights import SECONDS_BETWEEN_REPORTS, fetch_weights
 
 PATCH = 14
 """The side of the square of pixels that becomes one token."""
@@ -31,10 +31,14 @@ _loaded: dict[tuple[int, ...], "Network"] = {}
 
 def load_network(layers: tuple[int, ...], progress: Progress = silent) -> "Network":
     """Build the network once in a process. This downloads its weights if they are not here."""
-    with _loading:
+    while not _loading.acquire(timeout=SECONDS_BETWEEN_REPORTS):
+        progress(0.0, "Waiting for the pretrained network")
+    try:
         if layers not in _loaded:
             _loaded[layers] = Network(fetch_weights(progress=progress), layers)
         return _loaded[layers]
+    finally:
+        _loading.release()
 
 
 class Network:

@@ -19,10 +19,11 @@ REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 BYTES = 88_249_960
 SIZE = f"{BYTES / 1e6:.0f} MB"
+SECONDS_BETWEEN_REPORTS = 0.1
+"""A job that waits for the download reports this often, and each report is a chance to cancel."""
 
 _PACKAGES = ("huggingface_hub", "onnx", "onnxruntime", "safetensors")
 _BY_HAND = f'get {FILE} from huggingface.co/{REPOSITORY} and run "sketchedges weights --folder FOLDER"'
-_SECONDS_BETWEEN_REPORTS = 0.1
 
 
 def fetch_weights(folder: str | Path | None = None, *, progress: Progress = silent) -> Path:
@@ -126,7 +127,7 @@ def _download(progress: Progress, is_damaged: bool) -> Path:
     progress(0.0, step := f"Downloading the pretrained network ({SIZE})")
     threading.Thread(target=work, name="sketchedges-download", daemon=True).start()
     try:
-        while wait([ended], _SECONDS_BETWEEN_REPORTS).not_done:
+        while wait([ended], SECONDS_BETWEEN_REPORTS).not_done:
             progress(min(received / BYTES, 1.0), step)
     finally:
         is_unwanted = True
