@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import napari_sketchedges as se
+from napari_sketchedges.edges.model import Base, ModelInput
 from napari_sketchedges.edges.model_file import describe_model
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -106,6 +107,14 @@ def test_a_foreign_or_truncated_file_is_refused(tmp_path, content):
 def test_damage_is_named(tmp_path, name, change, message):
     with pytest.raises(se.SketchEdgesError, match=message):
         se.load_model(rewritten(tmp_path / "bad.sketchedges", name, change))
+
+
+def test_a_base_that_would_be_given_too_few_channels_is_refused(tmp_path):
+    fast, path = se.load_model("fast"), tmp_path / "built.sketchedges"
+    stains = replace(fast, input=ModelInput(5, False))
+    se.save_model(replace(stains, base=Base(model=stains)), path)
+    with pytest.raises(se.SketchEdgesError, match="base expects 5 channels, and would be given 1"):
+        se.save_model(replace(stains, base=Base(model=stains, channel=0)), path)
 
 
 def test_an_unknown_name_lists_the_bundled_models():

@@ -56,6 +56,10 @@ class Base:
         is_sound &= all(type(value) is float for looks in self.familiar or () for value in looks)
         if not is_sound or self.channel not in (None, *range(model.input.count)) or isinstance(self.channel, float):
             raise SketchEdgesError("the way that it uses its base makes no sense")
+        given, expected = model.input.count if self.channel is None else 1, self.model.input
+        # Grey is repeated for a base that expects colour, and colour is averaged for one that expects grey.
+        if given != expected.count and not (given == 1 and expected.colour) and (given, expected.count) != (3, 1):
+            raise SketchEdgesError(f"its base expects {expected.count} channels, and would be given {given}")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

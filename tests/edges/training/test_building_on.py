@@ -311,3 +311,12 @@ def test_calibration_leaves_true_walls_well_above_the_threshold_at_a_fine_scale(
     found = ([se.segment(one, each) for one in images] for each in ("membranes", model))
     before, after = (se.evaluate_objects(regions, truths).f1 for regions in found)
     assert after >= before
+
+
+def test_a_base_that_needs_colour_is_refused_for_two_stains(grid):
+    fast = se.load_model("fast")
+    colour_only = replace(fast, recipe=replace(fast.recipe, also_grey=False))
+    strokes = (grid > 0.8).astype("u1")
+    strokes[15:25, 15:25] = 2
+    with pytest.raises(se.SketchEdgesError, match=r"cannot be built on.*3 channels, but the image has 2"):
+        se.train(np.array([grid, grid]), strokes, channel_axis=0, base=colour_only)

@@ -228,16 +228,15 @@ def _readings(model: Model, prior: float, judge: Judge, provenance: dict) -> Ite
 
 def _channels_for(model: Model, image: ScaledImage) -> Sequence[int | None]:
     """None if the model reads the image as it is. Of separate stains, a model of one channel may read any."""
-    planes = image.planes
+    planes, count = image.planes, len(image.planes.channels)
     try:
-        if len(planes.channels) == 1 or planes.is_colour or not model.input.colour:
+        if count == 1 or planes.is_colour or not (model.input.colour and model.recipe.also_grey):
             check_channels(planes, model)
             return [None]
     except SketchEdgesError as error:
-        if len(planes.channels) == 1 or model.input.count > 1:
+        if count == 1 or model.input.count > 1:
             raise SketchEdgesError(f'"{model.title}" cannot be built on. {error}') from error
-    takes_grey, count = model.recipe.also_grey or model.input.count == 1, len(planes.channels)
-    return range(0, count, ceil(count / _MOST_CHANNELS)) if takes_grey else [None]
+    return range(0, count, ceil(count / _MOST_CHANNELS))
 
 
 def _automatic(base: Base, image: ScaledImage, lines: str) -> tuple[float, str]:
