@@ -30,15 +30,19 @@ def box_mean(planes: FloatImage, side: int) -> FloatImage:
 
 def widen(planes: Array, reach: int) -> Array:
     """The largest value within `reach` along the last two axes. For masks, ten times as fast as SciPy's filter."""
-    for axis in (-1, -2):
-        done = 0
-        while done < reach:
-            step, source = min(done + 1, reach - done), np.swapaxes(planes, axis, -1)
-            planes = planes.copy()
-            target = np.swapaxes(planes, axis, -1)
-            np.maximum(target[..., step:], source[..., :-step], out=target[..., step:])
-            np.maximum(target[..., :-step], source[..., step:], out=target[..., :-step])
-            done += step
+    done = 0
+    while done < reach:
+        step = min(done + 1, reach - done)
+        planes, done = widen_by_step(planes, step, np.maximum), done + step
+    return planes
+
+
+def widen_by_step(planes: Array, step: int, extreme: np.ufunc) -> Array:
+    """The `extreme` of each pixel and those `step` away, down the rows and then along them."""
+    for ahead, behind in ((np.s_[..., step:, :], np.s_[..., :-step, :]), (np.s_[..., step:], np.s_[..., :-step])):
+        source, planes = planes, planes.copy()
+        extreme(planes[ahead], source[behind], out=planes[ahead])
+        extreme(planes[behind], source[ahead], out=planes[behind])
     return planes
 
 

@@ -30,7 +30,7 @@ class Anchors:
         An edgel whose curve ends before it crosses one is an anchor too.
         """
         is_level = np.abs(edgels.normals[0]) >= np.abs(edgels.normals[1])
-        is_crossing = np.where(is_level, edgels.columns, edgels.rows) & (stride - 1) == 0
+        is_crossing = (np.where(is_level, edgels.columns, edgels.rows) & (stride - 1)) == 0  # Strides are powers of 2.
         ends, share = np.empty((2, len(edgels)), np.uint32), np.empty(len(edgels), np.float32)
         _walk_to_crossings(following, is_crossing, stride, ends, share)
         is_anchor = ends[0] == np.arange(len(edgels))

@@ -38,7 +38,6 @@ def as_bytes(rows: Iterable[FloatImage]) -> ByteImage:
 def project_descriptors(planes: SiftPlanes, edgels: Edgels, projection: Projection) -> FloatImage:
     if not planes.words:
         return np.repeat(projection.offset[:, None], len(edgels), axis=1)
-
     return in_chunks(lambda some: projection.apply(planes.describe(edgels[some])), len(edgels), _CHUNK)
 
 

@@ -10,13 +10,13 @@ from typing import Self
 import numpy as np
 
 from ...core.arrays import Array, ByteImage, FloatImage
-from ...core.image.filters import blur, blur_radius
+from ...core.image.filters import blur, blur_radius, widen_by_step
 from ...core.image.gradients import gradient_magnitude
 from ...core.threads import kernel
 
 _SIGMAS = (0.7, 1.4, 2.8, 5.6, 11.2)
 _RANGE_RADII = (2, 5, 10, 20)
-"""Each is at most one more than twice the last, so that one step of `_widened` leads to it."""
+"""Each is at most one more than twice the last, so that one `widen_by_step` leads to it."""
 _LEVEL_SIGMAS = (2.0, 5.0, 11.0)
 _ALONG = (-11, -7, -4, -2, 2, 4, 7, 11)
 """Steps uphill at which the profile is read."""
@@ -50,13 +50,13 @@ class Surroundings:
     def of(cls, plane: FloatImage) -> Self:
         plane = np.pad(plane, _MARGIN, "symmetric")
         smooth = np.array([blur(plane, sigma) for sigma in _SIGMAS])
-        ranges, reached = np.empty((len(_RANGE_RADII), 2, *plane.shape), np.float32), 0
+        ranges = np.empty((len(_RANGE_RADII), 2, *plane.shape), np.float32)
         for side, extreme in enumerate((np.minimum, np.maximum)):
-            values, reached = _widened(smooth[0], 1, extreme), 1
+            values, reached = widen_by_step(smooth[0], 1, extreme), 1
             for index, radius in enumerate(_RANGE_RADII):
-                ranges[index, side] = values = _widened(values, radius - reached, extreme)
+                ranges[index, side] = values = widen_by_step(values, radius - reached, extreme)
                 reached = radius
-        slope = gradient_magnitude(smooth[1:2]) ** 2 + np.float32(1e-9)
+        slope = gradient_magnitude(smooth[1:2]) ** 2 + _TINY
         weighted = np.array([slope * smooth[1], slope])
         levels = [np.divide(*blur(weighted, sigma)) for sigma in _LEVEL_SIGMAS]
         return cls(smooth, ranges, np.array([*levels, blur(np.abs(plane - smooth[1]), 3.0)]))
@@ -68,15 +68,6 @@ class Surroundings:
             each.reshape(-1, self.smooth[0].size) for each in (self.smooth, self.ranges, self.levels)
         )
         _describe(smooth, ranges, levels, width, ((rows + _MARGIN) * width + columns + _MARGIN).astype(np.uint32), out)
-
-
-def _widened(values: FloatImage, step: int, extreme: np.ufunc) -> FloatImage:
-    """The extreme of each pixel and those `step` away, down the rows and then along them."""
-    for ahead, behind in ((np.s_[step:], np.s_[:-step]), (np.s_[:, step:], np.s_[:, :-step])):
-        source, values = values, values.copy()
-        extreme(values[ahead], source[behind], out=values[ahead])
-        extreme(values[behind], source[ahead], out=values[behind])
-    return values
 
 
 @kernel

@@ -8,7 +8,8 @@ from ..trees import LEAF, Trees
 from .features import FeaturePlanes
 
 _THRESHOLD_BITS = 9
-"""A packed test holds its feature above these bits, and in them its threshold (−255 to 255) plus 256."""
+"""A packed test holds its feature above these bits, and in them its threshold (−255 to 255) plus the bias."""
+_THRESHOLD_MASK, _THRESHOLD_BIAS = 2**_THRESHOLD_BITS - 1, 256
 _PLACE_BITS = 32
 _CROWD = 32
 """So many places at one node are split together. For fewer, the loop's start costs more than it saves."""
@@ -19,7 +20,7 @@ _MOST_PENDING = 64
 def pack_nodes(trees: Trees, leaf_values: Array | int = 0) -> Array:
     """Eight bytes a node, so that a step costs one cache line: (first child, test), or for a leaf (0, its value)."""
     splits = trees.feature != LEAF
-    test = trees.feature.astype(np.int64) << _THRESHOLD_BITS | (trees.threshold + 256)
+    test = trees.feature.astype(np.int64) << _THRESHOLD_BITS | (trees.threshold + _THRESHOLD_BIAS)
     columns = np.where(splits, trees.first_child, 0), np.where(splits, test, leaf_values)
     return np.column_stack(columns).astype(np.uint32)
 
@@ -38,7 +39,8 @@ def find_leaves(nodes: Array, root: int, features: FeaturePlanes, places: Array)
 
 @kernel
 def _goes_right(planes: ByteImage, first: np.uint64, second: np.uint64, test: np.uint64) -> np.uint64:
-    return np.uint64(np.int64(planes[first]) - np.int64(planes[second]) > np.int64(test & np.uint64(511)) - 256)
+    threshold = np.int64(test & np.uint64(_THRESHOLD_MASK)) - _THRESHOLD_BIAS
+    return np.uint64(np.int64(planes[first]) - np.int64(planes[second]) > threshold)
 
 
 @kernel
@@ -77,8 +79,8 @@ def _split_crowds(
             walkers[low] = walkers[high] = walker
             low, high = low + np.uint64(1) - is_right, high - is_right
         middle = np.int64(low)
-        on_top = 2 * middle < start + stop + 2 * shift
-        lower, upper = top + on_top, top + 1 - on_top
+        is_low_smaller = 2 * middle < start + stop + 2 * shift
+        lower, upper = top + is_low_smaller, top + 1 - is_low_smaller
         pending[lower, 0], pending[lower, 1], pending[lower, 2] = child, start + shift, middle
         pending[upper, 0], pending[upper, 1], pending[upper, 2] = child + 1, middle, stop + shift
         top += 2
