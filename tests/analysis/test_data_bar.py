@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+import tifffile
 from skimage import data
 
+import napari_sketchedges as se
 from napari_sketchedges.analysis.data_bar import find_data_bar
 from napari_sketchedges.core.image.planes import as_planes
 from napari_sketchedges.synthetic import generate_objects
@@ -22,3 +24,31 @@ def test_an_empty_background_is_no_bar():
     image = image * (labels > 0)
     image[220:] = 0
     assert image[219].any() and find_data_bar(as_planes(image)) is None
+
+
+@pytest.fixture
+def micrograph():
+    image = data.gravel()[:120, :128].copy()
+    image[100:] = 0
+    return image
+
+
+def test_the_first_pixel_size_leaves_the_bar_out_unless_there_is_a_mask(micrograph):
+    work = se.Analysis(micrograph, "membranes")
+    assert work.mask is None
+    with pytest.warns(UserWarning, match="row 100"):
+        work.calibrate(0.5)
+    assert np.asarray(work.mask)[:100].all() and not np.asarray(work.mask)[100:].any()
+    work.mask = None
+    work.calibrate(0.4)
+    assert work.mask is None
+    assert np.asarray(se.Analysis(micrograph, spacing=0.5, mask=np.ones(micrograph.shape)).mask).all()
+    assert se.Analysis(micrograph, spacing=1, unit="pixel").mask is None
+
+
+def test_a_batch_with_a_pixel_size_leaves_the_bar_out(micrograph, tmp_path):
+    tifffile.imwrite(path := tmp_path / "a.tif", micrograph)
+    with pytest.warns(UserWarning, match="data bar"):
+        se.run_batch(path, tmp_path, "membranes", settings=se.BatchSettings(regions=True), spacing=0.5)
+    labels = tifffile.imread(tmp_path / "a_regions.tif")
+    assert labels[:100].any() and not labels[100:].any()

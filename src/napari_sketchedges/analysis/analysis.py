@@ -10,7 +10,7 @@ import numpy as np
 from .. import measure
 from ..core.areas import checked_area
 from ..core.arrays import Array, ImageLike, Table, Window
-from ..core.errors import SketchEdgesError
+from ..core.errors import SketchEdgesError, advise
 from ..core.image.measuring import Spacing
 from ..core.polylines import Polyline
 from ..core.progress import Progress, silent
@@ -26,6 +26,7 @@ from ..grouping.contours import Contour
 from ..io.geometry import MICRON
 from . import proofreading
 from .calibration import pixel_size_from_bar
+from .data_bar import bar_to_leave_out
 from .drawings import AreaMask, Strokes
 from .edits import AddContour, DropContour, Edit
 from .edits.brush import region_edits, taken_labels
@@ -52,7 +53,7 @@ class Analysis:
         A model, the name of a bundled one, or a model file. With None, the image is another tool's edge map.
     settings : AnalysisSettings, or the settings of one step, optional
     spacing : float or sequence of float, optional
-        The size of a pixel, as X, as (Y, X) or as (Z, Y, X), in place of what the file says.
+        The size of a pixel, as X, as (Y, X) or as (Z, Y, X), in place of what the file says. See `calibrate`.
     unit : str
         That of `spacing`.
     mask : array, optional
@@ -175,8 +176,15 @@ class Analysis:
         return self._inputs.calibration.geometry.unit
 
     def calibrate(self, spacing: Spacing | float, unit: str = MICRON) -> None:
-        """Set the size of a pixel, as X, as (Y, X) or as (Z, Y, X)."""
-        self.update(calibration=self._inputs.calibration.with_pixel_size(spacing, unit))
+        """Set the size of a pixel, as X, as (Y, X) or as (Z, Y, X).
+
+        If the image had neither a pixel size nor a mask, a data bar along its bottom becomes the `mask`.
+        """
+        calibration = self._inputs.calibration.with_pixel_size(spacing, unit)
+        if row := bar_to_leave_out(self._inputs, calibration.geometry.unit):
+            advise(f"The data bar, from row {row} down, is left out. To choose what counts yourself, give a mask.")
+            self.mask = np.broadcast_to(np.arange(self.shape[-2])[:, None] < row, self.shape[-2:])
+        self.update(calibration=calibration)
 
     def calibrate_by_bar(self, start: Sequence[float], end: Sequence[float], length: float, unit: str = MICRON) -> None:
         """Set the size of a pixel from the two ends of a scale bar, as (row, column), and the bar's length."""

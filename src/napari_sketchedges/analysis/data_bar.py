@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..core.image.planes import Planes
+from .inputs import Inputs
 
 LARGEST_SHARE, LEAST_HEIGHT = 0.3, 8
 """A bar takes at most this share of the rows, and at least this many."""
@@ -14,6 +15,15 @@ ROWS_ABOVE = 4
 """The rows that must be picture. A line that rules off part of the bar is thinner."""
 MOST_PIXELS = 2**25
 """Larger images are scans and mosaics, which have no bar, and are too slow to read."""
+
+
+def bar_to_leave_out(before: Inputs, unit: str) -> int | None:
+    """The first row of the bar that is masked when an image is given a pixel size in `unit`, if any.
+
+    Whoever first calibrates a micrograph is about to measure it, and its bar would count as grains.
+    """
+    is_first = unit and not before.calibration.geometry.unit
+    return find_data_bar(before.image) if is_first and before.model and before.mask is None else None
 
 
 def find_data_bar(image: Planes) -> int | None:

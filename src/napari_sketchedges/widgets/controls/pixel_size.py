@@ -5,7 +5,7 @@ from magicgui.widgets import LineEdit
 from napari.layers import Shapes
 
 from ...analysis.calibration import pixel_size_from_bar
-from ...analysis.data_bar import find_data_bar
+from ...analysis.data_bar import bar_to_leave_out
 from ...core.errors import SketchEdgesError
 from ...io.geometry import LENGTHS, MICRON, PIXEL
 from ..layers import result_layers
@@ -58,9 +58,9 @@ class PixelSize:
         spacing = old * width / old[-1]
         if old_unit in LENGTHS and unit in LENGTHS:
             spacing[:-2] = old[:-2] * LENGTHS[old_unit][0] / LENGTHS[unit][0]
+        before = view.analysis.inputs
         said = self._apply(view, spacing, unit)
-        # Whoever calibrates a micrograph is about to measure it, and its data bar would count as a grain.
-        if not old_unit and not view.is_map and (row := find_data_bar(view.analysis.inputs.image)):
+        if row := bar_to_leave_out(before, view.analysis.unit):
             said += " The data bar is left out." * view.mask_data_bar(row)
         return said
 
@@ -70,7 +70,7 @@ class PixelSize:
         layers = dict.fromkeys([*view.image_layers, *overlaid_channels(viewer, view.layer)])
         calibrate(frame, list(layers), spacing.tolist(), unit)
         frame.go_to_plane(viewer, pixel)
-        viewer.reset_view()
+        viewer.reset_view(layers=[view.layer])
         self._workspace.changed.emit()
         return f"A pixel is {spacing[-1]:.5g} {unit} wide." if unit else "Lengths are in pixels."
 

@@ -2,6 +2,7 @@
 
 from weakref import WeakSet
 
+import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
 
@@ -30,7 +31,7 @@ def bring_forward(viewer: ViewerModel, image: Image) -> None:
             layer.visible = True
     if (active := viewer.layers.selection.active) is not None and _image_behind(viewer, active) in rivals:
         viewer.layers.selection.active = image
-    if was_hidden and any(rival.data.shape != image.data.shape for rival in rivals):
+    if was_hidden and not all(np.array_equal(rival.extent.world, image.extent.world) for rival in rivals):
         viewer.fit_to_view(layers=[image])
 
 
