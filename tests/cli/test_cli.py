@@ -76,6 +76,7 @@ assert not heavy, heavy
         ("detect a.png -o out --invert-mask", 1, "needs --mask"),
         ("detect a.png -o out --mask missing.png", 1, "no mask"),
         ("detect a.png -o out --mask a.png", 1, "is a mask"),
+        ("evaluate a.png a.png --volume", 1, "--volume needs --objects"),
         ("detect a.png -o out --like-mask", 1, "needs --like"),
         ("detect a.png -o out --like b.TIF", 1, "not an analysis"),
         ("detect a.png -o out --series 3", 1, "holds 1 image"),

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from ..core.settings.evaluation import EvaluateSettings
 from ..core.settings.training import Kind
-from .flags import Switch, flags_of, require_new
+from .flags import Switch, flags_of, require_new, require_partners
 from .terminal import running
 
 
@@ -52,6 +52,7 @@ def evaluate(
     overwrite
         Replace the tables and the plot if they exist.
     """
+    require_partners(("--volume", volume, "--objects", objects))
     from ..batch.scoring import score_files, score_label_files
 
     if objects:
