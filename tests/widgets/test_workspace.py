@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from skimage import data
 
 import napari_sketchedges as se
-from napari_sketchedges.synthetic import sample_cells
+from napari_sketchedges.synthetic import generate_objects, sample_cells
 from napari_sketchedges.widgets.docks.detect import DetectWidget
 from napari_sketchedges.widgets.docks.train import TrainWidget
 from napari_sketchedges.widgets.layers.areas import RECTANGLE
@@ -357,6 +357,30 @@ def channels(user, viewer, docks, grid, tmp_path, plugins):
     docks.detect.image.picker.layer = layers[1]
     assert "12 regions" in user.press(docks.detect)
     return layers
+
+
+def test_a_file_opens_on_the_channel_that_shows_walls_but_another_can_be_chosen(user, viewer, tmp_path, plugins):
+    walls, nuclei = sample_cells().image[:192, :192], generate_objects(1, style="nuclei").image[:192, :192]
+    assert [se.suggest_model(each).model for each in (walls, nuclei)] == ["membranes", "objects"]
+    pixels = np.stack([nuclei, walls, nuclei], dtype=np.float32)
+    tifffile.imwrite(path := tmp_path / "m.tif", pixels, imagej=True, metadata={"axes": "CYX"})
+    user.panels.append(dock := DetectWidget(viewer))
+    layers = viewer.open(path, plugin=PLUGIN)
+    user.wait()
+    assert dock.image.layer is layers[1] and dock.models.box.value == "membranes"
+    dock.image.picker.layer = layers[2]
+    user.wait()
+    assert dock.image.layer is layers[2] and dock.models.box.value == "objects"
+
+
+def test_the_view_fits_the_chosen_image_when_only_one_has_a_pixel_size(user, viewer, docks, grid):
+    docks.detect.image.picker.layer = viewer.add_image(grid, name="b")
+    viewer.reset_view()
+    zoom = viewer.scene.camera.zoom
+    type_into(docks.detect.pixel_size.width, "0.1")
+    assert viewer.scene.camera.zoom == pytest.approx(10 * zoom)
+    docks.detect.image.picker.layer = viewer.layers["a"]
+    assert viewer.scene.camera.zoom == pytest.approx(zoom)
 
 
 def test_selecting_another_channel_does_not_leave_the_work(viewer, docks, channels):

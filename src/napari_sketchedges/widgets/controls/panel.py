@@ -163,7 +163,7 @@ class Panel(Container):
         filters = {f"{kind} (*{suffix})": suffix for suffix, kind in formats.items()}
         dialog = QFileDialog(self.native, title, self.image_folder, ";;".join(filters))
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.selectFile(re.sub(r"[^\w ()-]", "_", name))
+        dialog.selectFile(re.sub(r"[^\w ()-]", "_", re.sub(r"[][]", "", name)))
         dialog.setDefaultSuffix(next(iter(formats)))
         dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(filters[chosen]))
         return Path(dialog.selectedFiles()[0]) if dialog.exec() else None

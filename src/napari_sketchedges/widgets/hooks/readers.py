@@ -65,6 +65,13 @@ def _read_model(path: str) -> list:
     return [(None,)]
 
 
+def _as_new(layers: list[LayerData]) -> list[LayerData]:
+    """Have the workspace look for the channel that shows walls. Saved work knows its channel already."""
+    if "channel" in (about := layers[-1][1].get("metadata", {}).get(KEY, {})):
+        about["is_new"] = True
+    return layers
+
+
 def _read_images(path: str) -> list[LayerData]:
     """Each image of a file or a folder gets layers of its own. Only the last is visible."""
     images = [(file, series) for file in find_images([path]) for series in _unless_bad(path, list_series, file) or []]
@@ -82,7 +89,7 @@ def _read_images(path: str) -> list[LayerData]:
             layers += image_layers(file, name)
     if not layers:
         raise SketchEdgesError(f'None of the images in "{path}" could be read. Open one of them to see why.')
-    return layers
+    return _as_new(layers)
 
 
 def _unless_bad(dropped: str, read: Callable[..., Any], source: Path, *options: Any) -> Any:
@@ -98,7 +105,7 @@ def _unless_bad(dropped: str, read: Callable[..., Any], source: Path, *options: 
 
 def _read_stack(paths: Sequence[str]) -> list[LayerData]:
     files = [_read_image(Path(path), "", len(paths)) for path in paths]
-    return image_layers(stack_images(files) if len(files) > 1 else files[0], stem_of(Path(paths[0])))
+    return _as_new(image_layers(stack_images(files) if len(files) > 1 else files[0], stem_of(Path(paths[0]))))
 
 
 def _read_image(path: Path, series: str, count: int) -> ImageFile:

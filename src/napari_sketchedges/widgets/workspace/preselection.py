@@ -1,14 +1,17 @@
-"""Preselecting the bundled model that suits each image, until the user chooses one."""
+"""Preselecting the bundled model that suits each image, and the channel that shows walls, until the user chooses."""
 
 from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
 from ...analysis.file import bundled_name
+from ...core.progress import Progress, track
 from ...edges.model import Model
 from ...edges.model_file import load_model
 from ...edges.suggestion import Suggestion, suggest_model
 from .jobs import JobRunner, Reporter
 from .view import View
+
+WALLS_MODEL = "membranes"
 
 
 class Preselection:
@@ -38,6 +41,27 @@ class Preselection:
         self._judging, image = view, view.analysis.inputs.masked_image
         self.jobs.start("", lambda progress: suggest_model(image), lambda found: self._take(view, found))
 
+    def consider_channels(self, view: View, move: Callable[[int], None]) -> None:
+        """Judge a file that has just opened. If this channel shows no walls, call `move` with the first that does."""
+        image = view.analysis.inputs.masked_image
+        if image.channel_axis is None or not self._may_move(view):
+            return
+        self._judging, count = view, image.data.shape[image.channel_axis]
+
+        def work(progress: Progress) -> tuple[Suggestion, int | None]:
+            if (own := suggest_model(image)).model == WALLS_MODEL:
+                return own, None
+            others = [channel for channel in range(count) if channel not in image.channels]
+            judged = track(others, len(others), progress, "")
+            return own, next((at for at in judged if suggest_model(image.choose([at])).model == WALLS_MODEL), None)
+
+        def done(own: Suggestion, with_walls: int | None) -> None:
+            self._take(view, own)
+            if with_walls is not None and self._may_move(view):
+                move(with_walls)
+
+        self.jobs.start("", work, lambda found: done(*found))
+
     def prefer(self, view: View, suggestion: Suggestion) -> None:
         """What the user is after says more than the picture does. An image that has results keeps its model."""
         if not view.is_started:
@@ -48,6 +72,10 @@ class Preselection:
     def _is_open(self, view: View) -> bool:
         model, is_untouched = view.analysis.model, not view.was_opened and not view.analysis.inputs.steps
         return self._is_on and is_untouched and model is not None and bundled_name(model) is not None
+
+    def _may_move(self, view: View) -> bool:
+        wants_walls = self._is_open(view) or view.analysis.model is load_model(WALLS_MODEL)
+        return wants_walls and not view.is_started and not view.drawn.layers
 
     def _take(self, view: View, suggestion: Suggestion) -> None:
         self._judging = None

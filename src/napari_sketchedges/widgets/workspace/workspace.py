@@ -1,6 +1,7 @@
 """All the analyses of one viewer, and the one choice of image, model and settings that every dock shows."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from inspect import unwrap
 from typing import Any
 
@@ -334,7 +335,15 @@ class Workspace:
             if not view.is_map and (row := notes(view.layer).pop("data_bar", None)):
                 self._mask_data_bar(view, row)
             view.collect(thorough=False)
+        new = [layer for layer in self.viewer.layers if notes(layer).pop("is_new", False)]
+        if self.picture is not None and self.picture.layer in new:
+            self.preselection.consider_channels(self.picture, partial(self._move_to_channel, self.picture))
         self._on_view()
+
+    def _move_to_channel(self, view: View, channel: int) -> None:
+        """napari selects a file's last channel, whatever that shows."""
+        if self.current is view and (layers := channels_of_file(self.viewer, view.layer)):
+            self.viewer.layers.selection.active = layers[channel]
 
     def _add_opened(self, layer: Layer, pending: PendingAnalysis) -> None:
         analysis = Analysis(pending.opened.results)
