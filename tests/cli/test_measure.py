@@ -41,6 +41,16 @@ def test_labels_pair_with_their_images_in_one_folder_and_a_rerun_resumes(run):
     assert 'no image is called "b"' in run(*command, code=1)
 
 
+@pytest.mark.parametrize("mask", ["day/a_mask.png", "day"])
+def test_a_mask_that_lies_among_the_labels_is_not_measured_in_their_place(run, mask):
+    Path("day").mkdir()
+    iio.imwrite("day/a.png", CELLS)
+    iio.imwrite("day/a_mask.png", (CELLS <= 8) * np.uint8(255))
+    run("measure", "day", "-o", "out", "--mask", mask)
+    assert pd.read_csv("out/summary.csv")[["image", "region_count"]].to_numpy().tolist() == [["a.png", 8]]
+    assert "only masks" in run("measure", "day/a_mask.png", "-o", "out", "--mask", mask, code=1)
+
+
 def test_the_labels_of_a_batch_measure_as_they_did_there(run, grid):
     tifffile.imwrite("a.tif", grid)
     run("detect", "a.tif", "-o", "first", "-m", "membranes", "--regions", "--spacing", 300, "--unit", "nm")

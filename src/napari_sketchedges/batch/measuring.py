@@ -1,7 +1,7 @@
 """Measuring label images that are there already, into the tables and the summary that a batch makes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +21,7 @@ from ..io.images import ImageFile, find_images, read_image, read_labels, stem_of
 from ..io.images.masks import read_mask
 from .figures import note_figures
 from .folders import make_folder
-from .identity import file_digest
+from .identity import file_digest, is_among
 from .masks import BatchMask, MaskFolder, open_masks
 from .plan import checked_pixel_size
 from .processing import make
@@ -61,11 +61,14 @@ def measure_files(
     progress: Progress = silent,
 ) -> BatchReport:
     """Measure each label image, with the intensities of its namesake among the `images`."""
-    files = list(dict.fromkeys(path for entry in inputs for path in _labels_in(entry)))
+    masks, mask_files = open_masks(mask, invert_mask, find_images(inputs))
+    files = list(dict.fromkeys(path for entry in inputs for path in _labels_in(entry, is_among(mask_files))))
+    if not files:
+        raise SketchEdgesError(f'Measuring needs labels, but "{inputs[0]}" gives only masks. Name the labels.')
     others = None if images is None else [path for path in find_images([images]) if not is_result(path)]
     spacing, unit = checked_pixel_size(spacing, unit or MICRON)
     plan = _Plan(
-        masks=open_masks(mask, invert_mask, files)[0],
+        masks=masks,
         folder=make_folder(folder),
         settings=settings,
         images=others,
@@ -85,9 +88,9 @@ def measure_files(
     return BatchReport.of(outcomes)
 
 
-def _labels_in(entry: str) -> list[Path]:
+def _labels_in(entry: str, is_mask: Callable[[Path], bool]) -> list[Path]:
     """In a folder that also holds images or edge maps, the labels are those whose names say so."""
-    found = find_images([entry])
+    found = [path for path in find_images([entry]) if not is_mask(path)]
     named = [path for path in found if _LABELS_ENDING.search(stem_of(path))]
     return named if named and Path(entry).is_dir() else found
 
