@@ -112,3 +112,11 @@ def test_a_crowd_goes_down_a_tree_that_is_one_long_chain(crowd_goes_right):
     assert matrix[:, 0].min() >= 0 and matrix[:, 0].max() <= 255
     nodes[splits] = np.column_stack([2 * np.arange(depth) + 1, np.full(depth, threshold + 256)])
     assert set(find_leaves(nodes, 0, features, places)) == {2 * depth - 1 + crowd_goes_right}
+
+
+def test_leaves_just_past_the_limit_share_a_small_codebook():
+    patches = np.random.default_rng(0).random((3001, 4), np.float32)
+    assert len(encode_patches(patches[:-1], 3000, 0)[2]) > 3000
+    strength, shape, shapes = encode_patches(patches, 3000, 0)
+    assert len(shapes) < 1100
+    assert np.abs((strength[:, None] / 255) ** 2 * shapes[shape] / 255 - patches).mean() < 0.03

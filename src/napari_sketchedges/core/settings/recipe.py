@@ -29,7 +29,9 @@ class ForestSettings(Settings):
     off_centre: int = option(2, "A token's boundary may pass this far from the centre, in pixels.", min=0, max=16)
     output: int = option(16, "Side of the boundary patch that a leaf paints, in pixels.", min=1, max=32)
     focus: float = option(2.0, "Power that narrows the blurred mean patch of a leaf.", min=1.0, max=4.0, step=0.1)
-    shapes: int = option(2048, "Most distinct patches that the leaves paint.", min=1, max=16384)
+    shapes: int = option(
+        2048, "Up to so many leaves each paint their own patch. More share at most 1024.", min=1, max=16384
+    )
     stride: Literal[1, 2, 4] = option(2, "Pixels between the places where trees are walked.")
     trees: int = option(8, "Number of trees.", min=1, max=64)
     alternate: bool = option(True, "Walk each tree at every other place only, like a checkerboard.")

@@ -12,6 +12,8 @@ from .samples import Samples
 from .walking import find_leaves, pack_nodes
 
 _CODEBOOK_SAMPLES_PER_SHAPE = 20
+_MOST_CLUSTERS = 1024
+"""The time to cluster grows with the square of their number. With 8192 it is ten times all the rest of a training."""
 _MIN_PEAK = 0.002
 """A leaf whose patch is fainter than this paints nothing, which saves time on background."""
 
@@ -48,10 +50,10 @@ def encode_patches(patches: FloatImage, max_shapes: int, seed: int) -> tuple[Byt
     if len(painted) <= max_shapes or units.shape[1] == 1:
         shapes, index = (units, np.arange(len(units))) if units.shape[1] > 1 else (units[:1], np.zeros(len(units), int))
     else:
-        rng = np.random.default_rng(seed)
+        rng, count = np.random.default_rng(seed), min(max_shapes, _MOST_CLUSTERS)
         # Strong patches matter most, so they get most of the shapes.
-        drawn = rng.choice(len(units), max_shapes * _CODEBOOK_SAMPLES_PER_SHAPE, p=norms / norms.sum(dtype=float))
-        clusters = MiniBatchKMeans(max_shapes, init="random", n_init=1, batch_size=4096, max_iter=6, random_state=seed)
+        drawn = rng.choice(len(units), count * _CODEBOOK_SAMPLES_PER_SHAPE, p=norms / norms.sum(dtype=float))
+        clusters = MiniBatchKMeans(count, init="random", n_init=1, batch_size=4096, max_iter=6, random_state=seed)
         shapes, index = clusters.fit(units[drawn]).cluster_centers_, clusters.predict(units)
     shapes = np.concatenate([shapes / shapes.max(axis=1, keepdims=True), np.ones((1, patches.shape[1]), np.float32)])
     strength, shape = np.zeros(len(patches)), np.zeros(len(patches), np.uint16)
