@@ -221,9 +221,11 @@ def _readings(model: Model, prior: float, judge: Judge, provenance: dict) -> Ite
         for lines in dict.fromkeys([chosen, *[cue.shape] * has_choice]):
             usual = median_high(_automatic(base, image, lines)[0] for image in images)
             reading = replace(base, dark=lines == "dark", usual_scale=usual)
-            # Without a network of lines, the thin ones that ask for enlarging are the grain of a surface.
-            for scale in [usual] if follows else dict.fromkeys([model.scale, max(usual, model.scale)]):
-                yield Candidate(reading, scale, follows, prior - _OTHER_POLARITY * (lines != chosen))
+            reading_prior = prior - _OTHER_POLARITY * (lines != chosen)
+            yield Candidate(reading, usual, follows, reading_prior)
+            if not follows and usual != model.scale:
+                # Without a network of lines, the automatic scale may have gone by something else.
+                yield Candidate(reading, model.scale, follows, reading_prior - _OTHER_SCALE * (usual < model.scale))
 
 
 def _channels_for(model: Model, image: ScaledImage) -> Sequence[int | None]:
