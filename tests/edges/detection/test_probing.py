@@ -132,3 +132,13 @@ def test_sizes_follow_the_scale_unless_they_are_given():
 def test_a_mosaic_of_smooth_subjects_keeps_its_detail():
     for picture in (data.astronaut(), data.chelsea()):
         assert se.detect_edges(np.tile(picture, (4, 4, 1)), "fast").scale < 2
+
+
+def test_lines_keep_their_strength_where_the_image_is_enlarged():
+    small = rescale(CELLS.image, 0.4, order=3, anti_aliasing=True)
+    enlarged = resize(small, np.round(np.divide(small.shape, 0.4)), order=1)
+    fine, plain = (
+        se.detect_edges(image, "membranes", settings=se.DetectSettings(scale=scale)).thin
+        for image, scale in ((small, 0.4), (enlarged, 1))
+    )
+    assert np.median(fine[fine > 0.3]) == pytest.approx(np.median(plain[plain > 0.3]), abs=0.1)

@@ -134,6 +134,17 @@ def test_a_model_learns_the_scale_of_magnified_images():
     assert se.detect_edges(UNSEEN, model, settings=se.DetectSettings(scale=0.5)).scale == model.scale / 2
 
 
+def test_a_model_of_fine_cells_enlarges_them_as_its_base_would():
+    small = np.block([[tissue(2 * row + column)[0] for column in range(2)] for row in range(2)])[1::3, 1::3]
+    walls = np.block([[cells(2 * row + column)[1] for column in range(2)] for row in range(2)])
+    automatic = se.detect_edges(small, "membranes").scale
+    assert automatic < 0.6
+    strokes = np.uint8(skeletonize(ndi.maximum_filter(walls, 3)[1::3, 1::3]) & (np.arange(128) < 40))
+    model = se.train(small, strokes, settings=PREVIEW)
+    assert "line_width" not in model.provenance, "the lines must be too thin to follow"
+    assert model.scale == automatic
+
+
 def test_the_base_reads_the_stain_that_shows_the_walls():
     def stains(image):
         return np.array([ndi.gaussian_filter(np.random.default_rng(0).random(image.shape), 3), image])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import ceil
+from math import ceil, sqrt
 from pathlib import Path
 from typing import Self
 
@@ -37,6 +37,8 @@ _TILE_STEP = 256
 """Tiles are whole chunks of a stored image."""
 _ON_A_LINE = 0.15
 """Tells a resized crest from a ripple on its flank, where the resized thin map is blank."""
+_LINE_VARIANCE = 2.25
+"""Of the profile across a line of the soft map, in the model's pixels²."""
 
 
 @dataclass(frozen=True)
@@ -180,7 +182,9 @@ class Detector:
         sigma = max(self.grid.scales) / 2
         around = with_halo(area, blur_radius(sigma) + NMS_REACH, shape)
         back = Resampler.to_window(around, self.grid.shape, shape)
-        probability, lines, *others = np.minimum(back.apply(np.array(self.maps_on_grid(plane + back.source))), 1)
+        resized = back.apply(np.array(self.maps_on_grid(plane + back.source)))
+        resized[:2] *= _crest_gain(max(self.grid.scales))
+        probability, lines, *others = np.minimum(resized, 1)
         crests = find_crests(blur(probability, sigma), junctions=self.model.recipe.forest.junctions)[0]
         thin = probability * (crests & (probability >= FAINTEST_EDGE) & (lines > _ON_A_LINE * probability))
         return [values[within(area, around)] for values in (probability, thin, *others)]
@@ -210,3 +214,8 @@ class Detector:
     def _view(self, window: Window) -> View:
         pixels, visible = self.grid.view(window)
         return View(lowered(pixels) if draws_high(self.model) else pixels, visible)
+
+
+def _crest_gain(scale: float) -> float:
+    """Shrinking a map blurs it by a triangle, which lowers its lines. This gain undoes that."""
+    return sqrt(1 + 1 / (6 * scale**2 * _LINE_VARIANCE)) if scale < 1 else 1.0
