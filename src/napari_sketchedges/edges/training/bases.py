@@ -169,8 +169,14 @@ def choose_base(models: dict[Model, float], judge: Judge, provenance: dict, prog
 
     best = max(track(starts, len(starts), progress, "Judging models"), key=rank)
     least_gain = _OTHER_SCALE + _OTHER_SCALE_EACH * judge.observations
-    rescaled = _best_scale(best, judge.log_odds, least_gain / _MOST_STEPS, progress)
-    return rescaled if judge.log_odds(rescaled) > max(judge.merit(best), 0) + least_gain else best
+
+    def credit(candidate: Candidate) -> float:
+        """The likelihood hardly minds faint clutter, so a scale that leaves none needs only to fit as well."""
+        return least_gain * judge.tally(candidate).decisiveness(candidate.base.model.threshold)
+
+    rescaled = _best_scale(best, lambda each: judge.log_odds(each) + credit(each), least_gain / _MOST_STEPS, progress)
+    gain = judge.log_odds(rescaled) - max(judge.merit(best), 0) + credit(rescaled) - credit(best)
+    return rescaled if gain > least_gain else best
 
 
 def _is_at_home(candidate: Candidate, judge: Judge) -> bool:

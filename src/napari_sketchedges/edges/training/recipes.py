@@ -85,6 +85,8 @@ def choose_recipe(
     )
     booster = BoosterSettings(
         directions=interpolate(8, 24),
+        # SAVE learns a few strokes by heart. Both halves share the projection, so their held-out maps would flatter.
+        projection="pca" if annotation_share < 0.5 else "save",
         # A data set has edgels to spare, and a second pass sees their layout.
         context="wide" if is_data_set else "full",
         stride=4 if is_data_set else 1,
