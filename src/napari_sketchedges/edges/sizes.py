@@ -12,7 +12,7 @@ from ..core.image.blobs import find_blobs
 from ..core.image.intensity import ScaledImage
 from ..core.image.magnification import LineWidth, line_width
 from ..core.memory import recall
-from .model import Model
+from .model import Base, Model
 
 _LINE_WIDTH_KEY, _BLOBS_KEY = "line_width", "blob_diameters"
 _IMAGES_MEASURED, _IMAGES_OF_BLOBS = 5, 100
@@ -20,6 +20,8 @@ _LEAST_AGREEMENT = 0.5
 """Below this an image is no network of lines, and its width would swing from one such image to the next."""
 _THINNEST_LINE = 0.9
 """In pixels. What measures thinner is the grain of a surface, or is limited by the pixel grid."""
+_GRAIN_RATIO = 2.0
+"""Where a base shrinks an image this many times more than the width asks for, that width is of the grain."""
 _BLOB_LEEWAY = 1.7
 """A model that saw objects of one size also knows those that are this many times larger or smaller."""
 _MOST_SPREAD = 1.6
@@ -60,9 +62,12 @@ def learnt_from_bsds(model: Model) -> bool:
     return str(model.provenance.get("data")).startswith("BSDS500")
 
 
-def follows_magnification(provenance: Mapping[str, Any], base: Model) -> bool:
+def follows_magnification(provenance: Mapping[str, Any], base: Base) -> bool:
     """Whether a base can tell the scale of images like those of a provenance. By lines, it needs a network of them."""
-    return _LINE_WIDTH_KEY in provenance or not LearntSizes.of(base).line_width
+    if not (learnt := LearntSizes.of(base.model).line_width):
+        return True
+    width = provenance.get(_LINE_WIDTH_KEY)
+    return isinstance(width, float) and base.usual_scale <= max(_GRAIN_RATIO * width / learnt, 1)
 
 
 def measure_blobs(images: Sequence[ScaledImage]) -> dict[str, list[float]]:

@@ -71,6 +71,18 @@ def test_grain_is_not_taken_for_tiny_cells_and_a_lone_crack_sets_the_polarity(sh
     assert {(settings.scale, settings.lines) for settings in settled} == {(1, "dark")}
 
 
+def test_a_close_view_of_a_crack_is_shrunk_until_the_grain_is_gone(shared_data):
+    road = iio.imread(DATA / "crackforest/images/002.jpg")
+    close = rescale(road, 2, order=3, channel_axis=-1)
+
+    def length(image, **settings):
+        edges = se.detect_edges(image, "membranes", settings=se.DetectSettings(**settings))
+        return (edges.thin > edges.threshold).sum()
+
+    assert length(close, scale=1) > 3 * length(road), "at a scale of 1 the grain must be drawn"
+    assert length(close) == pytest.approx(2 * length(road), rel=0.15)
+
+
 @pytest.mark.parametrize("noise", [0, 8])
 def test_a_large_soft_photograph_is_shrunk_but_a_mosaic_is_not(noise):
     coffee = data.coffee()[:320, :480]

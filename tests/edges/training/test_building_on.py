@@ -12,8 +12,10 @@ from scipy import ndimage as ndi
 from skimage import data
 from skimage.morphology import skeletonize
 from skimage.segmentation import find_boundaries
+from skimage.transform import rescale, resize
 
 import napari_sketchedges as se
+from benchmarks.common import load_task
 from napari_sketchedges.core.memory import Memory, remembering
 from napari_sketchedges.edges.calibration import Curve
 from napari_sketchedges.edges.summary import summary
@@ -134,13 +136,12 @@ def test_a_model_learns_the_scale_of_magnified_images():
     assert se.detect_edges(UNSEEN, model, settings=se.DetectSettings(scale=0.5)).scale == model.scale / 2
 
 
-def test_a_model_of_fine_cells_enlarges_them_as_its_base_would():
-    small = np.block([[tissue(2 * row + column)[0] for column in range(2)] for row in range(2)])[1::3, 1::3]
-    walls = np.block([[cells(2 * row + column)[1] for column in range(2)] for row in range(2)])
+def test_a_model_of_fine_cells_enlarges_them_as_its_base_would(shared_data):
+    steel = load_task("steel")
+    small = rescale(steel.images[0], 0.4, order=3, anti_aliasing=True)
     automatic = se.detect_edges(small, "membranes").scale
-    assert automatic < 0.6
-    strokes = np.uint8(skeletonize(ndi.maximum_filter(walls, 3)[1::3, 1::3]) & (np.arange(128) < 40))
-    model = se.train(small, strokes, settings=PREVIEW)
+    assert automatic < 0.5
+    model = se.train(small, resize(steel.strokes[0], small.shape, order=0, anti_aliasing=False), settings=PREVIEW)
     assert "line_width" not in model.provenance, "the lines must be too thin to follow"
     assert model.scale == automatic
 

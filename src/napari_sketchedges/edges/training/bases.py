@@ -219,7 +219,7 @@ def _lines(candidate: Candidate, crop: Crop) -> tuple[FloatImage, Mask]:
 
 def _readings(model: Model, prior: float, judge: Judge, provenance: dict) -> Iterator[Candidate]:
     """A model as it would set itself up for each channel that it could read, and as the strokes' cue suggests."""
-    images, cue, follows = images_of(judge.crops), judge.cue, follows_magnification(provenance, model)
+    images, cue = images_of(judge.crops), judge.cue
     for channel in _channels_for(model, images[0]):
         base = Base(model=model, channel=channel)
         chosen = mode(_automatic(base, image, "auto")[1] for image in images)
@@ -227,11 +227,12 @@ def _readings(model: Model, prior: float, judge: Judge, provenance: dict) -> Ite
         for lines in dict.fromkeys([chosen, *[cue.shape] * has_choice]):
             usual = median_high(_automatic(base, image, lines)[0] for image in images)
             reading = replace(base, dark=lines == "dark", usual_scale=usual)
+            follows = follows_magnification(provenance, reading)
             reading_prior = prior - _OTHER_POLARITY * (lines != chosen)
             yield Candidate(reading, usual, follows, reading_prior)
             if not follows and usual != model.scale:
                 # Without a network of lines, the automatic scale may have gone by something else.
-                yield Candidate(reading, model.scale, follows, reading_prior - _OTHER_SCALE * (usual < model.scale))
+                yield Candidate(reading, model.scale, follows, reading_prior - _OTHER_SCALE)
 
 
 def _channels_for(model: Model, image: ScaledImage) -> Sequence[int | None]:

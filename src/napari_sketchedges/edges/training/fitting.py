@@ -80,7 +80,9 @@ def fit_map(evidence: Evidence, terms: Terms) -> Fit:
         length = length_by_strokes(held_out, level)
         if base_threshold is not None:
             wanted = wanted if share else 1
-            length = length**doubt * (length_by_base(base, base_threshold, share) * wanted) ** (1 - doubt)
+            # Where the base is undecided, its estimate is as rough as that of the strokes.
+            trust = min(1 - doubt, (1 + base.decisiveness(base_threshold)) / 2 if share else 1)
+            length = length ** (1 - trust) * (length_by_base(base, base_threshold, share) * wanted) ** trust
     threshold = THRESHOLD if base_threshold is None or share == 1 else base_threshold
     is_unchanged = share == 0 and (base.decisiveness(threshold) == 1 or length <= base.drawn(threshold))
     true_length = None if terms.complete else length
