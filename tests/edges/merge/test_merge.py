@@ -18,7 +18,7 @@ from napari_sketchedges.edges.merge.targets import LabelledWalls, label_walls
 from napari_sketchedges.edges.merge.training import held_out_mistakes
 from napari_sketchedges.edges.model import Base
 from napari_sketchedges.edges.training.arguments import find_crops
-from napari_sketchedges.edges.training.merging import _as_merge_reads
+from napari_sketchedges.edges.training.merging import _as_merge_reads, is_worth_keeping
 from napari_sketchedges.regions.learned.cues import find_cues
 
 SIDE = 48
@@ -143,3 +143,9 @@ def test_an_inherited_merge_is_adjusted_to_the_cues_that_it_will_be_given(model,
 def test_a_preview_learns_no_merge():
     image, labels = ringed_cells(0)
     assert se.train(image, labels, "regions", settings=se.TrainSettings(quality="preview")).merge is None
+
+
+def test_an_inherited_merge_is_not_replaced_for_a_gain_that_chance_could_give():
+    assert is_worth_keeping(440, 350, is_adjusted=True)
+    assert not is_worth_keeping(44, 35, is_adjusted=True)
+    assert is_worth_keeping(44, 46, is_adjusted=False)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
+from math import sqrt
 
 import numpy as np
 
@@ -27,8 +28,8 @@ _MAX_ORIENTATIONS = 4
 _LEAST_WALLS = 60
 """Real ones, and false ones. With fewer, there is no telling whether a classifier helps."""
 _MARGIN = 0.15
-"""On held-out walls, an adjusted classifier must make this share fewer mistakes than the one that it replaces. Against
-the plain merge a tie is enough, since a classifier that ties on walls still finds more whole regions."""
+"""The share by which two counts of mistakes may differ and still tie."""
+_DEVIATIONS = 2.0
 
 
 def with_learned_merge(
@@ -72,12 +73,23 @@ def with_learned_merge(
     if np.bincount(walls.is_real, minlength=2).min() < _LEAST_WALLS:
         return model
     before, after = held_out_mistakes(walls, inherited, seed, part(progress, 0.15, 0.3))
-    if after >= (1 - _MARGIN if inherited else 1 + _MARGIN) * before:
+    if not is_worth_keeping(before, after, is_adjusted=bool(inherited)):
         return model
     walls = LabelledWalls.join([walls, *collect(range(1, orientations), part(progress, 0.3, 0.75))])
     if inherited:
         return with_refined_merge(model, walls, seed)
     return replace(model, merge=fit_classifier(walls, channels, seed, part(progress, 0.75, 1)))
+
+
+def is_worth_keeping(before: int, after: int, *, is_adjusted: bool) -> bool:
+    """Judge a classifier by the held-out mistakes without it and with it.
+
+    Against the plain merge a tie is enough, since a classifier that ties on walls still finds more whole regions. One
+    that replaces another must beat it by more than chance, which a few strokes' walls seldom show.
+    """
+    if not is_adjusted:
+        return after < (1 + _MARGIN) * before
+    return before - after > max(_MARGIN * before, _DEVIATIONS * sqrt(before + after))
 
 
 def with_refined_merge(model: Model, walls: LabelledWalls, seed: int) -> Model:
