@@ -217,5 +217,5 @@ class Detector:
 
 
 def _crest_gain(scale: float) -> float:
-    """Shrinking a map blurs it by a triangle, which lowers its lines. This gain undoes that."""
+    """Shrinking a map blurs it by a triangle, which lowers its lines. This gain makes up for most of that."""
     return sqrt(1 + 1 / (6 * scale**2 * _LINE_VARIANCE)) if scale < 1 else 1.0

@@ -46,9 +46,8 @@ def tile_side(model: Model) -> int:
         booster = layer.recipe.booster
         if layer.input.count > _FEW_CHANNELS:
             return _WIDEST_TILE_OF_MANY_CHANNELS
-        return (
-            _WIDEST_SPARSE_TILE if booster and booster.stride >= _SPARSE_STRIDE and not layer.interior else _WIDEST_TILE
-        )
+        is_sparse = booster and booster.stride >= _SPARSE_STRIDE and not layer.interior
+        return _WIDEST_SPARSE_TILE if is_sparse else _WIDEST_TILE
 
     return min(_HALOS_A_TILE * max(map(reach, model.layers)), *map(widest, model.layers))
 

@@ -94,7 +94,7 @@ def describe_edgels(
     del image
     if not len(curves.edgels):
         return None
-    anchors, signals = curves.anchors, appearance.signals.copy()
+    anchors, signals = curves.anchors, appearance.signals.copy()  # A view would keep all the surfaces alive.
     projected, *groups = together(
         lambda: projection and project_descriptors(planes, anchors.edgels, projection),
         partial(own_features, anchors.edgels, maps, appearance, settings),
