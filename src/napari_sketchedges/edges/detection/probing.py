@@ -73,7 +73,9 @@ def _settle(image: ScaledImage, model: Model, settings: DetectSettings) -> Detec
             trial = plain
     may_shrink = not stated and model.recipe.either_polarity and bool(sizes.line_width) and not sizes.is_one_specimen
     if (may_shrink or lines == "auto") and trial.is_in_doubt:
-        trial = trial.made_thorough().beyond_the_grain() if may_shrink else trial.made_thorough()
+        trial = trial.made_thorough()
+        if may_shrink:
+            trial = trial.beyond_the_grain()
     return replace(settings, scale=trial.scale, lines=trial.final_lines())
 
 

@@ -189,7 +189,7 @@ def _is_at_home(candidate: Candidate, judge: Judge) -> bool:
 
 
 def _best_scale(
-    start: Candidate, log_odds: Callable[[Candidate], float], step_gain: float, progress: Progress
+    start: Candidate, score: Callable[[Candidate], float], step_gain: float, progress: Progress
 ) -> Candidate:
     """Go by half octaves for as long as each gains. Coarser comes first, since it is quicker."""
     best = start
@@ -197,10 +197,7 @@ def _best_scale(
         for steps in range(1, _MOST_STEPS + 1):
             progress(1.0, "Choosing the scale")
             other = replace(start, scale=round(start.scale * 2 ** (direction * steps / 2), 2))
-            if (
-                not min(start.scale, _FINEST) <= other.scale <= MAX_SCALE
-                or log_odds(other) < log_odds(best) + step_gain
-            ):
+            if not min(start.scale, _FINEST) <= other.scale <= MAX_SCALE or score(other) < score(best) + step_gain:
                 break
             best = other
         if best is not start:
