@@ -161,12 +161,13 @@ def volume(model: se.Model) -> None:
 
 def timed(model: se.Model) -> None:
     def row(side: int) -> list[object]:
-        results = se.Analysis(mosaic(images, side), model, settings=se.DetectSettings(scale=1)).results
-        edges, hierarchy, coverage = results.edges(), results.hierarchy(), Coverage(results.inputs)
-        jobs: list[Callable[[], object]] = [
-            partial(build_hierarchy, replace(results.inputs, model=one), edges, coverage, results.detector, silent)
-            for one in both_merges(model).values()
-        ]
+        image, jobs = mosaic(images, side), list[Callable[[], object]]()
+        for one in both_merges(model).values():
+            # The merge is that of the detector's model, so each needs an analysis of its own.
+            results = se.Analysis(image, one, settings=se.DetectSettings(scale=1)).results
+            inputs = results.inputs
+            jobs.append(partial(build_hierarchy, inputs, results.edges(), Coverage(inputs), results.detector, silent))
+        hierarchy = results.hierarchy()
         seconds = [median_seconds(job, 5, clock=time.process_time) for job in (*jobs, hierarchy.cut, hierarchy.doubts)]
         return [f"{side}×{side}", f"{hierarchy.cut().max():,}", *seconds]
 

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage as ndi
 from skimage.measure import block_reduce
+from skimage.morphology import skeletonize
 from skimage.transform import resize
 
 import napari_sketchedges as se
@@ -21,7 +22,7 @@ from .common import PLAIN_MODELS, load_bsds, load_task, median_seconds, print_ta
 TISSUES = ("isbi2012", "epicure", "steel")
 SYNTHETIC_SEEDS, SYNTHETIC_SHAPE = range(8000, 8030), (352, 352)
 """Neither training nor the choice of any constant saw these."""
-ZOOMS = (0.4, 1, 3)
+ZOOMS, CRACK_ZOOMS = (0.4, 1, 3), (1, 2, 3)
 PHOTOGRAPHS, ENLARGEMENT, MOSAIC_COLUMNS, SEAM = 30, 5, 6, 5
 MATCHING = se.EvaluateSettings(iou=0.7)
 UNSCALED = se.DetectSettings(scale=1)
@@ -64,6 +65,25 @@ def magnification() -> Iterator[list[object]]:
                 ]
                 row.append(se.evaluate_objects(labels, walls, "outlines", masks=masks, settings=MATCHING).f1)
             yield row
+
+
+def close_cracks() -> Iterator[list[object]]:
+    """F at the model's own threshold. The strokes and the tolerance grow with the images."""
+    task = load_task("crackforest")
+
+    def grown(drawing: Array, zoom: int) -> Array:
+        return drawing.repeat(zoom, 0).repeat(zoom, 1)
+
+    def f(model: se.Model | str, zoom: int) -> float:
+        found = [se.detect_edges(zoomed(image, zoom), model) for image in task.images]
+        truths = [skeletonize(grown(truth, zoom)) for truth in task.truths]
+        matching = se.EvaluateSettings(tolerance_px=3.0 * zoom, thresholds=1)
+        return se.evaluate([edges.thin > edges.threshold for edges in found], truths, settings=matching).ods
+
+    for zoom in CRACK_ZOOMS:
+        images = [zoomed(image, zoom) for image in task.train_images]
+        trained = se.train(images, [grown(strokes, zoom) for strokes in task.strokes])
+        yield [f"× {zoom}", f("membranes", zoom), f(trained, zoom)]
 
 
 def photographs() -> Iterator[list[object]]:
@@ -173,6 +193,7 @@ def cost() -> Iterator[list[object]]:
 
 PARTS = {
     "magnification": (["Cells, F1", "Scale", *(f"× {zoom}" for zoom in ZOOMS)], magnification),
+    "cracks": (["F on cracks", "No painting", "From the rough strokes"], close_cracks),
     "photographs": (["ODS", "As they are", f"Enlarged {ENLARGEMENT}×", "As one mosaic"], photographs),
     "blemishes": (["Count of cells", *blemished(np.eye(64))], blemishes),
     "empty": (["Most regions of any model", "PNG", "JPEG 95", "JPEG 75", "JPEG 50"], empty_fields),
